@@ -1,0 +1,3 @@
+from ralph_hooks.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The rules of a loop. Pure: no files, processes or clock."""

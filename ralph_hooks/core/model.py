@@ -1,0 +1,172 @@
+"""The records that the rules read and write. All are immutable, and all are stored as JSON.
+
+A stored field is never renamed or given another meaning, and a new one needs a default: see store/records.py.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from ralph_hooks.core.settings import Settings
+from ralph_hooks.core.tasks import Task
+
+State = Literal[
+    "running", "waiting", "paused", "done", "failed", "exhausted", "stalled", "blocked", "cancelled", "superseded"
+]
+ACTIVE = ("running", "waiting")
+EXIT_CODES = {"done": 0, "failed": 1, "exhausted": 3, "stalled": 4, "blocked": 5, "paused": 6, "cancelled": 130}
+RUNNER = "runner"
+
+
+class Check(NamedTuple):
+    command: str = ""
+    code: int | None = None  # None: it was ended for taking too long
+    output: str = ""  # bounded
+    seconds: float = 0
+
+    @property
+    def passed(self) -> bool:
+        return self.code == 0
+
+
+class Change(NamedTuple):
+    path: str = ""
+    status: str = "M"  # A, M, D, or T for a change of type
+    added: int = 0  # lines; 0 for a binary file
+    removed: int = 0
+
+
+class Event(NamedTuple):
+    """Something that a person may want to know later.
+
+    Kinds: start, resume, end, iteration, wait, refused, tests, task, parked, breaker, steer, rollback, warning.
+    """
+
+    kind: str
+    text: str
+    iteration: int = 0
+    at: float = 0
+
+
+class Breaker(NamedTuple):
+    state: str = "closed"  # closed, half-open or open
+    reason: str = ""
+    opened_at: float = 0
+    idle: int = 0  # each counter is of iterations running
+    denials: int = 0
+    testing: int = 0
+    repeats: int = 0
+    failure: str = ""  # the signature of what repeats
+    reply_size: int = 0
+
+
+class PlanState(NamedTuple):
+    """Where a loop stands in its plan. The tasks themselves are stored apart, as there may be 20,000."""
+
+    current: Task | None = None
+    total: int = 0
+    done: int = 0
+    parked: Mapping[str, str] = {}  # task id: why
+    refusals: Mapping[str, int] = {}  # task id: ticks taken back
+    dropped: tuple[str, ...] = ()  # by a person, since the plan was last read
+    focus: str = ""  # the one task of a parallel run's worker
+    guides: tuple[str, ...] = ()  # AGENT.md and specs/, where they exist
+    grace_used: bool = False  # the extra iteration that an explicit EXIT_SIGNAL: false buys
+
+
+class Loop(NamedTuple):
+    id: str = ""
+    project: str = ""
+    task: str = ""
+    settings: Settings = Settings()
+    driver: str = RUNNER  # or gemini, claude
+    owner: str = ""  # the conversation or runner; blank matches nothing
+    process: str = ""  # the identity of the owner's process, where it is known
+    parent: str = ""  # the parallel run that this loop is a worker of
+    epoch: int = 0  # counts resumes, so that a late result from before one is discarded
+
+    state: State = "running"
+    reason: str = ""  # one sentence
+    detail: str = ""  # what a person needs besides, such as a diff
+    verified: bool = False
+    pause_requested: bool = False
+    wake_at: float = 0
+
+    created: float = 0
+    updated: float = 0  # time up to here is counted in `seconds`
+    deadline: float = 0  # --until, as a moment
+    finished: int = 0  # iterations used
+    seconds: float = 0  # spent running or waiting
+    waited: float = 0
+    tokens: int = 0
+    cost_usd: float | None = None
+    booked: tuple[float, int, float] = (0, 0, 0)  # seconds, tokens and cost when this iteration began
+
+    base: str = ""  # the snapshot before the loop; blank when none could be taken
+    tree: str = ""  # the snapshot that this iteration began with
+    artefacts: tuple[str, ...] = ()  # files that the checks create, which are not progress
+    checks: tuple[Check, ...] = ()  # as they last ran
+    green: tuple[str, ...] = ()  # the checks that have passed at some time
+    passed_before: bool = False
+
+    feedback: tuple[str, ...] = ()  # for the next prompt
+    steering: tuple[str, ...] = ()  # notes in this iteration's prompt
+    queued_steering: tuple[str, ...] = ()
+    repairs: int = 0  # in this iteration
+    extra_turns: int = 0  # in this iteration
+    guard_refusals: int = 0
+    exit_signals: int = 0
+    breaker: Breaker = Breaker()
+    plan: PlanState = PlanState()
+    scratch: Mapping[str, Any] = {}  # the driver's own memory, which no rule reads
+
+    @property
+    def active(self) -> bool:
+        return self.state in ACTIVE
+
+    @property
+    def iteration(self) -> int:
+        """The iteration under way, or else the number used."""
+        return self.finished + (self.state == "running" and not self.settings.parallel)
+
+
+class Iteration(NamedTuple):
+    """A finished iteration. Number 0 is the state before the loop."""
+
+    number: int = 0
+    ended: float = 0
+    seconds: float = 0
+    tokens: int = 0
+    cost_usd: float | None = None
+    before: str = ""  # snapshots; blank when there is none
+    after: str = ""
+    changes: tuple[Change, ...] = ()  # the first 200
+    files: int = 0  # these three count every change
+    added: int = 0
+    removed: int = 0
+    checks: tuple[Check, ...] = ()
+    checked: bool = False  # False: nothing changed, so `checks` are the previous results
+    reply: str = ""  # bounded
+    outcome: str = ""  # a few words, such as "claim refused"
+    task: str = ""
+    ticked: tuple[str, ...] = ()  # labels of the tasks whose ticks stood
+
+
+class Fault(NamedTuple):
+    """Why a turn gave no proper reply."""
+
+    # limit: a usage limit; passing: overload or network; account: a key, login or balance; error: anything else
+    kind: Literal["limit", "passing", "account", "error", "timeout"]
+    text: str
+    retry_at: float = 0
+
+
+class Turn(NamedTuple):
+    """All that a driver reports: what the agent said and spent."""
+
+    reply: str = ""
+    tokens: int = 0  # cache and sub-agents included
+    cost_usd: float | None = None
+    fault: Fault | None = None
+    denied: tuple[str, ...] = ()  # commands or tools that the agent was not allowed

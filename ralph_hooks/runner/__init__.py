@@ -1,0 +1,1 @@
+"""`ralph run`: drives the engine from outside, one agent process per iteration."""

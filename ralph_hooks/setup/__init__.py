@@ -1,0 +1,1 @@
+"""Setting up: hosts (install, doctor) and projects (init, import, migrate)."""

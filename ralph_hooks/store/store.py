@@ -1,0 +1,166 @@
+"""Every query. One Store belongs to one thread."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ralph_hooks.core.lifecycle import abandoned
+from ralph_hooks.core.model import Event, Iteration, Loop
+from ralph_hooks.store import database
+from ralph_hooks.store.records import overlay, pack, unpack
+from ralph_hooks.system import home, processes
+
+HOUR = 3600
+
+
+def _key(text: object) -> str:
+    """SQLite takes only valid Unicode, which a file's name need not be."""
+    return str(text).encode(errors="backslashreplace").decode()
+
+
+class Store:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.home = folder or home.writable_home()
+        self.path = self.home / database.FILE
+        try:
+            self._db = database.connect(self.path)
+        except sqlite3.Error as error:
+            raise database.explain(self.path, error) from error
+
+    def close(self) -> None:
+        self._db.close()
+
+    def __enter__(self) -> Store:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _run(self, sql: str, *args: object) -> list[Any]:
+        try:
+            return self._db.execute(sql, args).fetchall()
+        except sqlite3.Error as error:
+            raise database.explain(self.path, error) from error
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Read, decide and write as one step. Never run a check or an agent inside one."""
+        if self._db.in_transaction:
+            yield
+            return
+        try:
+            self._run("BEGIN IMMEDIATE")
+            yield
+            self._run("COMMIT")
+        except BaseException:
+            with suppress(sqlite3.Error):
+                self._db.rollback()
+            raise
+
+    def revision(self) -> int:
+        """Changes whenever another connection has written. Cheap enough to poll."""
+        return int(self._run("PRAGMA data_version")[0][0])
+
+    def health(self) -> tuple[int, str]:
+        """The format version, and SQLite's verdict on the file ("ok")."""
+        return database.version(self._db), self._run("PRAGMA quick_check(1)")[0][0]
+
+    # Loops
+
+    def _loops(self, where: str, *args: object, limit: int = -1) -> list[Loop]:
+        rows = self._run(f"SELECT data FROM loops WHERE {where} ORDER BY seq DESC LIMIT ?", *args, limit)
+        loops = (unpack(Loop, json.loads(data)) for (data,) in rows)
+        return [abandoned(x) if x.active and x.process and not processes.pid_of(x.process) else x for x in loops]
+
+    def find(self, loop_id: str) -> Loop | None:
+        return next(iter(self._loops("id = ?", _key(loop_id))), None)
+
+    def loops(self, project: Path | None = None, limit: int = -1) -> list[Loop]:
+        """Newest first, without the workers of parallel runs."""
+        if project is None:
+            return self._loops("parent = ''", limit=limit)
+        return self._loops("project = ? AND +parent = ''", _key(project), limit=limit)
+
+    def workers(self, loop_id: str) -> list[Loop]:
+        return self._loops("parent = ?", loop_id)[::-1]
+
+    def active(self) -> list[Loop]:
+        return [loop for loop in self._loops("state IN ('running', 'waiting')") if loop.active]
+
+    def owned_by(self, owner: str) -> list[Loop]:
+        return self._loops("owner = ?", _key(owner)) if owner else []
+
+    def save(self, loop: Loop, events: Iterable[Event] = ()) -> Loop:
+        """Call this inside the transaction that read the loop."""
+        with self.transaction():
+            stored = self._run("SELECT data FROM loops WHERE id = ?", loop.id)
+            data = json.dumps(overlay(json.loads(stored[0][0]) if stored else {}, pack(loop)))
+            sql = (
+                "UPDATE loops SET project = ?, owner = ?, parent = ?, state = ?, data = ? WHERE id = ?"
+                if stored
+                else "INSERT INTO loops (project, owner, parent, state, data, id) VALUES (?, ?, ?, ?, ?, ?)"
+            )
+            self._run(sql, _key(loop.project), _key(loop.owner), loop.parent, loop.state, data, loop.id)
+            self.log(loop, events)
+        return loop
+
+    def delete(self, loop_id: str) -> None:
+        with self.transaction():
+            for table, column in (("loops", "id"), ("iterations", "loop"), ("events", "loop"), ("notes", "scope")):
+                self._run(f"DELETE FROM {table} WHERE {column} = ?", loop_id)
+
+    # Iterations and events
+
+    def add_iteration(self, loop_id: str, iteration: Iteration, fingerprint: str = "") -> None:
+        sql = "INSERT INTO iterations (loop, number, fingerprint, data) VALUES (?, ?, ?, ?)"
+        self._run(sql, loop_id, iteration.number, fingerprint, json.dumps(pack(iteration)))
+
+    def iterations(self, loop_id: str, start: int = 0, limit: int = -1) -> list[Iteration]:
+        sql = "SELECT data FROM iterations WHERE loop = ? AND number >= ? ORDER BY number LIMIT ?"
+        return [unpack(Iteration, json.loads(data)) for (data,) in self._run(sql, loop_id, start, limit)]
+
+    def has_seen(self, loop_id: str, fingerprint: str) -> bool:
+        return bool(self._run("SELECT 1 FROM iterations WHERE loop = ? AND fingerprint = ?", loop_id, fingerprint))
+
+    def log(self, loop: Loop, events: Iterable[Event]) -> None:
+        for event in events:
+            sql = "INSERT INTO events (loop, kind, text, iteration, at) VALUES (?, ?, ?, ?, ?)"
+            self._run(sql, loop.id, event.kind, _key(event.text), event.iteration or loop.finished, time.time())
+
+    def events(self, loop_id: str, after: int = 0) -> dict[int, Event]:
+        """Oldest first, by a rising number that can be passed as `after` to read on from there."""
+        sql = "SELECT seq, kind, text, iteration, at FROM events WHERE loop = ? AND seq > ? ORDER BY seq"
+        return {seq: Event(*fields) for seq, *fields in self._run(sql, loop_id, after)}
+
+    # Agent calls, for the hourly limits
+
+    def add_call(self, project: Path, now: float) -> int:
+        self._run("DELETE FROM calls WHERE project = ? AND at <= ?", _key(project), now - HOUR)
+        # After the clock is set back, earlier calls would otherwise hold the limit for more than an hour.
+        self._run("UPDATE calls SET at = ? WHERE project = ? AND at > ?", now, _key(project), now)
+        self._run("INSERT INTO calls (project, at, tokens) VALUES (?, ?, 0)", _key(project), now)
+        return int(self._run("SELECT last_insert_rowid()")[0][0])
+
+    def set_call_tokens(self, call: int, tokens: int) -> None:
+        self._run("UPDATE calls SET tokens = ? WHERE seq = ?", tokens, call)
+
+    def calls(self, project: Path, now: float) -> list[tuple[float, int]]:
+        """The time and tokens of each call in the past hour, oldest first."""
+        sql = "SELECT at, tokens FROM calls WHERE project = ? AND at > ? AND at <= ? ORDER BY at"
+        return self._run(sql, _key(project), now - HOUR, now + HOUR)
+
+    # Notes: small JSON values that belong to a loop (by id) or a project (by path)
+
+    def note(self, scope: object, key: str) -> Any:
+        rows = self._run("SELECT value FROM notes WHERE scope = ? AND key = ?", _key(scope), _key(key))
+        return json.loads(rows[0][0]) if rows else None
+
+    def set_note(self, scope: object, key: str, value: object) -> None:
+        sql = "INSERT OR REPLACE INTO notes (scope, key, value) VALUES (?, ?, ?)"
+        self._run(sql, _key(scope), _key(key), json.dumps(value))

@@ -1,0 +1,39 @@
+"""Ralph's files in a project, and the files that must not be shown or committed."""
+
+from __future__ import annotations
+
+import re
+
+from ralph_hooks.core.prompt import PROGRESS_FILE
+
+FOLDER = ".ralph"
+PROMPT = ".ralph/PROMPT.md"
+PLAN = ".ralph/fix_plan.md"
+GUIDES = (".ralph/AGENT.md", ".ralph/specs/", "AGENT.md", "specs/")
+STATUS = ".ralph/status.json"
+LIVE_LOG = ".ralph/live.log"
+LOGS = ".ralph/logs"
+RUN_LOG = ".ralph/logs/ralph.log"
+IGNORE = ".ralph/.gitignore"
+RUN_FILES = ("/status.json", "/live.log*", "/logs/", "/.gitignore")  # as patterns for IGNORE
+
+_SECRET = re.compile(
+    r"\.env(\..*)?|.*\.env|\.envrc|.*\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|id_(rsa|dsa|ecdsa|ed25519)[^.]*"
+    r"|\.netrc|_netrc|\.pypirc|\.npmrc|\.pgpass|\.htpasswd|\.git-credentials|credentials"
+    r"|(.*[._-])?(secrets?|credentials|service[_-]?account)\.(json|ya?ml|toml|txt|ini)",
+    re.DOTALL,
+)
+
+
+def iteration_log(loop_id: str, number: int) -> str:
+    return f"{LOGS}/{loop_id}-{number:04}.log"
+
+
+def is_own(path: str) -> bool:
+    """Ralph's own files are never the agent's progress, and no rollback touches them."""
+    return path in (PROGRESS_FILE, STATUS, IGNORE) or path.startswith((LIVE_LOG, f"{LOGS}/"))
+
+
+def is_secret(path: str) -> bool:
+    name = path.rpartition("/")[2].lower()
+    return bool(_SECRET.fullmatch(name)) and not name.endswith((".example", ".sample", ".template"))

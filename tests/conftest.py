@@ -1,0 +1,71 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ralph_hooks.store import Store
+from tests.rig.box import GITCONFIG, RALPH, Box, write
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tools(tmp_path_factory):
+    """A PATH folder with this environment's Python and commands."""
+    folder = tmp_path_factory.mktemp("bin")
+    for command in Path(sys.executable).parent.glob("ralph*"):
+        (folder / command.name).symlink_to(command)
+    for name, words in {"python3": "", "pytest": "-m pytest -p no:cacheprovider -p no:hypothesispytest"}.items():
+        write(folder / name, f'#!/bin/sh\nexec "{sys.executable}" {words} "$@"\n').chmod(0o755)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def environment(tmp_path, tools, monkeypatch):
+    """Every test starts from an environment built from nothing, with a throw-away home."""
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    write(tmp_path / "home/.gitconfig", GITCONFIG)
+    fresh = {"HOME": tmp_path / "home", "RALPH_HOME": tmp_path / "state", "PATH": f"{tools}:/usr/bin:/bin"}
+    for name, value in {**fresh, "LANG": "C.UTF-8", "TZ": "UTC", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}.items():
+        monkeypatch.setenv(name, str(value))
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty folder, which is the current one."""
+    folder = tmp_path.resolve() / "my prøject"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def store():
+    with Store() as opened:
+        yield opened
+
+
+@pytest.fixture
+def ralph(project):
+    """Run the real command in the project."""
+
+    def run(*args, stdin="", cwd=None, timeout=120):
+        argv = [RALPH, *map(str, args)]
+        return subprocess.run(argv, input=stdin, cwd=cwd, text=True, capture_output=True, timeout=timeout)
+
+    return run
+
+
+@pytest.fixture
+def box():
+    """The real hosts. Set `box.model.script` first, and mark the test `hosts`."""
+    with Box() as opened:
+        yield opened

@@ -1,0 +1,159 @@
+"""A throw-away home and project in which the real host CLIs talk only to a scripted model."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.rig.model import Model
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("RALPH_DEV_CACHE") or Path.home() / ".cache/ralph-dev")
+HOSTS = CACHE / "hosts/node_modules/.bin"
+RALPH = Path(sys.executable).with_name("ralph")
+KEY = "dummy-key-00000000000000000000"
+GITCONFIG = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+_TOOLS = {name: shutil.which(name) for name in ("node", "git", "tmux")}  # found before a test empties PATH
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content, indent=1), encoding="utf-8")
+    return path
+
+
+def until(test, seconds=60):
+    """Wait for something to become true, and return it."""
+    deadline = time.monotonic() + seconds
+    while not (result := test()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still waiting after {seconds} s")
+        time.sleep(0.05)
+    return result
+
+
+def copy_checkout(target):
+    """What a clone would hold."""
+    command = ["git", "-c", f"safe.directory={ROOT}", "ls-files", "-zco", "--exclude-standard"]
+    listing = subprocess.check_output(command, cwd=ROOT, text=True)
+    for name in filter(None, listing.split("\0")):
+        if os.path.lexists(ROOT / name):
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, target / name, follow_symlinks=False)
+    return target
+
+
+class Box:
+    def __init__(self, script=None):
+        missing = [host for host in ("gemini", "claude", "codex") if not (HOSTS / host).exists()]
+        if missing:
+            raise RuntimeError(f"{', '.join(missing)} not installed in {HOSTS}; run `make setup`")
+        (CACHE / "boxes").mkdir(parents=True, exist_ok=True)  # Codex refuses a home under the system's temp folder
+        self.root = Path(tempfile.mkdtemp(prefix="", dir=CACHE / "boxes")).resolve()
+        self.home, self.project, self.bin, tmp = (self.root / name for name in ("home", "my project", "bin", "tmp"))
+        for folder in (self.home, self.project, self.bin, tmp):
+            folder.mkdir()
+        # Linked one by one: their own folders may hold somebody's real hosts.
+        for name, path in {"python3": sys._base_executable, "ralph": RALPH, **_TOOLS}.items():
+            if path:
+                (self.bin / name).symlink_to(path)
+        self.model = Model(script)
+        # Built from nothing: no inherited key, proxy or setting may reach a host.
+        self.env = {
+            "PATH": f"{self.bin}:{HOSTS}:/usr/bin:/bin",
+            "HOME": str(self.home), "TMPDIR": str(tmp), "TMUX_TMPDIR": str(tmp),
+            "LANG": "C.UTF-8", "TERM": "xterm-256color", "SHELL": "/bin/bash",
+            "GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_CLI_NO_RELAUNCH": "true",
+            "ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.model.url, "CLAUDE_CODE_TMPDIR": str(tmp),
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1",
+            "DISABLE_AUTOUPDATER": "1", "DISABLE_ERROR_REPORTING": "1",
+        }  # fmt: skip
+        write(self.home / ".gitconfig", GITCONFIG)
+        write(self.home / ".gemini/settings.json", {
+            "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False}, "telemetry": {"enabled": False},
+        })  # fmt: skip
+        write(self.home / ".claude.json", {
+            "hasCompletedOnboarding": True, "theme": "dark",
+            "customApiKeyResponses": {"approved": [KEY[-20:]], "rejected": []},
+            "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
+        })  # fmt: skip
+        write(self.home / ".claude/settings.json", {"permissions": {"allow": ["Bash"], "defaultMode": "default"}})
+        write(
+            self.home / ".codex/config.toml",
+            'model = "scripted"\nmodel_provider = "rig"\ncheck_for_update_on_startup = false\n'
+            "[analytics]\nenabled = false\n"
+            f'[model_providers.rig]\nname = "rig"\nbase_url = "{self.model.url}/v1"\nwire_api = "responses"\n',
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        if (self.bin / "tmux").exists():
+            self.tmux("kill-server")  # this box's own server: its socket is under self.root
+        self.model.close()
+        shutil.rmtree(self.root, ignore_errors=True)
+
+    def run(self, *argv, stdin="", timeout=180):
+        return subprocess.run(
+            [str(word) for word in argv],
+            cwd=self.project, env=self.env, input=stdin, text=True, capture_output=True, timeout=timeout,
+        )  # fmt: skip
+
+    def loops(self):
+        return json.loads(self.run("ralph", "status", "--json").stdout)["loops"]
+
+    def install(self, host, source=None):
+        """Install with the host's own commands, as the README tells a user to. Returns what they printed."""
+        source = source or copy_checkout(self.root / f"Zoë's {host} clone")
+        steps = {
+            "gemini": [["extensions", "install", source, "--consent"]],
+            "claude": [["plugin", "marketplace", "add", source], ["plugin", "install", "ralph@ralph"]],
+        }
+        printed = ""
+        for step in steps[host]:
+            done = self.run(host, *step)
+            printed += done.stdout + done.stderr
+            if done.returncode:
+                raise RuntimeError(f"{host} {step[0]} {step[1]}: {printed[-500:]}")
+        return printed
+
+    def ask(self, host, prompt, *options):
+        """One headless prompt."""
+        return self.run(host, *(["-y"] if host == "gemini" else []), *options, "-p", prompt)
+
+    def tmux(self, *args, stdin=""):
+        return self.run("tmux", *args, stdin=stdin).stdout
+
+    def open(self, host):
+        """Start the host's interactive screen in tmux."""
+        command = shlex.join([host, *(["-y"] if host == "gemini" else [])])
+        self.tmux("new-session", "-d", "-x", "200", "-y", "60", "-c", str(self.project), command)
+        self.sees("Type your message" if host == "gemini" else "❯")
+        time.sleep(2)
+        if "auto mode your default" in self.screen():
+            self.tmux("send-keys", "Escape")
+            time.sleep(1)
+
+    def type(self, text):
+        self.tmux("load-buffer", "-", stdin=text)
+        self.tmux("paste-buffer", "-p", "-r")
+        time.sleep(1)
+        self.tmux("send-keys", "Enter")
+
+    def screen(self):
+        lines = self.tmux("capture-pane", "-p", "-S", "-500").splitlines()
+        return "\n".join(line.rstrip() for line in lines if line.strip(" ▀▄─"))
+
+    def sees(self, text):
+        try:
+            until(lambda: text in " ".join(self.screen().split()))
+        except TimeoutError:
+            raise AssertionError(f"{text!r} never appeared on:\n{self.screen()}") from None
