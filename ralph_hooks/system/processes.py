@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -31,9 +32,9 @@ if sys.platform == "win32":
         kernel.CloseHandle(handle)
         return "" if exited.value else str(created.value)
 
-    def end_tree(pid: int, mark: str, grace: float = 2) -> None:
-        if pid:
-            subprocess.run(["taskkill", "/pid", str(pid), "/t", "/f"], capture_output=True)
+    def end_tree(pid: int, mark: str, grace: float = 2, also: Iterable[int] = ()) -> None:
+        if living := [word for one in {pid, *also} if one and _birth(one) for word in ("/pid", str(one))]:
+            subprocess.run(["taskkill", *living, "/t", "/f"], capture_output=True)
 else:
     OWN_GROUP: dict[str, Any] = {"start_new_session": True}
     _PROC = sys.platform == "linux"
@@ -85,9 +86,9 @@ else:
             family |= children
         return {pid: birth for pid in family - {os.getpid()} if (birth := _birth(pid))}
 
-    def end_tree(pid: int, mark: str, grace: float = 2) -> None:
-        """End a group leader (0: none) and its descendants, politely and then by force."""
-        family = _family(pid, mark, {})
+    def end_tree(pid: int, mark: str, grace: float = 2, also: Iterable[int] = ()) -> None:
+        """End a group leader (0: none), `also` and their descendants, politely and then by force."""
+        family = _family(pid, mark, {one: birth for one in also if (birth := _birth(one))})
         for how in (signal.SIGTERM, signal.SIGKILL):
             give_up, told = time.monotonic() + (grace if how == signal.SIGTERM else 5), set[int]()
             while family and time.monotonic() < give_up:
