@@ -1,0 +1,96 @@
+"""Editing JSON in place. Writing it out again would change its spacing, escapes and numbers."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple, Union
+
+from ralph_hooks.plans.document import Edit
+
+Path = tuple[Union[str, int], ...]
+
+
+class Number(str):
+    """A number as it was written: the id 1.10 is not 1.1."""
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+def path_text(path: Sequence[str | int]) -> str:
+    return "$" + "".join(f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in path)
+
+
+class JsonText:
+    """Raises ValueError or RecursionError unless the text is JSON."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._decoder = json.JSONDecoder(parse_int=Number, parse_float=Number, parse_constant=Number)
+        self._gap = re.compile(r"[\s,:]*")
+        start = len(text) - len(text.lstrip("\ufeff \t\r\n"))
+        self.value: Any = self._decoder.decode(text.replace("\ufeff", " ", text.count("\ufeff", 0, start)))
+        self._root = Span(start, len(text.rstrip()))
+        self._members: dict[Path, dict[str | int, Span]] = {}
+
+    def span(self, path: Path) -> Span:
+        return self.members(path[:-1])[path[-1]] if path else self._root
+
+    def source(self, path: Path) -> str:
+        return self.text[slice(*self.span(path))]
+
+    def members(self, path: Path) -> dict[str | int, Span]:
+        """Where the values of an object or array lie."""
+        if path not in self._members:
+            start, end = self.span(path)
+            found: dict[str | int, Span] = {}
+            position = self._skip(start + 1)
+            while position < end - 1:
+                key: str | int = len(found)
+                if self.text[start] == "{":
+                    key, position = self._decoder.raw_decode(self.text, position)
+                    position = self._skip(position)
+                found[key] = Span(position, self._decoder.raw_decode(self.text, position)[1])
+                position = self._skip(found[key].end)
+            self._members[path] = found
+        return self._members[path]
+
+    def _skip(self, position: int) -> int:
+        gap = self._gap.match(self.text, position)
+        return gap.end() if gap else position
+
+    def margin(self, path: Path) -> str:
+        """The white space before the first member of an object or array."""
+        start = self.span(path).start + 1
+        return self.text[start : self._skip(start)][-200:]
+
+    def setting(self, path: Path, key: str, source: str) -> Edit:
+        """Set a member of an object that is not empty."""
+        members = self.members(path)
+        if key in members:
+            return Edit(*members[key], source)
+        end = max(span.end for span in members.values())
+        return Edit(end, end, f',{self.margin(path) or " "}"{key}": {source}')
+
+    def removing(self, path: Path, indexes: Collection[int]) -> list[Edit]:
+        """Remove members of an array, each with one comma."""
+        spans = list(self.members(path).values())
+        first = next((index for index in range(len(spans)) if index not in indexes), None)
+        if first is None:
+            return [Edit(*self.span(path), "[]")]
+        later = [Edit(spans[index - 1].end, spans[index].end) for index in indexes if index > first]
+        return [Edit(spans[0].start, spans[first].start), *later]
+
+    def inserting(self, path: Path, sources: Mapping[int, Sequence[str]]) -> list[Edit]:
+        """Add to an array that is not empty, after the members with these indexes; -1 is the start."""
+        spans, comma = self.members(path), "," + (self.margin(path) or " ")
+        return [
+            Edit(spans[index].end, spans[index].end, comma + comma.join(added))
+            if index >= 0
+            else Edit(spans[0].start, spans[0].start, comma.join(added) + comma)
+            for index, added in sources.items()
+        ]
