@@ -30,7 +30,7 @@ def check_command(project: Path) -> str:
     # Other languages' projects often have a stray Python script.
     declared = any((project / name).is_file() for name in PYTHON_MANIFESTS)
     finders = (_python, _node, _cargo, _go, _make) if declared else (_node, _cargo, _go, _make, _python)
-    return next(filter(None, (find(project, paths) for find in finders)), "")
+    return next(filter(None, (find(project, paths) for find in (*finders, _pytest_to_come))), "")
 
 
 def head(path: Path) -> str:
@@ -73,14 +73,28 @@ def _python(project: Path, paths: list[str]) -> str:
     sources = {path: text for path in tests[:500] if "def test" in (text := head(project / path))}
     if not sources:
         return ""
-    own = _own_python(project)
-    python = own or ("python" if sys.platform == "win32" else "python3")
+    python = _own_python(project) or _system_python()
     if not _wants_pytest(project, paths, list(sources.values())):
         if "DJANGO_SETTINGS_MODULE" in head(project / "manage.py"):
             return f"{python} manage.py test"
         if discovery := _unittest(project, list(sources)):
             return f"{python} -m {discovery}"
+    return _pytest(project)
+
+
+def _pytest_to_come(project: Path, paths: list[str]) -> str:
+    """Unlike the others, pytest fails until there is a test."""
+    return _pytest(project) if _wants_pytest(project, paths, []) else ""
+
+
+def _pytest(project: Path) -> str:
+    own = _own_python(project)
+    python = own or _system_python()
     return f"{python} -m pytest" if own or not shutil.which("pytest") or _has_pytest(python) else "pytest"
+
+
+def _system_python() -> str:
+    return "python" if sys.platform == "win32" else "python3"
 
 
 def _own_python(project: Path) -> str:

@@ -68,7 +68,7 @@ def test_each_kind_of_project(project, files, expected):
     "files",
     [
         {},
-        {"pyproject.toml": "[tool.pytest.ini_options]", "tests/test_a.py": "# to do"},
+        {"pyproject.toml": "[project]", "tests/test_a.py": "# to do"},
         {".venv/lib/test_a.py": FUNCTION, "node_modules/a/test_a.py": FUNCTION},
         {"package.json": package('echo "Error: no test specified" && exit 1')},
         {"package.json": package("exit 0")},
@@ -83,6 +83,11 @@ def test_each_kind_of_project(project, files, expected):
 )
 def test_nothing_is_offered_where_there_are_no_tests(project, files):
     assert command(project, files) == ""
+
+
+def test_pytest_is_offered_before_the_first_test_because_it_fails_until_then(project):
+    assert command(project, {"requirements.txt": "pytest"}) == "python3 -m pytest"
+    assert subprocess.run("python3 -m pytest", shell=True, capture_output=True).returncode == 5
 
 
 def test_pytest_in_an_environment_of_its_own(project, tmp_path, monkeypatch):
