@@ -32,9 +32,10 @@ def fields(body: Sequence[Line]) -> Iterator[Field]:
         if line.direct or not groups:
             groups.append([])
         groups[-1].append(line)
+    keyed = re.compile(_KEY).match
     for lines in groups:
-        found = re.match(_KEY, lines[0].text) if lines[0].kind == "bullet" and lines[0].direct else None
-        key = _KEYS.get(re.sub("[ _-]", "", found[1].lower()), "") if found else ""
+        found = keyed(lines[0].text) if lines[0].kind == "bullet" and lines[0].direct else None
+        key = _KEYS.get(found[1].lower().replace(" ", "").replace("_", "").replace("-", ""), "") if found else ""
         if found and key:
             yield from _field(key, found[1].islower(), lines[0].text[found.end() :].strip(), lines)
         else:
@@ -43,7 +44,7 @@ def fields(body: Sequence[Line]) -> Iterator[Field]:
 
 def _field(key: str, lower_case: bool, value: str, lines: Sequence[Line]) -> Iterator[Field]:
     plain = unquoted(value)
-    nested = [line for line in lines[1:] if line.kind != "comment"]
+    nested = [line for line in lines[1:] if line.kind != "comment"] if len(lines) > 1 else []
     if key == "check":
         if not value and (code := [line.text for line in nested if line.kind == "code"]):
             yield Field(key, "\n".join(code).strip(), lines)
@@ -53,6 +54,8 @@ def _field(key: str, lower_case: bool, value: str, lines: Sequence[Line]) -> Ite
             yield from (Field(key, unquoted(line.text), lines) for line in nested)
         else:
             yield from _field("criteria", True, value, lines)
+    elif key in ("criteria", "instructions", "depends") and value and not nested:
+        yield Field(key, value, lines)
     elif key in ("criteria", "instructions"):
         points = [[value]]
         for line in nested:
@@ -75,10 +78,12 @@ def _field(key: str, lower_case: bool, value: str, lines: Sequence[Line]) -> Ite
 
 def unquoted(value: str) -> str:
     """The inside of a value that is one code span."""
+    if not value.startswith("`"):
+        return value
     ticks = len(value) - len(value.lstrip("`"))
     inside = value[ticks:-ticks]
-    closed = ticks and value.endswith("`" * ticks) and inside.strip() and not inside.endswith("`")
-    return inside.strip() if closed and all(len(run) != ticks for run in re.findall("`+", inside)) else value
+    closed = value.endswith("`" * ticks) and inside.strip() and not inside.endswith("`")
+    return inside.strip() if closed and ("`" not in inside or "`" * ticks not in re.findall("`+", inside)) else value
 
 
 def backticks(text: str, least: int) -> str:

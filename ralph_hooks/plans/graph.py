@@ -11,6 +11,7 @@ from ralph_hooks.plans.document import Document
 
 # Sub-tasks inherit dependencies, so a small file could otherwise ask for hundreds of millions.
 MOST_DEPENDENCIES = 1_000_000
+MOST_ID_TEXT = 50_000_000  # characters, since each use of an id is stored in full
 
 
 def linked(document: Document, tasks: Sequence[Task]) -> tuple[Task, ...]:
@@ -26,6 +27,9 @@ def linked(document: Document, tasks: Sequence[Task]) -> tuple[Task, ...]:
     for index, entry in enumerate(document.entries):
         if entry.parent >= 0 and waits_for(tasks[entry.parent], tasks[index]):
             needs[entry.parent].append(index)
+    sizes = [len(task.id) for task in tasks]
+    if sum(len(task.parent) for task in tasks) + sum(sizes[n] for need in needs for n in need) > MOST_ID_TEXT:
+        raise UsageError(f"{document.name} refers to very long ids too many times. Give those tasks short ids.")
     if cycle := _cycle(needs):
         names = [one_line(tasks[index].id, 60) for index in cycle]
         path = " -> ".join(names if len(names) <= 12 else [*names[:9], "…", *names[-2:]])

@@ -16,6 +16,7 @@ SHAPES = (
     'Ralph reads a Markdown checklist ("- [ ] task"), prd.json ({"userStories": [...]}), feature_list.json '
     '([{"description": ..., "passes": false}]) and Taskmaster\'s tasks.json ({"tasks": [...]}).'
 )
+MOST_ID = 200  # each sub-task's id repeats its parent's
 _DEPENDS = {"prd": "dependsOn", "taskmaster": "dependencies"}
 _UNUSABLE = "[\0\ud800-\udfff]"  # JSON can spell these, but no command line or UTF-8 text can hold them
 
@@ -96,6 +97,8 @@ class Json(Document):
             criteria = self._texts(value, path, "steps")
         else:
             name, title, detail = needed("id"), needed("title"), text("description")
+            if len(name) > MOST_ID:
+                raise self._wrong((*path, "id"), f"at most {MOST_ID} characters")
             if (rank := value.get("priority")) is not None:
                 priority = priority_of(rank) if isinstance(rank, str) else None
                 if priority is None:

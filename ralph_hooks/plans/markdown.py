@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import one_line
@@ -48,6 +48,11 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", text.casefold()))
 
 
+def _dedented(lines: Sequence[Line]) -> str:
+    margin = min(line.indent for line in lines)
+    return "\n".join(" " * min(x.indent - margin, 16) + "- " * (x.kind == "bullet") + x.text for x in lines)
+
+
 class Markdown(Document):
     family = "markdown"
 
@@ -61,7 +66,7 @@ class Markdown(Document):
         if scanner.unclosed is not None:
             problem = "this code fence or comment is never closed, so it hides the tasks after it. Close it."
             raise self.error(self._line_at(scanner.unclosed), problem)
-        self.headings = scanner.headings
+        self.headings, self._scanned = scanner.headings, scanner.text
         self._needs: list[list[Field]] = []
         self._leading, self._depends = re.compile(LEADING_ID), re.compile(rf"(?<!\\){DEPENDS}")
         self._read(sections(self.headings, optional_sections))
@@ -89,12 +94,12 @@ class Markdown(Document):
             task = Task(
                 name,
                 " ".join(title.split()),
-                done=self.text[slice(*item.box)].strip(" \ufe0f") in ("x", "X", "✓", "✔", "✅", "☑"),
+                done=self._scanned[slice(*item.box)].strip(" \ufe0f") in ("x", "X", "✓", "✔", "✅", "☑"),
                 optional=item.starred or section.optional,
                 phase=section.phase if spec_kit else 0,
             )
             context = item.bullet or (self.headings[item.heading].text if item.heading >= 0 else "")
-            entry = Entry(task, parent, section.priority if parent < 0 else None, context)
+            entry = Entry(task, parent, section.priority if parent < 0 else None, context[:200])
             self.entries.append(self._described(entry, said[index]) if said[index] else entry)
             self._needs.append([field for field in said[index] if field.key == "depends" and field.value])
 
@@ -108,19 +113,18 @@ class Markdown(Document):
                 raise self.error(self._line_at(lines[0].start), problem)
             if not key:
                 detail += [line for line in lines if line.kind != "comment"]
-        margin, checks = min((line.indent for line in detail), default=0), values.get("check", [])
+        given: dict[str, Any] = {key: values[key][0] for key in ("agent", "model") if key in values}
+        if checks := values.get("check"):
+            given["check"] = checks[0] if len(checks) == 1 else " && ".join(f"({check})" for check in checks)
+        if detail:
+            given["detail"] = _dedented(detail)
         task = entry.task._replace(
-            optional=entry.task.optional or any(SWITCH[value] for value in values.get("optional", ())),
-            detail="\n".join(
-                f"{' ' * min(line.indent - margin, 16)}{'- ' * (line.kind == 'bullet')}{line.text}" for line in detail
-            ),
+            optional=entry.task.optional or SWITCH[values.get("optional", ["no"])[0]],
             criteria=tuple(values.get("criteria", ())),
-            check=checks[0] if len(checks) == 1 else " && ".join(f"({check})" for check in checks),
-            agent=values.get("agent", [""])[0],
-            model=values.get("model", [""])[0],
             instructions="\n".join(values.get("instructions", ())),
+            **given,
         )
-        return entry._replace(task=task, priority=priority)
+        return Entry(task, entry.parent, priority, entry.context)
 
     def _inline(self, text: str) -> list[str]:
         """The ids in "(depends on ...)". With none it is prose."""
@@ -144,6 +148,8 @@ class Markdown(Document):
         return titles
 
     def find(self, index: int, reference: str) -> int | None:
+        if reference in self.ids and reference[0] != "`":
+            return self.ids[reference]
         for name in (unquoted(reference), reference, " ".join(reference.strip("\"'“”.").split())):
             if (found := self.ids.get(name)) is not None or (found := self._titles.get(name.casefold())) is not None:
                 return found
@@ -174,14 +180,14 @@ class Markdown(Document):
             return None if all(new is None for new in changes) else ", ".join(x for part in kept for x in part)
 
         edits, line = [], self.items[index].line
-        for found in self._depends.finditer(self.text, line.start, line.end):
+        for found in self._depends.finditer(self._scanned, line.start, line.end):
             if (value := mended(self._inline(found[1]))) is not None:
-                start = found.start() - (self.text[found.start() - 1] == " ")
+                start = found.start() - (self._scanned[found.start() - 1] == " ")
                 edits.append(Edit(*found.span(1), value) if value else Edit(start, found.end()))
         for field in self._needs[index]:
             value, line = mended([field.value]), field.lines[0]
             if value is not None or (value := mended(self._split(index, field.value))) is not None:
-                start = self.text.rindex(field.value, line.start, line.end)
+                start = self._scanned.rindex(field.value, line.start, line.end)
                 edits.append(Edit(start, start + len(field.value), value) if value else Edit(line.start, line.end))
         return edits
 

@@ -38,7 +38,7 @@ class Matching:
             self._by_origin()
             self._by_words()
             bodies = Counter(_body(old, index) for index in range(len(old.tasks)))
-            self._pair(lambda doc, n: body if bodies[body := _body(doc, n)] == 1 else None, evenly=True)
+            self._pair(lambda doc, n: _body(doc, n) if bodies[_body(doc, n)] == 1 else None, evenly=True)
 
     def lost(self) -> list[int]:
         return [index for index in range(len(self.old.tasks)) if index not in self.now]
@@ -64,14 +64,14 @@ class Matching:
         """T002 has become T002a and T002b, or a task has become the heading or bullet above its parts."""
         old, new, lost, added = self.old, self.new, self.lost(), set(self.added())
         ids = {old.entries[index].task.id: index for index in lost if old.entries[index].task.id}
-        contexts = {_folded(entry.context[:200]) for entry in old.entries}
+        contexts = {_folded(entry.context) for entry in old.entries}
         titles = {_title(old, index): index for index in lost if _title(old, index) not in contexts}
         origins = []
         for place in sorted(added):
             entry = new.entries[place]
             if entry.parent not in added:
                 stem = re.sub(r"(?:[.-]\w{1,3}|(?<=\d)[a-zA-Z])$", "", entry.task.id)
-                origins.append((ids.get(stem, titles.get(_folded(entry.context[:200]))), place))
+                origins.append((ids.get(stem, titles.get(_folded(entry.context))), place))
         for index, places in _grouped(origins).items():
             assert isinstance(index, int)
             if len(places) > 1:
@@ -90,9 +90,8 @@ class Matching:
 
         def share(index: int, words: set[str]) -> float:
             """How much of an old title these words cover. A word that many titles have says little."""
-            return sum(1 / uses[x] for x in sorted(before[index] & words)) / sum(
-                1 / uses[x] for x in sorted(before[index])
-            )
+            weights = {word: uses[word] ** -2.0 for word in sorted(before[index])}
+            return sum(weight for word, weight in weights.items() if word in words) / sum(weights.values())
 
         def in_place(index: int, place: int) -> bool:
             return any(a == b for a, b in zip(old_gaps[index], new_gaps[place]))
@@ -118,7 +117,7 @@ class Matching:
             best = max(annotated or places, key=lambda place: (share(index, after[place]), in_place(index, place)))
             covered, common = share(index, after[best]), len(before[index] & after[best])
             if in_place(index, best):
-                alike = covered > 0.5 or (covered > 0.3 and common > 1 and common * 2 > len(after[best]))
+                alike = covered > 0.5 or (covered > 0.3 and 1 < common == len(after[best]))  # or shortened
             else:
                 alike = covered > 0.7 and (common > 1 or len(after[best]) == 1)
             if alike:
@@ -151,7 +150,7 @@ def _title(document: Document, index: int) -> str:
 
 
 def _surroundings(document: Document, index: int) -> tuple[str, str]:
-    return document.entries[index].context, document.tasks[index].parent
+    return document.entries[index].context, document.tasks[index].parent[:200]
 
 
 def _body(document: Document, index: int) -> Hashable | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
 
 
 def read(data: bytes, name: str, optional_sections: Sequence[str] = USUAL_SECTIONS) -> Plan:
-    document = parse(data, name, optional_sections)
+    document = parse(data, name, tuple(optional_sections))
     return Plan(name, data, document.format, linked(document, document.tasks), tuple(optional_sections))
 
 
@@ -92,11 +92,11 @@ def drop(plan: Plan, id: str) -> Plan:
     return plan._replace(data=data, format=new.format, tasks=linked(new, tasks))
 
 
-def parse(data: bytes, name: str, optional_sections: Sequence[str]) -> Document:
+@lru_cache(maxsize=2)  # an iteration follows and then marks the same bytes
+def parse(data: bytes, name: str, optional_sections: tuple[str, ...]) -> Document:
     _refuse_huge(len(data), name)
     text, problem = data.decode(encoding_of(data)), f"{name}: no task list found. {SHAPES}"
-    first = text.lstrip("\ufeff \t\r\n")[:1]
-    if first in ("{", "["):
+    if text.lstrip("\ufeff \t\r\n").startswith(("{", "[", "//", "/*", "```json")):
         try:
             document: Document = Json(JsonText(text), name)
         except json.JSONDecodeError as error:
@@ -115,7 +115,7 @@ def parse(data: bytes, name: str, optional_sections: Sequence[str]) -> Document:
 
 
 def reopened(plan: Plan, data: bytes | None = None) -> Document:
-    return parse(plan.data if data is None else data, plan.name, plan.optional_sections)
+    return parse(plan.data if data is None else data, plan.name, tuple(plan.optional_sections))
 
 
 def edited(data: bytes, document: Document, edits: Iterable[Edit]) -> bytes:

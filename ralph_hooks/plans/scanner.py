@@ -15,7 +15,8 @@ _BULLETS = rf"(?:{_BULLET}(?:\s+|$|(?=\[.?\]))){{1,9}}"
 _BOX = r"\[( ?[xX✓✔✅☑]\ufe0f? ?|\s{0,3}|[-~/!?>.])\](?![(\[:])(\\?\*(?=\s))?\s*(?=\S)"
 _FENCE = r"(`{3,})[^`]*$|(~{3,})"
 _FRONT_MATTER = r"---[ \t]*(?:\r\n?|\n)(?=[^\s#])(?s:.*?)[\r\n](?:---|\.\.\.)[ \t]*(?=[\r\n]|\Z)"
-_LEAD = " \t\xa0\u3000\u200b\ufeff>"
+_COLOUR = r"(?m)^(?:\x1b\[[0-9;]*m){1,9}"
+_LEAD = " \t\u3000\u200b\ufeff>"
 
 
 class Heading(NamedTuple):
@@ -55,6 +56,9 @@ class _Open(NamedTuple):
     plain: str | None
 
 
+_TOP = _Open(0, 0, -1, "")
+
+
 class _Hidden(NamedTuple):
     """A fence or comment that has not ended yet."""
 
@@ -66,7 +70,9 @@ class _Hidden(NamedTuple):
 
 class Scanner:
     def __init__(self, text: str) -> None:
-        self.text = text
+        # What pasting leaves behind is replaced by as many characters, so that positions hold.
+        text = re.sub(_COLOUR, lambda found: "\u200b" * len(found[0]), text) if "\x1b" in text else text
+        self.text = text.replace("\xa0", " ").replace("\0", "\ufffd")
         self.headings: list[Heading] = []
         self.unclosed: int | None = None  # where a fence or comment starts that hides checkboxes to the end
         self._items: list[Item] = []
@@ -83,7 +89,7 @@ class Scanner:
         front = re.compile(_FRONT_MATTER).match(self.text, start)
         for found in re.compile(_LINE).finditer(self.text, front.end() if front else start):
             rest = found[1].lstrip(_LEAD)
-            lead = found[1][: len(found[1]) - len(rest)].expandtabs(4)
+            lead = found[1][: len(found[1]) - len(rest)].replace("\u200b", "").expandtabs(4)
             rest = rest.rstrip()
             if self._hidden and self._stays_hidden(self._hidden, found, lead, rest):
                 continue
@@ -125,15 +131,15 @@ class Scanner:
             return None
         bullet = None if rule else self._bullets.match(rest)
         width = bullet.end() if bullet else 0
-        hides = self._hides(rest[width:], start, indent + width, quotes)
-        level = len(rest) - len(rest.lstrip("#"))
+        hides = self._hides(rest[width:], start, indent + width, quotes) if rest[width : width + 1] in "<`~" else ""
+        level = 0 if bullet else len(rest) - len(rest.lstrip("#"))
         heading = 0 < level <= 6 and not rest[level : level + 1].strip()
         inside = self._depth(lead, quotes, bool(bullet))
         # Unindented text or a comment in the middle of a list does not end it.
         if inside < len(self._open) and not (bullet or heading or rule or hides == "fence" or self._after_blank):
             return None
         del self._open[inside:]
-        above = self._open[-1] if self._open else _Open(0, 0, -1, "")
+        above = self._open[-1] if self._open else _TOP
         box = self._box.match(rest, width) if bullet else None
         kind = "bullet" if bullet else hides or "text"
         line = Line(start, end, indent, rest[box.end() if box else width :], kind, above.plain is None)
@@ -169,7 +175,7 @@ class Scanner:
 
     def _depth(self, lead: str, quotes: int, bullet: bool) -> int:
         """How many of the open list items a line is inside. Their indentation rises, so halving finds it."""
-        low, high = 0, len(self._open)
+        low, high = 0, len(self._open) if lead else 0
         while low < high:
             middle = (low + high) // 2
             item = self._open[middle]
