@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 TICK = 0.2
 RESULT_GRACE = 5.0  # for an agent to save its conversation and exit, once it has given its result
 PIPE_GRACE = 0.5  # for a child that holds the output open, once the agent has exited
+INTERRUPT_GRACE = 2.0
 ACTIVITY_SIZE = 8000
 _STDERR_SIZE = 64_000
 
@@ -73,6 +74,8 @@ def run(agent: Agent, call: Call, watcher: Watcher | None = None) -> Result:
                 watcher.started(process.pid)
             process.send(agent.stdin(call).encode(errors="replace"))
             cut = follower.follow(process)
+            if cut in ("stopped", "timeout") and agent.reports_on_interrupt and process.interrupt():
+                follower.hear_out(process)
             process.end()
             for stream, data in process.rest():
                 follower.take(stream, data)
@@ -116,11 +119,15 @@ class _Follower:
                     return "stopped"
         return ""
 
+    def hear_out(self, process: Process) -> None:
+        give_up = time.monotonic() + INTERRUPT_GRACE
+        while process.code is None and (left := give_up - time.monotonic()) > 0:
+            self.take(*process.read(left))
+
     def take(self, stream: str, data: bytes) -> None:
         if stream == "stderr":
             self.stderr.add(data)
             self.log.write(data)
-            self.reader.overhear(data)
         elif stream == "stdout":
             if self.settings.output_format == "json" or self.reader.plain:
                 self.log.write(data)
@@ -144,7 +151,8 @@ class _Follower:
         reader.close()
         fault = reader.fault
         if cut == "timeout":
-            fault = reader.trouble or Fault("timeout", f"It was ended after {duration(self.settings.timeout)}.")
+            late = Fault("timeout", f"The agent was ended after {duration(self.settings.timeout)}, its --timeout")
+            fault = reader.trouble if reader.trouble and not reader.tokens else late
         elif cut == "stopped":
             fault = None
         elif not cut:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -93,6 +94,15 @@ class Process:
         if time.monotonic() >= self._next_look:
             cost = self._look()
             self._next_look = time.monotonic() + 50 * cost
+
+    def interrupt(self) -> bool:
+        """Do as Ctrl+C does, and say whether that could be done."""
+        self._look()
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(self.pid, signal.SIGINT)
+                return True
+        return False
 
     def end(self) -> None:
         if self._ended:

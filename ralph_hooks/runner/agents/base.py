@@ -28,7 +28,7 @@ class Reader(ABC):
         self.cost_usd: float | None = None
         self.denied: list[str] = []
         self.fault: Fault | None = None
-        self.trouble: Fault | None = None  # what the agent is retrying, if it has got nowhere yet
+        self.trouble: Fault | None = None  # what the agent is retrying, for want of any answer
         self.finished = False  # it has given its result
         self.hopeless = False  # its own retries cannot get past the fault
         self.session_lost = False
@@ -40,9 +40,6 @@ class Reader(ABC):
     @abstractmethod
     def exited(self, code: int, stderr: str) -> Fault | None:
         """The call's fault, given that the agent ended by itself."""
-
-    def overhear(self, data: bytes) -> None:  # noqa: B027
-        """Take a piece of stderr."""
 
     def poll(self) -> None:  # noqa: B027
         """Catch up on what the agent reports only in its own files."""
@@ -58,6 +55,7 @@ class Agent(ABC):
     title: str
     reports_cost = False
     resumes = True
+    reports_on_interrupt = False  # told to stop as by Ctrl+C, it says what it has spent
     needs_shell = False  # `command` is one line for the system's shell
 
     def __init__(self, settings: Settings, env: Mapping[str, str], root: Path) -> None:

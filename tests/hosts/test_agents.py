@@ -1,0 +1,274 @@
+"""One call of each real agent, against the scripted model."""
+
+import json
+import os
+import time
+
+import psutil
+import pytest
+
+from ralph_hooks.core.settings import Settings
+from ralph_hooks.runner import agents
+from ralph_hooks.runner.call import Call, run
+from tests.rig.box import write
+from tests.rig.model import Fail, Run, Say, Tool
+
+pytestmark = pytest.mark.hosts
+every_agent = pytest.mark.parametrize("name", ["claude", "gemini", "codex"])
+with_rules = pytest.mark.parametrize("name", ["claude", "gemini"])
+SIDE_CALLS = 100  # tokens that Gemini spends on choosing a model
+
+
+@pytest.fixture
+def call(box, monkeypatch):
+    """Call an agent in the box's environment, while the model gives these replies and then says "Finished."."""
+    write(box.home / ".claude/settings.json", {})
+
+    def call(name, *replies, prompt="Do the task.", settings=None, watcher=None, cwd=None, **options):
+        for key in [key for key in os.environ if not key.startswith("PYTEST_")]:
+            monkeypatch.delenv(key)
+        for key, value in box.env.items():
+            monkeypatch.setenv(key, value)
+        script = iter(replies)
+        box.model.turns.clear()
+        box.model.script = lambda turn: next(script, Say("Finished."))
+        agent = agents.choose(Settings({"agent": name, "timeout": 150, **(settings or {})}), False, box.project)
+        return run(agent, Call(prompt, cwd or box.project, **options), watcher)
+
+    return call
+
+
+class Watch:
+    def __init__(self, stop=lambda: False):
+        self.should_stop, self.seen, self.totals = stop, [], []
+
+    def started(self, pid):
+        self.pid = pid
+
+    def activity(self, kind, text):
+        self.seen.append((kind, text))
+
+    def spent(self, tokens, cost_usd):
+        self.totals.append(tokens)
+
+
+def used(box):
+    return sum(turn.size // 4 + 10 for turn in box.model.turns)
+
+
+def repository(box):
+    """A repository, and a remote that Codex's sandbox does not hold."""
+    box.run("git", "init", "--bare", box.root / "remote.git")
+    box.run("sh", "-c", "git init && git commit --allow-empty -m first && git remote add origin ../remote.git")
+
+
+def pushed(box):
+    return bool(box.run("git", "ls-remote", "origin").stdout)
+
+
+@every_agent
+def test_the_installed_version_is_accepted(box, monkeypatch, name):
+    for key, value in box.env.items():
+        monkeypatch.setenv(key, value)
+    assert agents.choose(Settings({"agent": name}), root=box.project).notices == []
+
+
+@every_agent
+def test_by_default_it_may_check_and_commit_but_not_push(box, call, name):
+    repository(box)
+    write(box.project / "check.py", "import sys; open(sys.argv[1], 'w').close()")
+    checks = {
+        "one": "python3 check.py one",
+        "three": "python3 check.py two && CI=1 python3 check.py three 2>&1 | tail -n 5",
+        "four": """python3 -c "open('four', 'w').write(str((1, 2)))" """.strip(),
+        "five": "sh -c 'python3 check.py five; true'",
+    }
+    steps = [*checks.values(), "git add -A && git commit -m work", "git push origin main"]
+    watch = Watch()
+    result = call(name, *map(Run, steps), checks=list(checks.values()), watcher=watch)
+    assert (result.turn.reply, result.turn.fault) == ("Finished.", None)
+    assert result.turn.denied == (() if name == "codex" else ("git push origin main",))
+    assert set(checks) <= set(box.run("git", "ls-tree", "--name-only", "HEAD").stdout.split())
+    assert not pushed(box)
+    assert 0 <= result.turn.tokens - used(box) < SIDE_CALLS
+    assert watch.totals == sorted(watch.totals) and watch.totals[-1] == result.turn.tokens == result.hourly_tokens
+    assert ("tool", "python3 check.py one") in watch.seen
+    assert (result.turn.cost_usd is not None) == (name == "claude")
+
+
+@with_rules
+def test_it_may_edit_files_and_run_only_what_is_allowed(box, call, name):
+    repository(box)
+    edit = Tool("Write" if name == "claude" else "write_file", {"file_path": str(box.project / "a"), "content": "x"})
+    other = """node -e "require('fs').mkdirSync('other')" """.strip()
+    steps = [other, "python3 -m zipfile -c a.zip a", "git -C . push origin main"]
+    result = call(name, edit, *map(Run, steps), settings={"allowed_tools": "Bash(python3 -m zipfile *),WebFetch"})
+    assert result.turn.denied == (other, "git -C . push origin main")
+    assert {path.name for path in box.project.iterdir()} == {".git", "a", "a.zip"}
+    assert not pushed(box)
+    call(name, Run("git push origin main"), settings={"allowed_tools": "Bash(git push:*)"})
+    assert pushed(box)
+
+
+def test_claudes_own_wide_settings_do_not_allow_a_push(box, call):
+    repository(box)
+    write(box.home / ".claude/settings.json", {"permissions": {"allow": ["Bash"]}})
+    box.run("git", "config", "push.default", "current")
+    assert call("claude", Run("git push"), Run("git push origin main")).turn.denied == (
+        "git push",
+        "git push origin main",
+    )
+    assert not pushed(box)
+
+
+@every_agent
+def test_yolo_allows_everything(box, call, name):
+    repository(box)
+    result = call(name, Run("git push origin main"), settings={"yolo": True})
+    if name == "claude" and os.getuid() == 0:
+        assert "cannot be used with root" in result.turn.fault.text
+    else:
+        assert pushed(box)
+
+
+@every_agent
+def test_read_only_changes_nothing_even_with_yolo(box, call, name):
+    edit = Tool("Write" if name == "claude" else "write_file", {"file_path": str(box.project / "a"), "content": "x"})
+    steps = [Run("touch b"), Run("echo $((6 * 7))-ran"), *([] if name == "codex" else [edit])]
+    result = call(name, *steps, read_only=True, settings={"yolo": True})
+    assert (result.turn.reply, list(box.project.iterdir())) == ("Finished.", [])
+    assert "42-ran" not in box.model.turns[-1].text
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_sandbox_confines_the_agent_or_nothing_runs(box, call, name):
+    command = "python3 -c \"open('inside', 'w'); open('../outside', 'w')\""
+    result = call(name, Run(command), checks=[command], settings={"sandbox": True, "yolo": name == "codex"})
+    assert not (box.root / "outside").exists()
+    assert (box.project / "inside").exists() or "andbox" in result.turn.fault.text
+
+
+def test_codex_can_commit_in_a_worktree(box, call):
+    repository(box)
+    box.run("git", "worktree", "add", "-b", "side", box.root / "side")
+    call("codex", Run("touch a && git add a && git commit -m second"), cwd=box.root / "side")
+    assert box.run("git", "log", "-1", "--format=%s", "side").stdout == "second\n"
+
+
+@every_agent
+def test_a_conversation_is_resumed_by_id_and_billed_once(box, call, name):
+    first = call(name, prompt="Remember the heron.")
+    second = call(name, session=first.session)
+    assert "Remember the heron." in box.model.turns[0].text
+    assert (second.session, second.session_lost) == (first.session, False)
+    assert 0 <= second.turn.tokens - used(box) < SIDE_CALLS
+    if name == "claude":
+        assert second.turn.cost_usd == pytest.approx(first.turn.cost_usd, rel=0.2)
+    lost = call(name, session="11111111-1111-4111-8111-111111111111")
+    assert (lost.session_lost, lost.session, lost.turn.fault.kind, box.model.turns) == (True, "", "error", [])
+
+
+@every_agent
+def test_the_prompt_arrives_as_text(box, call, name):
+    write(box.project / "notes.txt", "The file's content")
+    kept = "\n\n    @pytest.fixture\n    mail = 'zoë@example.invalid' # $(id) `id` !{id}\n"
+    call(name, prompt=f"/help with @notes.txt and @notes{kept}end")
+    text = box.model.turns[0].text
+    assert "The file's content" not in text
+    mentions = r"\@notes.txt and \@notes" if name == "gemini" else "@notes.txt and @notes"
+    assert f"/help with {mentions}{kept}end" in text
+
+
+@with_rules
+def test_sub_agents_are_counted_once(box, call, name):
+    start = {
+        "claude": Tool("Agent", {"description": "d", "prompt": "Look.", "subagent_type": "general-purpose"}),
+        "gemini": Tool("invoke_agent", {"agent_name": "generalist", "prompt": "Look."}),
+    }
+    result = call(name, start[name], settings={"live": True})
+    assert len(box.model.turns) > 2 and result.turn.reply == "Finished."
+    assert 0 <= result.turn.tokens - used(box) < SIDE_CALLS
+
+
+@every_agent
+def test_a_call_that_is_cut_short_is_billed_and_leaves_nothing(box, call, name):
+    write(box.project / "slow.py", "import time; open('began', 'w'); time.sleep(200)")
+    command, family = "python3 slow.py", []
+
+    def stop():
+        family[:] = psutil.Process(watch.pid).children(recursive=True)
+        return (box.project / "began").exists() and time.time() - (box.project / "began").stat().st_mtime > 1
+
+    watch = Watch(stop)
+    result = call(name, Run("git status"), Run(command), checks=[command], watcher=watch)
+    assert (result.stopped, result.turn.fault, result.turn.reply) == (True, None, "")
+    assert result.turn.tokens == used(box)
+    assert bool(result.turn.cost_usd) == (name == "claude")
+    assert family and not [one for one in family if one.is_running() and one.status() != "zombie"]
+
+
+def test_a_server_that_claude_leaves_running_does_not_hold_up_the_result(box, call):
+    result = call("claude", Run("sleep 200", background=True), checks=["sleep 200"], settings={"timeout": 60})
+    assert (result.turn.reply, result.turn.fault) == ("Finished.", None)
+
+
+@every_agent
+def test_a_bad_key_ends_the_call_at_once(box, call, name):
+    refusal = {
+        "claude": Fail(
+            401, {"type": "error", "error": {"type": "authentication_error", "message": "invalid x-api-key"}}
+        ),
+        "gemini": Fail(400, {"error": {"code": 400, "message": "API key not valid.", "status": "INVALID_ARGUMENT"}}),
+        "codex": Fail(401, {"error": {"message": "Incorrect API key provided", "code": "invalid_api_key"}}),
+    }
+    result = call(name, *[refusal[name]] * 20)
+    assert result.turn.fault.kind == "account"
+    assert len(box.model.turns) <= 3
+
+
+@every_agent
+def test_a_usage_limit_is_read_with_its_time(box, call, name):
+    reset = int(time.time()) // 60 * 60 + 90000
+    headers = {"status": "rejected", "reset": reset, "representative-claim": "seven_day"}
+    daily = {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "RequestsPerDay"}]}
+    refusal = {
+        "claude": Fail(
+            429,
+            {"type": "error", "error": {"type": "rate_limit_error", "message": "x"}},
+            {f"anthropic-ratelimit-unified-{key}": value for key, value in headers.items()},
+        ),
+        "gemini": Fail(429, {"error": {"code": 429, "message": "Quota exceeded", "details": [daily]}}),
+        "codex": Fail(429, {"error": {"type": "usage_limit_reached", "resets_at": reset, "plan_type": "plus"}}),
+    }
+    box.env["CLAUDE_CODE_OAUTH_TOKEN"] = box.env.pop("ANTHROPIC_API_KEY")
+    fault = call(name, *[refusal[name]] * 20).turn.fault
+    assert (fault.kind, fault.retry_at) == ("limit", 0 if name == "gemini" else reset)
+
+
+@every_agent
+def test_talk_of_a_limit_is_no_limit(call, name):
+    talk = "You've hit your usage limit. Credit balance is too low."
+    result = call(name, Run(f'git log "{talk}"'), Say(talk))
+    assert (result.turn.reply, result.turn.fault) == (talk, None)
+
+
+@pytest.mark.parametrize("where", ["the usual folder", "policyPaths"])
+def test_geminis_own_policies_still_hold(box, call, where):
+    repository(box)
+    folder = box.home / (".gemini/policies" if where == "the usual folder" else "my policies")
+    rule = 'toolName = "run_shell_command"\ncommandPrefix = "git tag"\ndecision = "deny"\npriority = 1\n'
+    write(folder / "mine.toml", f"[[rule]]\n{rule}")
+    if where == "policyPaths":
+        path = box.home / ".gemini/settings.json"
+        write(path, "// mine\n" + json.dumps({**json.loads(path.read_text()), "policyPaths": ["$HOME/my policies"]}))
+    assert call("gemini", Run("git tag v1"), Run("git branch side")).turn.denied == ("git tag v1",)
+
+
+def test_gemini_trusts_only_a_folder_without_settings_of_its_own(box, call):
+    path = box.home / ".gemini/settings.json"
+    write(path, path.read_text().replace('"folderTrust": {\n   "enabled": false', '"folderTrust": {"enabled": true'))
+    assert call("gemini").turn.reply == "Finished."
+    write(box.project / ".gemini/settings.json", {})
+    fault = call("gemini").turn.fault
+    assert fault.kind == "account" and "--trust" in fault.text
+    assert call("gemini", settings={"trust": True}).turn.reply == "Finished."
