@@ -34,6 +34,16 @@ def at_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 
+def ask_approval(items: list[str]) -> bool:
+    """At a terminal, ask about the commands and permissions in a project's files."""
+    from ralph_hooks.engine.trust import listing
+
+    if not at_terminal():
+        return False
+    say(f"This project's files ask for these commands or permissions:\n{listing(items)}")
+    return click.confirm("Approve them?")
+
+
 @contextmanager
 def project_store() -> Iterator[tuple[Store, Path]]:
     """The store and the project that this folder belongs to."""

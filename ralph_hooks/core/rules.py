@@ -26,7 +26,7 @@ class Step(NamedTuple):
     loop: Loop
     events: tuple[Event, ...] = ()
     outcome: str = ""  # blank when no iteration was used
-    context: Literal["cleared", "kept"] = "cleared"
+    context: Literal["cleared", "kept", "stale"] = "cleared"  # stale: the loop had moved on without this turn
 
 
 def interrupts(loop: Loop, turn: Turn) -> bool:
@@ -41,13 +41,16 @@ def interrupted(loop: Loop, turn: Turn, now: float) -> Step:
     if loop.driver != RUNNER:  # a host cannot be told to try again later
         return Step(stopped(loop, "paused", summary))
     if kind == "account":
-        return Step(stopped(loop, "blocked", f"The agent cannot use its account ({summary}), so log in or top it up"))
+        return Step(
+            stopped(loop, "blocked", f"The agent cannot work until you mend its login, balance or set-up ({summary})")
+        )
     if kind == "limit":
         until, why = max(retry_at or now + LIMIT_WAIT, now + 1), f"The agent is at its usage limit ({summary})"
     else:
-        loop = loop._replace(breaker=breaker.after_failure(loop.breaker, loop.settings, text, text, now))
+        before = loop.breaker
+        loop = loop._replace(breaker=breaker.after_failure(before, loop.settings, text, text, now))
         if loop.breaker.state == "open":
-            return Step(stopped(loop, "stalled", loop.breaker.reason, text))
+            return Step(stopped(loop, "stalled", loop.breaker.reason, text), breaker_events(before, loop.breaker))
         # Counted apart from the breaker, since passing errors may each read differently.
         loop = loop._replace(extra_turns=loop.extra_turns + 1)
         until = max(retry_at, now + min(2 * 4 ** min(loop.extra_turns - 1, 9), LONGEST_BACKOFF))
@@ -91,10 +94,12 @@ def decide(loop: Loop, evidence: Evidence) -> Step:
         loop = planning.advance(loop, evidence, events)
 
     loop = finish(loop, evidence) if done else _go_on(loop, evidence)
-    if loop.breaker.state != before.breaker.state:
-        why = loop.breaker.reason or "Work goes on"
-        events.append(Event("breaker", f"Breaker {before.breaker.state} -> {loop.breaker.state}: {why}."))
-    return Step(loop, tuple(events), _outcome(loop, evidence, refusal))
+    return Step(loop, (*events, *breaker_events(before.breaker, loop.breaker)), _outcome(loop, evidence, refusal))
+
+
+def breaker_events(before: Breaker, after: Breaker) -> tuple[Event, ...]:
+    text = f"Breaker {before.state} -> {after.state}: {after.reason or 'Work goes on'}."
+    return (Event("breaker", text),) if before.state != after.state else ()
 
 
 def _names(loop: Loop, evidence: Evidence) -> str:

@@ -94,7 +94,7 @@ class Settings:
                              "VERIFY_TIMEOUT", resumable=True)
     protect = Setting(v.several("GLOB"), [], "More files for the test guard. Repeatable.", "RALPH_PROTECT")
     allow_test_changes = Setting(v.SWITCH, False, "Lift the test guard.", resumable=True)
-    trust = Setting(v.SWITCH, False, "Approve the commands and permissions in the project's files.")
+    trust = Setting(v.SWITCH, False, "Approve the commands and permissions in the project's files.", resumable=True)
     max_time = Setting(v.DURATION, 0.0, "Stop once the loop has run this long.", "RALPH_MAX_TIME", resumable=True)
     until = Setting(v.CLOCK, "", "Start no iteration after this local time.", "RALPH_UNTIL", resumable=True)
     max_tokens = Setting(v.TOKENS, 0, "Stop after this many tokens, cache and sub-agents included.",

@@ -35,5 +35,5 @@ def _field(name: str, value: Any) -> Any:
 
 def overlay(stored: dict[str, Any], packed: dict[str, Any]) -> dict[str, Any]:
     """Write our fields over the stored ones, and so keep those that a newer release added."""
-    nested = {name: {**stored[name], **packed[name]} for name in ("breaker", "plan") if name in stored}
+    nested: dict[str, Any] = {name: {**stored[name], **packed[name]} for name in ("breaker", "plan") if name in stored}
     return {**stored, **packed, **nested}

@@ -1,0 +1,110 @@
+"""Changing a loop in the store: the one write path, and what a person can do to a loop from outside."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from ralph_hooks.core import lifecycle
+from ralph_hooks.core.errors import RalphError, UsageError
+from ralph_hooks.core.model import Event, Loop, State, Turn
+from ralph_hooks.core.rules import Step
+from ralph_hooks.engine.site import Site, recover
+from ralph_hooks.store import Store
+
+LONGEST_STEERING = 4000  # characters in one prompt
+
+
+def update(store: Store, loop_id: str, change: Callable[[Loop], Step | Loop]) -> Step:
+    """Read, change and write a loop in one transaction, so that a cancel is never overwritten."""
+    with store.transaction():
+        before = store.find(loop_id)
+        if not before:
+            raise RalphError(f"Loop {loop_id} is no longer in Ralph's store. Start a new loop.")
+        changed = change(before)
+        step = changed if isinstance(changed, Step) else Step(changed)
+        loop = step.loop
+        if loop.state != before.state and loop.state != "running":
+            event = Event("wait", loop.reason) if loop.active else Event("end", f"{loop.state}: {loop.reason}")
+            step = step._replace(events=(*step.events, event))
+        store.save(loop, step.events)
+        if loop.parent and (loop.finished, loop.tokens, loop.cost_usd) != (
+            before.finished,
+            before.tokens,
+            before.cost_usd,
+        ):
+            update(store, loop.parent, lambda run: _with_spending(run, before, loop))
+    return step
+
+
+def _with_spending(run: Loop, before: Loop, worker: Loop) -> Loop:
+    cost = None if worker.cost_usd is None else worker.cost_usd - (before.cost_usd or 0)
+    run = lifecycle.charged(run, Turn(tokens=worker.tokens - before.tokens, cost_usd=cost), time.time())
+    return run._replace(finished=run.finished + worker.finished - before.finished)
+
+
+def stop(store: Store, loop_id: str, state: State, cause: str, turn: Turn = Turn()) -> Loop:  # noqa: B008
+    """End a loop unless it has ended already, and count what its unfinished turn spent."""
+    return update(
+        store, loop_id, lambda loop: lifecycle.stopped(lifecycle.charged(loop, turn, time.time()), state, cause)
+    ).loop
+
+
+def settle(store: Store, loop: Loop) -> Loop:
+    """Snapshot the work of an iteration that was cut short. The ending stands even if this fails."""
+    with suppress(RalphError, OSError):
+        site = Site(store, loop)
+        recover(store, site.project)
+        with site.snapshots.exclusive(2):
+            tree = site.take()
+        if tree != loop.tree:
+            site.save(tree, f"unfinished work of iteration {loop.finished + 1}")
+            return update(store, loop.id, lambda now: now if now.active else now._replace(tree=tree)).loop
+    return loop
+
+
+def _require_active(loop: Loop, verb: str) -> None:
+    if not loop.active:
+        raise UsageError(f"Loop {loop.id} is {loop.state}, so there is nothing to {verb}.")
+
+
+def cancel(store: Store, loop_id: str) -> Loop:
+    def cancelled(loop: Loop) -> Loop:
+        loop = lifecycle.accounted(loop, time.time())
+        if loop.state == "paused":
+            loop = loop._replace(state="running")
+        _require_active(loop, "cancel")
+        return lifecycle.stopped(loop, "cancelled", "Cancelled as asked")
+
+    return update(store, loop_id, cancelled).loop
+
+
+def pause(store: Store, loop_id: str) -> Loop:
+    def asked(loop: Loop) -> Loop:
+        _require_active(loop, "pause")
+        return loop._replace(pause_requested=True)
+
+    return update(store, loop_id, asked).loop
+
+
+def steer(store: Store, loop_id: str, note: str) -> Loop:
+    """A loop that has stopped keeps the note for when it is resumed, and a parallel run's workers each get it."""
+
+    def noted(loop: Loop) -> Step:
+        if loop.state == "done":
+            _require_active(loop, "steer")
+        if not note.strip():
+            raise UsageError('The note is empty. Write one, as in `ralph steer "use the existing parser"`.')
+        if sum(map(len, (*loop.queued_steering, note))) > LONGEST_STEERING:
+            raise UsageError(
+                f"The notes for the next iteration would be over {LONGEST_STEERING:,} characters. "
+                "Put the text in a file, and name the file in a short note."
+            )
+        return Step(loop._replace(queued_steering=(*loop.queued_steering, note)), (Event("steer", note),))
+
+    with store.transaction():
+        workers = [worker for worker in store.workers(loop_id) if worker.active]
+        for worker in workers:
+            update(store, worker.id, noted)
+        return update(store, loop_id, noted).loop

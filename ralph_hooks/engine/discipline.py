@@ -1,0 +1,80 @@
+"""What Ralph itself does to the files around an iteration: --clean, --strict, --progress and --commit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ralph_hooks.core import feedback
+from ralph_hooks.core.evidence import Evidence
+from ralph_hooks.core.model import Change, Loop
+from ralph_hooks.core.text import listed, one_line, shorten, visible
+from ralph_hooks.engine.site import Site
+from ralph_hooks.workspace import clean, commits, progress
+from ralph_hooks.workspace.restore import remove, restore
+
+
+def rewriting_option(loop: Loop) -> str:
+    """The option for which a loop needs its folder to itself, if any."""
+    return next((f"--{name}" for name in ("strict", "commit", "clean") if getattr(loop.settings, name)), "")
+
+
+def note_existing_litter(site: Site) -> None:
+    if globs := site.loop.settings.clean:
+        site.store.set_note(site.loop.id, "clean", clean.matching(site.project, globs))
+
+
+def remove_litter(site: Site) -> None:
+    if not (globs := site.loop.settings.clean):
+        return
+    there_before = {*site.store.note(site.loop.id, "clean"), *site.steering_files}
+    if new := [path for path in clean.matching(site.project, globs) if path not in there_before]:
+        # A new name may hold the user's content, moved. So it is saved first, and what cannot be saved stays.
+        name = site.save(site.snapshots.take(new), f"before --clean in iteration {site.loop.finished + 1}")
+        new = [path for path in new if path not in site.snapshots.unprotected]
+        remove(site.project, new)
+        site.tell("warning", f"--clean removed {listed(new) or 'nothing'} (kept in snapshot {name}).")
+
+
+def restore_steering_files(site: Site, changes: Sequence[Change]) -> list[str]:
+    """Returns the deleted prompt or .ralphrc that it put back."""
+    lost = [change.path for change in changes if change.status == "D" and change.path in site.steering_files]
+    if lost := [path for path in lost if path != site.loop.settings.plan]:
+        restore(site.snapshots, site.loop.tree, lambda tree: None, lost)
+        site.tell("warning", f"{listed(lost)} was deleted, and is restored from the snapshot.")
+    return lost
+
+
+def revert(site: Site) -> None:
+    number, names = site.loop.finished + 1, list[str]()
+    why = f"iteration {number}, which --strict reverted"
+    result = restore(site.snapshots, site.loop.tree, lambda tree: names.append(site.save(tree, why)))
+    left = f" Left as they were: {listed(result.left)}." if result.left else ""
+    site.tell("refused", f"Iteration {number} broke a check and is reverted; snapshot {names[0]} has its work.{left}")
+
+
+def write_progress(site: Site, changes: Sequence[Change], evidence: Evidence) -> None:
+    loop = site.loop
+    task = f": {one_line(loop.plan.current.label)}" if loop.plan.current else ""
+    title = f"Loop {loop.id}, iteration {loop.finished + 1}{task}{' (reverted)' if evidence.reverted else ''}"
+    entry = progress.entry(title, changes, evidence.checks, evidence.turn.reply)
+    progress.append(site.project, site.snapshots.folder / f"progress-{loop.id}.md", entry)
+
+
+def commit(site: Site, evidence: Evidence) -> str:
+    """Returns why the commit was refused, if it was."""
+    loop, reply = site.loop, evidence.turn.reply
+    prose = [line for line in reply.split("\n") if line.strip() and not line.lstrip().startswith(("<", "-", "`"))]
+    subject = loop.plan.current.label if loop.plan.current else next(iter(prose), loop.task)
+    body = [
+        shorten(reply.strip(), 1500),
+        "\n".join(feedback.verdict(check) for check in evidence.checks),
+        f"Ralph loop {loop.id}, iteration {loop.finished + 1}: {one_line(loop.task, 100)}",
+    ]
+    message = visible("\n\n".join(filter(None, [one_line(subject.strip("#* "), 72), *body])))
+    refusal, secrets = commits.commit(site.shell, message)
+    if secrets and secrets != site.store.note(loop.id, "secrets"):
+        site.store.set_note(loop.id, "secrets", secrets)
+        site.tell("warning", f"Not committed, as it looks like a secret: {listed(secrets)}.")
+    if refusal:
+        site.tell("refused", f"The commit was refused: {one_line(refusal)}")
+    return refusal

@@ -1,0 +1,108 @@
+"""A loop's snapshots after the fact: listing them, rolling back to one, and letting old ones go."""
+
+from __future__ import annotations
+
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_hooks.core import lines
+from ralph_hooks.core.errors import RalphError, UsageError
+from ralph_hooks.core.model import Event, Loop
+from ralph_hooks.core.text import one_line
+from ralph_hooks.engine.site import Site, backup_branch, recover, require_alone
+from ralph_hooks.store import Store
+from ralph_hooks.workspace.restore import Restored, restore
+from ralph_hooks.workspace.snapshots import Snapshots
+
+KEPT_LOOPS, KEPT_DAYS = 20, 30
+
+
+class Snapshot(NamedTuple):
+    name: str
+    tree: str
+    at: float
+    why: str
+
+
+def snapshots_of(store: Store, loop: Loop) -> list[Snapshot]:
+    """Those that are still there, oldest first."""
+    kept = set(Site(store, loop).snapshots.kept(loop.id))
+    found = [Snapshot("0", loop.base, loop.created, "before the loop")]
+    for done in store.iterations(loop.id, 1):
+        why = f"after iteration {done.number}: {done.outcome}, {lines.changes(done)}, {lines.checks(done)}"
+        found.append(Snapshot(str(done.number), done.after, done.ended, why))
+    found += [Snapshot(*(save[key] for key in Snapshot._fields)) for save in store.note(loop.id, "saves") or []]
+    return sorted((snapshot for snapshot in found if snapshot.name in kept), key=lambda snapshot: snapshot.at)
+
+
+def find(store: Store, loop: Loop, name: str) -> Snapshot:
+    for snapshot in snapshots_of(store, loop):
+        if name in (snapshot.name, backup_branch(loop.id, snapshot.name)):
+            return snapshot
+    raise UsageError(f"Loop {loop.id} has no snapshot '{one_line(name, 40)}'. `ralph rollback` lists its snapshots.")
+
+
+def require_stopped(store: Store, loop: Loop) -> None:
+    if loop.active:
+        raise UsageError(f"Loop {loop.id} is still {loop.state}. Run `ralph cancel` first, or wait for it to end.")
+    require_alone(store, loop, "A rollback")
+
+
+def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]:
+    """Returns what was restored, and the name of the snapshot that undoes it."""
+    site, undo = Site(store, loop), list[str]()
+    site.project.mkdir(parents=True, exist_ok=True)
+    with site.snapshots.exclusive(10):
+        require_stopped(store, store.find(loop.id) or loop)
+    recover(store, site.project, patience=10)
+    why = f"before the rollback to {target.name}"
+    result = restore(site.snapshots, target.tree, lambda tree: undo.append(site.save(tree, why)))
+    store.log(loop, [Event("rollback", f"Rolled back to snapshot {target.name}; snapshot {undo[0]} undoes that.")])
+    return result, undo[0]
+
+
+def apply_retention(store: Store, project: Path) -> None:
+    """Let go of old loops' iterations. A first snapshot, or one of the user's own files, may be the only copy."""
+    snapshots, now = Snapshots(store.home, project), time.time()
+    loops = store.loops(project, KEPT_LOOPS * 2)
+    if any(loop.active for loop in loops):
+        return
+    released = False
+    for age, loop in enumerate(loops):
+        if age >= KEPT_LOOPS or (age and now - loop.updated > KEPT_DAYS * 86400):
+            names = [name for name in snapshots.kept(loop.id) if name.isdigit() and name != "0"]
+            snapshots.release(loop.id, names)
+            released |= bool(names)
+    if released:
+        with suppress(RalphError):  # disk space is no reason not to start
+            snapshots.collect_garbage()
+
+
+def prune(store: Store, loops: list[Loop]) -> None:
+    """Forget ended loops, with every snapshot of theirs."""
+    projects = set()
+    for loop in loops:
+        with store.transaction():
+            if (now := store.find(loop.id)) is None or now.active:
+                continue
+            family = [loop, *store.workers(loop.id)]
+            for member in family:
+                store.delete(member.id)
+        for member in family:
+            snapshots = Snapshots(store.home, Path(member.project))
+            snapshots.release(member.id, snapshots.kept(member.id))
+            (snapshots.folder / f"progress-{member.id}.md").unlink(missing_ok=True)
+            projects.add(snapshots.project)
+    for project in projects - {Path(loop.project) for loop in store.active()}:
+        snapshots = Snapshots(store.home, project)
+        recover(store, project)
+        if not snapshots.repository.exists():
+            continue
+        with snapshots.exclusive():
+            if any(path.is_file() for path in (snapshots.repository / "refs").rglob("*")):
+                snapshots.collect_garbage()
+            else:
+                shutil.rmtree(snapshots.repository, ignore_errors=True)

@@ -1,0 +1,190 @@
+"""Starting and resuming a loop: take the folder, snapshot it, and see where the checks stand."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from ralph_hooks.core import lifecycle, lines, planning, rules
+from ralph_hooks.core.errors import StoreError, UsageError
+from ralph_hooks.core.evidence import Evidence, Ticks, proves_done
+from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop, Turn
+from ralph_hooks.core.rules import Step
+from ralph_hooks.core.signals import Signals
+from ralph_hooks.core.text import one_line
+from ralph_hooks.engine import discipline, history, trust
+from ralph_hooks.engine.control import stop, update
+from ralph_hooks.engine.drafting import Draft
+from ralph_hooks.engine.judging import fingerprint
+from ralph_hooks.engine.site import Site, mark_of, neighbours, recover, require_alone
+from ralph_hooks.engine.ticks import PlanReview, remember
+from ralph_hooks.store import Store
+from ralph_hooks.system.crashes import describe
+from ralph_hooks.system.processes import end_tree
+from ralph_hooks.workspace import commits
+from ralph_hooks.workspace.checks import CANNOT_START, Interrupted
+from ralph_hooks.workspace.git import GitMissing
+from ralph_hooks.workspace.scan import TooManyFiles
+
+_MOST_ARTEFACTS = 2000
+
+
+class Owner(NamedTuple):
+    driver: str
+    name: str
+    process: str
+    reports_cost: bool
+    should_stop: Callable[[], bool] = bool
+
+
+def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None) -> Step:
+    loop, site = draft.loop, Site(store, draft.loop)
+    trust.require(store, site.project, draft.approvals, loop.settings.trust, ask)
+    recover(store, site.project)
+    if loop.settings.commit or loop.settings.backup:
+        commits.require_ready(site.project, "--commit" if loop.settings.commit else "--backup", loop.settings.commit)
+    history.apply_retention(store, site.project)
+    with store.transaction():
+        loop = store.save(_taken(store, loop, owner))
+        if draft.plan:
+            remember(store, loop.id, draft.plan)
+    site = Site(store, loop, owner.should_stop)
+    site.events += [Event("warning", notice) for notice in draft.config.notices]
+    try:
+        return _open(site)
+    except UsageError:
+        store.delete(loop.id)  # a mistake starts no loop
+        raise
+
+
+def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner) -> Step:
+    def revived(now: Loop) -> Step:
+        if now.active and now.owner != owner.name:
+            raise UsageError(f"Loop {now.id} is still {now.state}. Run `ralph cancel {now.id}` first to move it here.")
+        if now.parent and owner.name != (store.find(now.parent) or now).owner:
+            raise UsageError(f"Loop {now.id} is part of a parallel run. Resume that with `ralph resume {now.parent}`.")
+        if now.settings.parallel and owner.driver != RUNNER:
+            raise UsageError(f"Loop {now.id} is a parallel run. Resume it in a terminal with `ralph resume`.")
+        loop = _taken(store, lifecycle.resumed(now._replace(driver=owner.driver), changes, time.time()), owner)
+        return Step(loop, rules.breaker_events(now.breaker, loop.breaker))
+
+    site = Site(store, loop)
+    if not site.project.is_dir():
+        raise UsageError(f"The folder {site.project} has been moved or deleted. Put it back, or start a new loop.")
+    loop = update(store, loop.id, revived).loop
+    end_tree(0, mark_of(loop))
+    recover(store, site.project, patience=60)
+    return _open(Site(store, loop, owner.should_stop))
+
+
+def _taken(store: Store, loop: Loop, owner: Owner) -> Loop:
+    """Runs inside the transaction that makes the loop active, so that two loops cannot both take a folder."""
+    if loop.settings.max_cost and not owner.reports_cost:
+        raise UsageError(
+            "--max-cost cannot be kept, because this agent reports no cost to Ralph. Use --max-tokens instead"
+            + (", and lift the cost budget with --max-cost 0." if loop.epoch else ".")
+        )
+    if option := discipline.rewriting_option(loop):
+        require_alone(store, loop, option)
+    for other in neighbours(store, loop):
+        if option := discipline.rewriting_option(other):
+            raise UsageError(
+                f"Loop {other.id} needs this folder to itself for {option}. "
+                f"Wait for it, or run `ralph cancel {other.id}`."
+            )
+    return loop._replace(driver=owner.driver, owner=owner.name, process=owner.process)
+
+
+def _open(site: Site) -> Step:
+    try:
+        return _survey(site)
+    except Interrupted:
+        return Step(stop(site.store, site.loop.id, "cancelled", "Interrupted during a check"))
+    except (UsageError, StoreError) as error:
+        if not site.loop.epoch or isinstance(error, StoreError):
+            raise
+        return Step(stop(site.store, site.loop.id, "failed", str(error)))
+    except Exception as error:
+        return Step(stop(site.store, site.loop.id, "failed", describe(error)))
+
+
+def _first_snapshot(site: Site) -> str:
+    try:
+        return site.snapshots.take(afresh=True)
+    except (GitMissing, TooManyFiles) as error:
+        if site.loop.base:
+            raise
+        if option := discipline.rewriting_option(site.loop):
+            raise UsageError(f"{option} needs snapshots. {error}") from None
+        site.tell("warning", f"Every file is unprotected: no snapshots, test guard or stall detection. {error}")
+        return ""
+
+
+def _survey(site: Site) -> Step:
+    store, loop, settings = site.store, site.loop, site.loop.settings
+    first = not store.iterations(loop.id, 0, 1)
+    found = _first_snapshot(site) if first or loop.base else ""
+    site.warn_of_unprotected()
+    if not loop.base:
+        site.keep(0, found)  # before the checks, which may rewrite files too
+        site.loop = loop = update(store, loop.id, lambda now: now._replace(base=found, tree=found)).loop
+    elif found != loop.tree:
+        site.save(found, f"when resumed after iteration {loop.finished}")
+    review = PlanReview(site) if settings.plan else None
+    if review:
+        review.follow()
+        site.events += [Event("task", note) for note in review.notes]
+
+    checks = site.shell.run_all(settings.verify)
+    for check in checks if first else ():
+        _require_started(check)
+    # An iteration that was cut short may have left ticks behind.
+    ticks = review.judge(checks, Signals()) if review else None
+    tree = site.take() if checks or review else found
+    if tree != found:
+        site.snapshots.keep(loop.id, f"start-{loop.epoch}", tree)
+    discipline.note_existing_litter(site)
+    if first:
+        created = [path for path, status in site.snapshots.differences(found, tree).items() if status == "A"]
+        passed = bool(checks) and all(check.passed for check in checks)
+        loop = loop._replace(artefacts=tuple(created[:_MOST_ARTEFACTS]), passed_before=passed)
+    mark = fingerprint(site, loop, tree)
+
+    def opened(now: Loop) -> Step:
+        now = lifecycle.accounted(now, time.time())._replace(
+            tree=tree,
+            checks=checks,
+            green=tuple(check.command for check in checks if check.passed),
+            artefacts=loop.artefacts,
+            passed_before=loop.passed_before,
+        )
+        if first:
+            record = Iteration(ended=now.updated, before=now.base, after=now.base, checks=checks, checked=bool(checks))
+            store.add_iteration(now.id, record, mark)
+            now = now._replace(booked=(now.seconds, 0, 0))
+        if review and ticks:
+            review.record()
+            now = _planned(now._replace(plan=planning.renamed(now.plan, review.renamed)), ticks, first, site)
+        now = now._replace(steering=(*now.steering, *now.queued_steering)[-10:], queued_steering=())
+        begun = Event("resume" if now.epoch else "start", lines.started(now).removeprefix("Ralph: "))
+        return Step(lifecycle.within_limits(now, now.updated), (begun, *site.events))
+
+    return update(store, loop.id, opened)
+
+
+def _planned(loop: Loop, ticks: Ticks, first: bool, site: Site) -> Loop:
+    evidence = Evidence(Turn(), Signals(), loop.updated, loop.checks, ticks=ticks)
+    loop = planning.advance(loop, evidence, site.events)
+    # Only at the very start, when no test can have changed, is a finished plan done without an iteration.
+    if first and proves_done(loop, evidence):
+        return rules.finish(loop, evidence)
+    return planning.stuck(loop, ticks.tasks) or loop
+
+
+def _require_started(check: Check) -> None:
+    if check.code in CANNOT_START:
+        raise UsageError(
+            f"The check `{one_line(check.command)}` cannot be started: {one_line(check.output[-300:], 300)} "
+            f"(exit code {check.code}). Mend the command, or install what it needs."
+        )

@@ -1,0 +1,112 @@
+"""Which files belong in a snapshot, and which of them have changed since the last."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_hooks.core.errors import RalphError
+from ralph_hooks.core.text import decode
+from ralph_hooks.system.files import PARTIAL, read_if_present
+from ralph_hooks.workspace import layout
+from ralph_hooks.workspace.git import Git, GitError, GitMissing, split, top_level
+
+LARGEST_FILE = 50_000_000
+MOST_FILES = 500_000
+# Left out even where no .gitignore says so, unless the user's git tracks them.
+CACHES = ("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "node_modules/", ".venv/")
+# Kept even where a .gitignore hides them, or the test guard could be slipped past.
+_NEVER_HIDDEN = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "sitecustomize.py")
+_OVERRIDES = tuple(f"--exclude=!{name}" for name in _NEVER_HIDDEN)
+
+
+class TooManyFiles(RalphError):
+    pass
+
+
+class Scan(NamedTuple):
+    present: dict[str, int | None]  # new or changed, each with its permissions where those are not the usual
+    gone: list[str]  # to leave the snapshot
+    unprotected: dict[str, str]  # with why
+
+
+def excludes(project: Path, home: Path) -> str:
+    """The ignore rules that git would not find by itself, with the project as the top of its work tree."""
+    rules = [*CACHES, f"*{PARTIAL}"]
+    if project in home.parents:
+        rules.append("/" + re.sub(r"([*?\[\\])", r"\\\1", home.relative_to(project).as_posix()))
+    if top := top_level(project):
+        above = [(folder / ".gitignore", folder) for folder in project.parents if top in (folder, *folder.parents)]
+        for file, folder in [(top / ".git/info/exclude", top), *reversed(above)]:
+            prefix = "".join(f"{part}/" for part in project.relative_to(folder).parts)
+            for rule in decode(read_if_present(file) or b"").splitlines():
+                pattern = rule.removeprefix("!")
+                if "/" not in pattern.rstrip("/ ") or pattern.startswith("**/"):
+                    rules.append(rule)
+                elif pattern.lstrip("/").startswith(prefix):
+                    rules.append(f"{rule[: -len(pattern)]}/{pattern.lstrip('/')[len(prefix) :]}")
+    return "\n".join(rules) + "\n"
+
+
+def tracked_yet_ignored(project: Path) -> list[str]:
+    try:
+        rules = (f"--exclude={pattern}" for pattern in CACHES)
+        return split(Git(project)("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", *rules))
+    except GitMissing:
+        raise
+    except GitError:  # a repository that git cannot read is a plain folder to us
+        return []
+
+
+def now_ignored(git: Git) -> list[str]:
+    return split(git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", *_OVERRIDES))
+
+
+def usual_mode(executable: bool) -> int:
+    return 0o755 if executable else 0o644
+
+
+def scan(git: Git, forced: Iterable[str], already: int) -> Scan:
+    """`already` is the number of files in the last snapshot."""
+    comparing = git.start("diff-files", "-z", "--name-status")
+    with git.start("ls-files", "-z", "--others", "--exclude-standard", *_OVERRIDES) as listing:
+        fields = split(git.finish(comparing))
+        others, warnings = listing.communicate()
+    if listing.returncode:
+        raise GitError(f"git cannot list the files: {os.fsdecode(warnings).strip()}")
+    if already + others.count(0) > MOST_FILES:
+        raise TooManyFiles(f"The folder has more than {MOST_FILES:,} files. List some in a .gitignore.")
+
+    known = dict(zip(fields[1::2], fields[::2]))
+    found = Scan({}, [path for path, status in known.items() if status == "D"], {})
+    for path in re.findall(r"could not open directory '(.*)': ", os.fsdecode(warnings)):
+        found.unprotected[path] = "unreadable"
+    # Git takes no path that leads through a link.
+    direct = (
+        path for path in forced if os.path.realpath((git.folder / path).parent) == str((git.folder / path).parent)
+    )
+    for path in {*known, *split(others), *direct}:
+        if known.get(path) == "D" or layout.is_own(path):
+            continue
+        full = f"{git.folder}/{path}"
+        try:
+            info = os.lstat(full)
+        except OSError:
+            continue
+        mode = stat.S_IMODE(info.st_mode)
+        if stat.S_ISLNK(info.st_mode):
+            found.present[path] = None
+        elif stat.S_ISREG(info.st_mode) and info.st_size <= LARGEST_FILE and os.access(full, os.R_OK):
+            found.present[path] = None if os.name == "nt" or mode == usual_mode(bool(mode & 0o100)) else mode
+        else:
+            if stat.S_ISREG(info.st_mode):
+                found.unprotected[path] = "over 50 MB" if info.st_size > LARGEST_FILE else "unreadable"
+            elif os.path.lexists(f"{full}/.git"):
+                found.unprotected[f"{path.rstrip('/')}/"] = "a nested repository"
+            if path in known:
+                found.gone.append(path)
+    return found
