@@ -40,7 +40,8 @@ def read(path: Path) -> Document:
         return _word(path, data)
     text = decode(data)
     if "\0" in text or text.startswith("{\\rtf"):
-        raise UsageError(f"{path} is not Markdown, text, JSON, Word (.docx) or PDF. Save it as one of those.")
+        what = "has NUL bytes" if "\0" in text else "is RTF"
+        raise UsageError(f"{path} {what}, so it is not Markdown, text, JSON, Word or PDF. Save it as one of those.")
     if not text.strip():
         raise UsageError(f"{path} is empty. Write the requirements in it first.")
     return Document(path.name, text)

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.tasks import Task
+from ralph_hooks.plans.document import MOST_TASKS
 
 _ITEM = re.compile(
     r"( *)(?:(?:[-*+–]|\d{1,3}[.)]|\d{1,3}(?:\.\d{1,3})+\.?)\s+|[•◦▪●·\x7f\uf0b7]\s*)(?:\[([ xX])\]\s+)?(\S.*)"
@@ -132,6 +134,8 @@ def _sections(text: str, optional: set[str]) -> list[_Section]:
     in_item = False
     for number, line in enumerate(lines[:-2]):
         section, item = sections[-1], _ITEM.match(line)
+        if max(len(sections), len(section.items)) > MOST_TASKS:
+            raise UsageError(f"The document has more than {MOST_TASKS:,} sections or items. Split it up.")
         if not line.strip("-=*_ "):
             in_item = False
         elif heading := _heading(line, lines[number + 1] or lines[number + 2].strip("-="), optional):

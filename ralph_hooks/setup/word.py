@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 
 import mammoth
 
-_MOST_TAGS = 1_000_000  # each one costs hundreds of bytes once parsed
+_MOST_TAGS = 500_000  # each one costs hundreds of bytes once parsed
 _STYLES = """
 p[style-name='Title'] => h1:fresh
 p[style-name='List Bullet'] => ul > li:fresh

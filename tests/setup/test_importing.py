@@ -51,6 +51,11 @@ def test_requirements_in_json():
     assert [task.title for task in outlined('{"userStories": ["Log in"]}', "a.json")] == ["Log in"]
 
 
+def test_more_items_than_a_plan_holds():
+    with pytest.raises(UsageError, match="more than 20,000"):
+        importing.from_outline(Document("a.md", "- a\n" * 20_002), OPTIONAL)
+
+
 def test_prose_alone_makes_no_plan():
     with pytest.raises(UsageError, match="no list or section"):
         outlined("Make it nice.\n")

@@ -1,0 +1,117 @@
+"""ralph init"""
+
+from __future__ import annotations
+
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ralph_hooks.cli.common import at_terminal, json_option, say
+from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.settings import SETTINGS, Settings
+from ralph_hooks.core.text import listed, one_line, plural
+from ralph_hooks.setup.work import SOURCES, Work
+
+if TYPE_CHECKING:
+    from ralph_hooks.setup.scaffold import Outcome
+
+force_option = click.option("--force", is_flag=True, help="Replace files that are there, keeping a backup.")
+
+
+@click.command("init")
+@click.argument("words", metavar="[NAME]", nargs=-1)
+@click.option("-y", "--yes", is_flag=True, help="Ask nothing.")
+@click.option("--from", "sources", type=click.Choice(SOURCES), multiple=True, help="Where the tasks are. Repeatable.")
+@click.option("--prd", metavar="FILE", help="Take tasks from this document's lists and headings.")
+@click.option("--label", metavar="LABEL", help="Take the GitHub issues with this label.")
+@click.option("--verify", metavar="CMD", multiple=True, help="The project's check; by default it is detected.")
+@click.option("--project-name", metavar="NAME", help="By default, the folder's.")
+@click.option("--project-type", metavar="TYPE", help="The language; by default it is detected.")
+@force_option
+@json_option
+@click.option("-q", "--quiet", is_flag=True, help="Print only errors.")
+def command(words: tuple[str, ...], yes: bool, force: bool, as_json: bool, quiet: bool, **given: Any) -> None:
+    """Set up this project for Ralph, or make a new one called NAME.
+
+    \b
+        ralph init
+        ralph init --yes --from github --label ralph
+        ralph init my-app --prd requirements.md
+    """
+    from ralph_hooks.setup import profile, scaffold, wizard
+
+    if "prd" in given["sources"] and not given["prd"] and words:
+        words, given["prd"] = words[:-1], words[-1]
+    if len(words) > 1:
+        raise UsageError(f"Give one name, not {listed(words)}. Quote a name that has spaces.")
+    if len(given["verify"]) > 1:
+        raise UsageError("A project's file holds one check. Join them: --verify 'first && second'.")
+    here = Path.cwd().resolve()
+    project = scaffold.destination(words[0], force) if words else here
+    scaffold.refuse_loss(project, None, force)
+    settings, found = settings_of(project), profile.of(project)
+    check = SETTINGS["verify"].parse(given["verify"][0])[0] if given["verify"] else "auto"
+    choices = wizard.Choices(
+        found._replace(
+            name=given["project_name"] or settings.project_name or found.name,
+            type=given["project_type"] or settings.project_type or found.type,
+            check=found.check if check == "auto" else check,
+        ),
+        [*given["sources"], *(["prd"] if given["prd"] else []), *(["github"] if given["label"] else [])],
+        given["prd"] or "",
+        given["label"] or settings.github_label,
+    )
+    if project == here and not (yes or as_json or quiet):
+        choices = wizard.ask(project, choices, settings, force, _question, say)
+    works = wizard.gather(project, choices, settings, force)
+    outcome = scaffold.create(project, choices.profile, works, force, scaffold.REPLACED_BY_INIT)
+    if as_json:
+        click.echo(outcome.model_dump_json(indent=2))
+    elif not quiet:
+        report(outcome, works)
+
+
+def settings_of(project: Path) -> Settings:
+    """A broken .ralphrc does not stop the command that can replace it. The check of the result reports it."""
+    from ralph_hooks import engine
+
+    try:
+        return engine.configure(project, {}, True).settings
+    except UsageError:
+        return Settings()
+
+
+def report(outcome: Outcome, works: Sequence[Work]) -> None:
+    from ralph_hooks.workspace import layout
+
+    for name in outcome.written:
+        say(f"Wrote {name}")
+    for name in outcome.kept:
+        say(f"Kept  {name}")
+    if outcome.backup:
+        say(f"What was replaced is in {outcome.backup}.")
+    for work in works:
+        say(f"{plural(len(work.tasks), 'task')} from {work.origin}.")
+    for check in outcome.verify:
+        say(f"Check: {one_line(check)}")
+    for notice in outcome.notices:
+        say(notice, err=True, fg="yellow")
+    project, here = Path(outcome.project), Path.cwd().resolve()
+    folder = str(project.relative_to(here) if project.is_relative_to(here) else project)
+    enter = "" if project == here else f"cd {shlex.quote(folder)}, "
+    step = f"read {layout.PLAN}" if outcome.tasks else f"write tasks in {layout.PLAN} or run `ralph import FILE`"
+    say(f"\nNext: {enter}{step}, then run `ralph`.", bold=True)
+
+
+def _question(text: str, default: str) -> str:
+    click.echo(f"{text}{f' [{one_line(default)}]' if default else ''}: ", nl=False)
+    answer = sys.stdin.readline() if sys.stdin else ""
+    if not answer.endswith("\n") or not at_terminal():
+        click.echo()
+    if not answer:
+        raise UsageError("There was no answer, so nothing was written. `ralph init --yes` asks nothing.")
+    return answer.strip() or default
