@@ -25,6 +25,8 @@ _PRIORITIES = (
     r"medium priority|should[- ]haves?|p1",
     r"low priority|could[- ]haves?|p2",
 )
+_SAMPLE = 1_000_000  # characters that are enough to judge a document by
+_MOST_LINES = 1_000_000
 _PLAIN = 7  # the level of a heading with no mark, which lies under any that has one
 
 
@@ -68,7 +70,7 @@ def tasks(text: str, optional_sections: Sequence[str]) -> list[Task]:
 
 def is_checklist(text: str) -> bool:
     """A document that merely has a few boxes to tick is not one."""
-    lines = [line for line in _lines(text) if line.strip() and not _HEADING.match(line)]
+    lines = [line for line in _lines(text[:_SAMPLE]) if line.strip() and not _HEADING.match(line)]
     boxes = sum(bool(re.match(r" *(?:\S{1,5} +)?\[[ xX~-]?\](?!\()", line)) for line in lines)
     return boxes * 3 >= max(1, sum(line[0] != " " for line in lines))
 
@@ -130,6 +132,8 @@ def _heading(line: str, following: str, optional: set[str]) -> tuple[int, str] |
 
 
 def _sections(text: str, optional: set[str]) -> list[_Section]:
+    if text.count("\n") > _MOST_LINES:
+        raise UsageError(f"The document has more than {_MOST_LINES:,} lines. Split it up.")
     sections, lines = [_Section([])], [*_lines(text), "", ""]
     in_item = False
     for number, line in enumerate(lines[:-2]):

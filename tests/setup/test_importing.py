@@ -51,9 +51,10 @@ def test_requirements_in_json():
     assert [task.title for task in outlined('{"userStories": ["Log in"]}', "a.json")] == ["Log in"]
 
 
-def test_more_items_than_a_plan_holds():
-    with pytest.raises(UsageError, match="more than 20,000"):
-        importing.from_outline(Document("a.md", "- a\n" * 20_002), OPTIONAL)
+@pytest.mark.parametrize(("items", "problem"), [(20_002, "20,000 sections or items"), (1_000_001, "1,000,000 lines")])
+def test_more_items_than_a_plan_holds(items, problem):
+    with pytest.raises(UsageError, match=problem):
+        importing.from_outline(Document("a.md", "- a\n" * items), OPTIONAL)
 
 
 def test_prose_alone_makes_no_plan():
