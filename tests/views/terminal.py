@@ -6,7 +6,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from rich.color import Color
 from rich.console import Console
+from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
@@ -54,11 +56,18 @@ class Terminal:
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 
-    def photograph(self, browser, path, scheme="dark", scale=1, screen=""):
+    def photograph(self, browser, path, scheme="dark", scale=1):
         colours = [tuple(bytes.fromhex(colour)) for colour in _PALETTES[scheme].split()]
         theme = TerminalTheme(colours[0], colours[1], colours[2:10], colours[10:])
         console = Console(file=io.StringIO(), record=True, width=self.width, force_terminal=True)
-        console.print(Text.from_ansi((screen or self.screen(colours=True)).removesuffix("\n")), soft_wrap=True)
+        # Rich cannot reverse a default colour, so those are named.
+        back, fore = (Color.from_rgb(*colour) for colour in colours[:2])
+        text = Text.from_ansi(self.screen(colours=True).removesuffix("\n"))
+        for span in list(text.spans):
+            if span.style.reverse:
+                ink = span.style.color if span.style.color and not span.style.color.is_default else fore
+                text.stylize(Style(color=ink, bgcolor=back), span.start, span.end)
+        console.print(text, soft_wrap=True)
         page = Path(self._folder.name) / "screen.html"
         page.write_text(console.export_html(theme=theme, code_format=_PAGE, inline_styles=True), encoding="utf-8")
         browser.open(page, width=2000, scale=scale)

@@ -1,0 +1,81 @@
+"""A loop's past as the views need it, with the workers of a parallel run folded in."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_hooks.core.errors import RalphError
+from ralph_hooks.core.model import Event, Iteration, Loop
+from ralph_hooks.core.text import one_line
+from ralph_hooks.store import Store
+from ralph_hooks.views import words
+from ralph_hooks.workspace.snapshots import Snapshots
+
+
+class Row(NamedTuple):
+    number: int  # in a parallel run, its place among all the workers' iterations
+    loop: Loop
+    iteration: Iteration
+
+    @property
+    def task(self) -> str:
+        return words.headline(self.loop) if self.loop.parent else one_line(self.iteration.task)
+
+
+class History:
+    """Each `read` fetches only what is new, and only appends to `rows` and `events`."""
+
+    def __init__(self, store: Store, loop: Loop) -> None:
+        self.store, self.loop = store, loop
+        self.workers: list[Loop] = []
+        self.rows: list[Row] = []
+        self.events: list[tuple[Loop, Event]] = []
+        self._next_iteration: dict[str, int] = {}
+        self._last_event: dict[str, int] = {}
+        self._read_as: dict[str, Loop] = {}
+        self.read()
+
+    def read(self) -> None:
+        # The loop comes first, so that one that reads as ended has all of its rows.
+        self.loop = self.store.find(self.loop.id) or self.loop
+        self.workers = self.store.workers(self.loop.id) if self.loop.settings.parallel else []
+        iterations: list[tuple[Loop, Iteration]] = []
+        events: dict[int, tuple[Loop, Event]] = {}
+        for loop in (self.loop, *self.workers):
+            own = loop is self.loop
+            if not own and not loop.active and self._read_as.get(loop.id) == loop:
+                continue
+            self._read_as[loop.id] = loop
+            for iteration in self.store.iterations(loop.id, self._next_iteration.get(loop.id, 0 if own else 1)):
+                iterations.append((loop, iteration))
+                self._next_iteration[loop.id] = iteration.number + 1
+            for number, event in self.store.events(loop.id, self._last_event.get(loop.id, 0)).items():
+                events[number] = (loop, event)
+                self._last_event[loop.id] = number
+        if self.workers:
+            iterations.sort(key=lambda pair: (pair[0] is not self.loop, pair[1].ended))
+        for loop, iteration in iterations:
+            place = self.rows[-1].number + 1 if self.rows else 1
+            self.rows.append(Row(iteration.number if loop is self.loop else place, loop, iteration))
+        self.events += [events[number] for number in sorted(events)]
+
+    def source(self, loop: Loop, event: Event) -> str:
+        """Where an event happened."""
+        if loop.id != self.loop.id:
+            return words.headline(loop, 60)
+        return f"Iteration {event.iteration}" if event.iteration and not loop.settings.parallel else ""
+
+
+def diff(home: Path, loop: Loop, before: str, after: str, limit: int) -> tuple[str, str]:
+    """The diff between two snapshots, and a sentence for whatever of it is missing."""
+    if not (before and after):
+        return "", "No snapshot was taken, so there is no diff."
+    if before == after:
+        return "", ""
+    try:
+        text = Snapshots(home, Path(loop.project)).diff(before, after, limit)
+    except RalphError as error:
+        return "", one_line(str(error), 300)
+    cut = text.rstrip().rpartition("\n")[2] == "[diff cut]"
+    return text, "The diff is too long to show whole; `ralph diff` has the rest." if cut else ""
