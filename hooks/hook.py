@@ -1,0 +1,17 @@
+"""Starts Ralph's hook from wherever a host copied it. It must load on any Python, in order to name an old one."""
+
+import os
+import sys
+
+try:
+    if sys.version_info < (3, 9):  # noqa: UP036
+        raise RuntimeError("python3 is older than 3.9")
+    sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    from ralph_hooks.hosts.hook import main
+
+    main(sys.argv[1:])
+except Exception as error:
+    import json
+
+    cause = " ".join(str(error).split())
+    print(json.dumps({"systemMessage": "Ralph cannot run: " + cause + ". Mend that, or run `ralph install`."}))

@@ -91,7 +91,12 @@ def waiting(loop: Loop, until: float, why: str) -> Loop:
 
 def awake(loop: Loop, now: float) -> Loop:
     loop = accounted(loop, now)
-    return within_limits(loop._replace(state="running", wake_at=0, reason=""), now) if loop.active else loop
+    return within_limits(steered(loop)._replace(state="running", wake_at=0, reason=""), now) if loop.active else loop
+
+
+def steered(loop: Loop) -> Loop:
+    """Put the notes that have come in since into the prompt that is about to be sent."""
+    return loop._replace(steering=(*loop.steering, *loop.queued_steering)[-10:], queued_steering=())
 
 
 def deadline(until: str, now: float) -> float:

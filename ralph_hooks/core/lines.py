@@ -28,7 +28,7 @@ def options(loop: Loop) -> str:
 
 
 def started(loop: Loop) -> str:
-    return f"Ralph: loop {loop.id} {'resumed' if loop.epoch else 'started'} with {options(loop)}"
+    return f"Loop {loop.id} {'resumed' if loop.epoch else 'started'} with {options(loop)}"
 
 
 def position(loop: Loop) -> str:

@@ -166,9 +166,8 @@ def _survey(site: Site) -> Step:
         if review and ticks:
             review.record()
             now = _planned(now._replace(plan=planning.renamed(now.plan, review.renamed)), ticks, first, site)
-        now = now._replace(steering=(*now.steering, *now.queued_steering)[-10:], queued_steering=())
-        begun = Event("resume" if now.epoch else "start", lines.started(now).removeprefix("Ralph: "))
-        return Step(lifecycle.within_limits(now, now.updated), (begun, *site.events))
+        begun = Event("resume" if now.epoch else "start", lines.started(now))
+        return Step(lifecycle.awake(now, now.updated), (begun, *site.events))
 
     return update(store, loop.id, opened)
 

@@ -24,7 +24,8 @@ _CONFIG_NAME = re.compile(
 _SHADOW = re.compile(r"_?(pytest|unittest)(\.py|/.*)")  # `python -m pytest` would run these instead
 _LAUNCHER_NAME = re.compile(r"(run[_-]?)?(all[_-]?)?(tests?|checks?|verify|ci)([._-].*)?|.*[_-]tests?(\.\w+)?")
 _RUNS_TESTS = re.compile(
-    r"\b(pytest|unittest|tox|jest|vitest|mocha|rspec|ctest|bats|--test\b|(npm|pnpm|yarn|bun|go|cargo|make) +(run +)?test)"
+    r"\b(pytest|unittest|tox|jest|vitest|mocha|rspec|ctest|bats)\b|node --test"
+    r"|\b(npm|pnpm|yarn|bun|go|cargo|make) +(run +)?test"
 )
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _TEST_SECTIONS = {

@@ -1,0 +1,1 @@
+../../hooks/hook.py

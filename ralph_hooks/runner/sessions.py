@@ -1,0 +1,51 @@
+"""The conversation that --continue resumes: only Ralph's own, by id, with its last transitions kept."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_hooks.store import Store
+from ralph_hooks.store.records import pack, unpack
+
+HISTORY = 50
+
+
+class Session(NamedTuple):
+    id: str = ""
+    agent: str = ""
+    began: float = 0
+    history: tuple[tuple[float, str], ...] = ()
+
+
+def load(store: Store, project: Path) -> Session:
+    return unpack(Session, store.note(project, "session") or {})
+
+
+def _change(store: Store, project: Path, session_id: str, agent: str, what: str) -> None:
+    now = time.time()
+    with store.transaction():
+        history = (*load(store, project).history, (now, what))[-HISTORY:]
+        store.set_note(project, "session", pack(Session(session_id, agent, now, history)))
+
+
+def reset(store: Store, project: Path, why: str) -> None:
+    if old := load(store, project).id:
+        _change(store, project, "", "", f"left {old}: {why}")
+
+
+def current(store: Store, project: Path, agent: str, expiry: float) -> str:
+    session = load(store, project)
+    if session.id and session.agent != agent:
+        reset(store, project, f"the agent is now {agent}")
+    elif session.id and 0 < expiry <= time.time() - session.began:
+        reset(store, project, "it expired")
+    else:
+        return session.id
+    return ""
+
+
+def record(store: Store, project: Path, agent: str, session_id: str) -> None:
+    if session_id and session_id != load(store, project).id:
+        _change(store, project, session_id, agent, f"began {session_id}")

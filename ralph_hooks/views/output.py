@@ -1,0 +1,79 @@
+"""What `ralph status --json` and `ralph run --json` print. These fields are a promise: add, but never change."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from ralph_hooks.core.model import Loop, State
+
+
+class _Output(BaseModel):
+    def as_json(self) -> str:
+        # As ASCII: a task may hold what a terminal would obey, or what is not valid Unicode.
+        return json.dumps(self.model_dump())
+
+
+class LoopStatus(_Output):
+    id: str
+    state: State | str
+    reason: str
+    detail: str = Field(description="What a person needs besides the reason, such as a diff.")
+    verified: bool = Field(description="True only when the loop is done and its checks ran and passed.")
+    iteration: int = Field(description="The iteration under way, or else the number used.")
+    max_iterations: int = Field(description="0 means no limit.")
+    task: str
+    completion_promise: str | None
+    tokens: int
+    cost_usd: float | None = Field(description="Null when the agent reports none.")
+    seconds: float = Field(description="Spent running or waiting.")
+    created: float = Field(description="Seconds since 1970.")
+    wake_at: float | None = Field(description="When a waiting loop carries on.")
+    project: str
+    driver: str = Field(description="gemini, claude or runner.")
+    breaker: str
+    current_task: str | None = Field(description="The id of the plan's task that is being worked on.")
+    parked: dict[str, str] = Field(description="The parked tasks' ids, each with why.")
+    workers: list[LoopStatus] = Field(description="The loops of a parallel run.")
+
+    @classmethod
+    def of(cls, loop: Loop, workers: Sequence[Loop] = ()) -> LoopStatus:
+        same = ("id", "state", "reason", "detail", "verified", "iteration", "task", "tokens", "cost_usd", "seconds")
+        # Not validated: pydantic refuses the lone surrogates that an undecodable name becomes.
+        return cls.model_construct(
+            **{name: getattr(loop, name) for name in (*same, "created", "project", "driver")},
+            max_iterations=loop.settings.max_iterations,
+            completion_promise=loop.settings.completion_promise or None,
+            wake_at=loop.wake_at or None,
+            breaker=loop.breaker.state,
+            current_task=loop.plan.focus or (loop.plan.current.id if loop.plan.current else None),
+            parked=dict(loop.plan.parked),
+            workers=[cls.of(worker) for worker in workers],
+        )
+
+
+class Status(_Output):
+    loops: list[LoopStatus] = Field(description="Newest first.")
+
+    @classmethod
+    def of(cls, loops: Iterable[tuple[Loop, Sequence[Loop]]]) -> Status:
+        return cls.model_construct(loops=[LoopStatus.of(*pair) for pair in loops])
+
+
+class RunEvent(_Output):
+    """Each line of `ralph run --json` but the last."""
+
+    event: str = Field(description="start, resume, iteration, wait, refused, tests, task, parked, breaker or warning.")
+    loop: str
+    iteration: int
+    text: str
+
+
+class RunEnd(LoopStatus):
+    """The last line of `ralph run --json`."""
+
+    event: Literal["end"] = "end"
+    exit_code: int = 0
