@@ -29,12 +29,11 @@ async function report($, e, facts) {
 const orderIn = (text) => (text?.startsWith(ORDER) ? JSON.parse(text.slice(ORDER.length)) : undefined);
 
 async function advance($) {
-  await countCost($);
   await $.command.run({ command: "clear" }); // waits behind whatever the user has queued
   costSeen = 0;
   const iteration = next;
   next = undefined;
-  for (const line of iteration?.lines ?? []) $.ui.log(line); // the clear wiped the screen
+  for (const line of iteration?.lines ?? []) $.ui.log(line.replace(/^Ralph: /, "")); // the clear wiped the screen
   submitted = iteration?.prompt;
   if (submitted) await $.prompt.submit({ text: submitted, asUser: true });
 }
@@ -49,6 +48,7 @@ export function register(on) {
     const own = e.prompt.trim() === submitted?.trim();
     if (own) submitted = undefined;
     const result = await proceed(await report($, e, { own, origin }));
+    origin = undefined;
     const order = result.additionalContext?.map(orderIn).find(Boolean);
     holding = Boolean(order?.hold);
     if (next && result.stopReason) next.lines.push(result.stopReason);
@@ -90,7 +90,8 @@ export function register(on) {
     if (!next || next.clearing || e.agentId) return result;
     if (e.reason === "answer") {
       next.clearing = true;
-      // Not awaited, since commands run once this turn has ended; not on a timer, since -p would exit first.
+      await countCost($);
+      // Not awaited, since commands run once this turn has ended; but queued at once, or -p would exit first.
       advance($).catch((error) => {
         next = undefined;
         $.ui.log(`Ralph could not start the next iteration (${error}); carry on with /ralph:resume.`);

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.settings import SETTINGS, Setting
 from ralph_hooks.core.text import visible
@@ -34,6 +35,13 @@ def at_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 
+def confirm(question: str) -> None:
+    """Goes on only after a yes."""
+    if not at_terminal():
+        raise UsageError(f"{question} There is no terminal to ask at, so add --yes.")
+    click.confirm(visible(question), abort=True)
+
+
 def ask_approval(items: list[str]) -> bool:
     """At a terminal, ask about the commands and permissions in a project's files."""
     from ralph_hooks.engine.trust import listing
@@ -53,11 +61,12 @@ def project_store() -> Iterator[tuple[Store, Path]]:
 
 
 @contextmanager
-def chosen_loop(loop_id: str = "") -> Iterator[tuple[Store, Loop]]:
-    """The loop with this id, or the project's latest."""
+def chosen_loop(loop_id: str = "", active: bool = False) -> Iterator[tuple[Store, Loop]]:
+    """The loop with this id, or the project's latest. With `active`, one that is running comes first."""
     store, project = lookup.locate(Path.cwd(), loop_id)
     with store:
-        yield store, lookup.choose(store, project, loop_id)
+        running = [loop for loop in store.active() if loop.project == str(project)] if active and not loop_id else []
+        yield store, running[0] if running else lookup.choose(store, project, loop_id)
 
 
 def setting_options(settings: Iterable[Setting[Any]], defaults: bool = True) -> Callable[[F], F]:

@@ -38,7 +38,7 @@ def position(loop: Loop) -> str:
 
 def begins(loop: Loop) -> str:
     task = f": {one_line(loop.plan.current.label, 80)}" if loop.plan.current else ""
-    return f"Ralph: {position(loop)}{f', repair {loop.repairs}' if loop.repairs else ''}{task}"
+    return f"{position(loop)}{f', repair {loop.repairs}' if loop.repairs else ''}{task}"
 
 
 def checks(iteration: Iteration) -> str:

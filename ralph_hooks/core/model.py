@@ -84,6 +84,8 @@ class Loop(NamedTuple):
     owner: str = ""  # the conversation or runner; blank matches nothing
     process: str = ""  # the identity of the owner's process, where it is known
     parent: str = ""  # the parallel run that this loop is a worker of
+    origin: str = ""  # a worker's main checkout; its own project is a worktree
+    conflicts: tuple[str, ...] = ()  # files that a worker was given with conflict markers in them
     epoch: int = 0  # counts resumes, so that a late result from before one is discarded
 
     state: State = "running"

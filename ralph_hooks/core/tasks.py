@@ -25,7 +25,7 @@ class Task(NamedTuple):
 
     @property
     def label(self) -> str:
-        return self.title if self.id.startswith(self.title) else f"{self.id} {self.title}"
+        return self.id if self.id == self.title or self.id.startswith(f"{self.title} (") else f"{self.id} {self.title}"
 
 
 def required(tasks: Sequence[Task]) -> list[Task]:

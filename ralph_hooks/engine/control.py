@@ -10,7 +10,7 @@ from ralph_hooks.core import lifecycle
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop, State, Turn
 from ralph_hooks.core.rules import Step
-from ralph_hooks.engine.site import Site, recover
+from ralph_hooks.engine.site import Site, end_survivors, recover
 from ralph_hooks.store import Store
 
 LONGEST_STEERING = 4000  # characters in one prompt
@@ -28,7 +28,8 @@ def update(store: Store, loop_id: str, change: Callable[[Loop], Step | Loop]) ->
         if loop.state != before.state and loop.state != "running":
             event = Event("wait", loop.reason) if loop.active else Event("end", f"{loop.state}: {loop.reason}")
             step = step._replace(events=(*step.events, event))
-        store.save(loop, step.events)
+        if loop != before or step.events:
+            store.save(loop, step.events)
         if loop.parent and (loop.finished, loop.tokens, loop.cost_usd) != (
             before.finished,
             before.tokens,
@@ -77,7 +78,11 @@ def cancel(store: Store, loop_id: str) -> Loop:
         _require_active(loop, "cancel")
         return lifecycle.stopped(loop, "cancelled", "Cancelled as asked")
 
-    return update(store, loop_id, cancelled).loop
+    before = store.find(loop_id)
+    loop = update(store, loop_id, cancelled).loop
+    if before and not before.active:  # its owner has gone, so nobody else will
+        end_survivors(store, loop)
+    return loop
 
 
 def pause(store: Store, loop_id: str) -> Loop:

@@ -12,7 +12,7 @@ from ralph_hooks.core import lines
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine.site import Site, backup_branch, recover, require_alone
+from ralph_hooks.engine.site import Site, backup_branch, end_survivors, recover, require_alone
 from ralph_hooks.store import Store
 from ralph_hooks.workspace.restore import Restored, restore
 from ralph_hooks.workspace.snapshots import Snapshots
@@ -57,6 +57,8 @@ def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]
     site.project.mkdir(parents=True, exist_ok=True)
     with site.snapshots.exclusive(10):
         require_stopped(store, store.find(loop.id) or loop)
+    if loop.state == "paused":
+        end_survivors(store, loop)
     recover(store, site.project, patience=10)
     why = f"before the rollback to {target.name}"
     result = restore(site.snapshots, target.tree, lambda tree: undo.append(site.save(tree, why)))
@@ -76,6 +78,9 @@ def apply_retention(store: Store, project: Path) -> None:
             names = [name for name in snapshots.kept(loop.id) if name.isdigit() and name != "0"]
             snapshots.release(loop.id, names)
             released |= bool(names)
+            for worker in store.workers(loop.id):
+                if not Path(worker.project).exists():  # its task has landed
+                    shutil.rmtree(Snapshots(store.home, Path(worker.project)).folder, ignore_errors=True)
     if released:
         with suppress(RalphError):  # disk space is no reason not to start
             snapshots.collect_garbage()

@@ -143,7 +143,7 @@ class _Inquiry:
         site, loop, settings = self.site, self.loop, self.loop.settings
         if not commands or not loop.base:
             return None
-        exempt = {*(path for path in loop.artefacts if not guarded.is_config(path)), settings.plan}
+        exempt = {*(path for path in loop.artefacts if not guarded.is_config(path)), settings.plan, *loop.conflicts}
         found = guard.suspects(site.snapshots, loop.base, self.tree, commands, settings.protect, exempt)
         if (found.names or found.added) and not settings.allow_test_changes:
             others = neighbours(site.store, loop)

@@ -11,6 +11,7 @@ from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import listed
 from ralph_hooks.store import Store
+from ralph_hooks.system.processes import end_tree, pid_of
 from ralph_hooks.workspace import layout, swap
 from ralph_hooks.workspace.checks import Shell
 from ralph_hooks.workspace.git import GitError
@@ -20,6 +21,12 @@ from ralph_hooks.workspace.snapshots import FolderBusy, Snapshots
 def mark_of(loop: Loop) -> str:
     """What the loop's agents and checks carry in their environment, so that survivors of a crash can be found."""
     return f"{loop.id}{round(loop.created * 1000):x}"
+
+
+def end_survivors(store: Store, loop: Loop) -> None:
+    """End the agents and checks that outlived a stopped loop's owner, and never a stranger that got their pid."""
+    for each in (loop, *store.workers(loop.id)):
+        end_tree(pid_of(each.scratch.get("agent_process", "")), mark_of(each))
 
 
 def backup_branch(loop_id: str, name: object) -> str:
@@ -54,6 +61,7 @@ class Site:
         self.steering_files = [name for name in named if name and not Path(name).is_absolute()]
         self.snapshots = Snapshots(store.home, self.project, self.steering_files)
         self.shell = Shell(self.project, settings.verify_timeout, mark_of(loop), lambda: should_stop() or self._over())
+        self.shell.origin = loop.origin
         self.events: list[Event] = []
 
     def _over(self) -> bool:

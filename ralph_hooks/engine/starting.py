@@ -17,11 +17,10 @@ from ralph_hooks.engine import discipline, history, trust
 from ralph_hooks.engine.control import stop, update
 from ralph_hooks.engine.drafting import Draft
 from ralph_hooks.engine.judging import fingerprint
-from ralph_hooks.engine.site import Site, mark_of, neighbours, recover, require_alone
+from ralph_hooks.engine.site import Site, end_survivors, neighbours, recover, require_alone
 from ralph_hooks.engine.ticks import PlanReview, remember
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
-from ralph_hooks.system.processes import end_tree
 from ralph_hooks.workspace import commits
 from ralph_hooks.workspace.checks import CANNOT_START, Interrupted
 from ralph_hooks.workspace.git import GitMissing
@@ -41,9 +40,13 @@ class Owner(NamedTuple):
 def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None) -> Step:
     loop, site = draft.loop, Site(store, draft.loop)
     trust.require(store, site.project, draft.approvals, loop.settings.trust, ask)
+    for last in store.loops(site.project, 1):
+        if last.state == "paused" and last.driver == RUNNER:
+            end_survivors(store, last)
     recover(store, site.project)
-    if loop.settings.commit or loop.settings.backup:
-        commits.require_ready(site.project, "--commit" if loop.settings.commit else "--backup", loop.settings.commit)
+    for name in () if loop.parent else ("parallel", "commit", "backup"):
+        if getattr(loop.settings, name):
+            commits.require_ready(site.project, f"--{name}", clean=name != "backup")
     history.apply_retention(store, site.project)
     with store.transaction():
         loop = store.save(_taken(store, loop, owner))
@@ -73,7 +76,7 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner) -
     if not site.project.is_dir():
         raise UsageError(f"The folder {site.project} has been moved or deleted. Put it back, or start a new loop.")
     loop = update(store, loop.id, revived).loop
-    end_tree(0, mark_of(loop))
+    end_survivors(store, loop)
     recover(store, site.project, patience=60)
     return _open(Site(store, loop, owner.should_stop))
 
@@ -131,7 +134,7 @@ def _survey(site: Site) -> Step:
         site.loop = loop = update(store, loop.id, lambda now: now._replace(base=found, tree=found)).loop
     elif found != loop.tree:
         site.save(found, f"when resumed after iteration {loop.finished}")
-    review = PlanReview(site) if settings.plan else None
+    review = PlanReview(site) if settings.plan and (first or not settings.parallel) else None
     if review:
         review.follow()
         site.events += [Event("task", note) for note in review.notes]
@@ -155,7 +158,8 @@ def _survey(site: Site) -> Step:
         now = lifecycle.accounted(now, time.time())._replace(
             tree=tree,
             checks=checks,
-            green=tuple(check.command for check in checks if check.passed),
+            # A worker inherits what passed on the integration branch.
+            green=(*(now.green if now.parent else ()), *(check.command for check in checks if check.passed)),
             artefacts=loop.artefacts,
             passed_before=loop.passed_before,
         )

@@ -76,11 +76,16 @@ class PlanReview:
         self.state, self.renamed, self.notes = site.loop.plan, dict[str, str](), list[str]()
         self.results: dict[str, Check] = {}
 
+    def _saved(self) -> bytes | None:
+        from ralph_hooks import plans
+
+        return plans.contents(self.file) if self.file.is_file() else None
+
     def follow(self) -> None:
         """Take in the file's changes, and put back what may not go."""
         from ralph_hooks import plans
 
-        data = plans.contents(self.file) if self.file.is_file() else None
+        data = self._saved()
         dropped = (self.site.store.find(self.site.loop.id) or self.site.loop).plan.dropped
         followed = plans.follow(without(self.plan, dropped) if data != self.plan.data else self.plan, data)
         self.plan, names = followed.plan, followed.renamed
@@ -141,7 +146,7 @@ class PlanReview:
             return plans.mark(plan, [task.id for task in plan.tasks if task.done and task.id in ids], False)
 
         # A person may have edited the file while the checks ran. That stays, for the next iteration to take in.
-        data = plans.contents(self.file) if self.file.is_file() else None
+        data = self._saved()
         write_atomic(self.file, unmarked(self.plan if data == self.plan.data else self._as_saved(data)).data)
         self.plan = unmarked(self.plan)
 

@@ -87,7 +87,7 @@ class Claude:
             self.conversation.arm(loop, lines=reply.lines)  # to be shown again after the clear
             return reply, ORDER + json.dumps({"hold": True})
         if len(first := prompt.build(loop)) <= _LONGEST_CONTEXT:
-            return reply._replace(lines=(*reply.lines, _KEPT, lines.begins(loop))), first
+            return reply._replace(lines=(*reply.lines, _KEPT, f"Ralph: {lines.begins(loop)}")), first
         self.conversation.arm(loop, held=True)
         return reply._replace(lines=(*reply.lines, _KEPT)), "Ralph sends the task next. For now, reply only: ready"
 

@@ -108,7 +108,7 @@ class Conversation:
             return Reply((*_news(step), *self.over(loop).lines), over=True)
         if step.context == "stale":
             return Reply()
-        return Reply((*_news(step), lines.begins(loop)), loop=loop, clear=step.context == "cleared")
+        return Reply((*_news(step), f"Ralph: {lines.begins(loop)}"), loop=loop, clear=step.context == "cleared")
 
 
 def _news(step: Step) -> tuple[str, ...]:

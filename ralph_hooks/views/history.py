@@ -67,8 +67,11 @@ class History:
         return f"Iteration {event.iteration}" if event.iteration and not loop.settings.parallel else ""
 
 
-def diff(home: Path, loop: Loop, before: str, after: str, limit: int) -> tuple[str, str]:
-    """The diff between two snapshots, and a sentence for whatever of it is missing."""
+def diff(home: Path, row: Row, limit: int) -> tuple[str, str]:
+    """What an iteration changed, and a sentence for whatever of that is missing."""
+    loop, before, after = row.loop, row.iteration.before, row.iteration.after
+    if not row.number:
+        return "", ""
     if not (before and after):
         return "", "No snapshot was taken, so there is no diff."
     if before == after:
@@ -78,4 +81,5 @@ def diff(home: Path, loop: Loop, before: str, after: str, limit: int) -> tuple[s
     except RalphError as error:
         return "", one_line(str(error), 300)
     cut = text.rstrip().rpartition("\n")[2] == "[diff cut]"
-    return text, "The diff is too long to show whole; `ralph diff` has the rest." if cut else ""
+    command = f"ralph diff {row.iteration.number} --loop {loop.id}"
+    return text, f"The diff is too long to show whole; `{command}` has the rest." if cut else ""

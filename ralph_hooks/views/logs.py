@@ -9,10 +9,11 @@ from ralph_hooks.core import lines
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
+from ralph_hooks.runner.pacing import checkout
 from ralph_hooks.store import Store
 from ralph_hooks.views import words
 from ralph_hooks.views.history import History, Row
-from ralph_hooks.views.tail import Tail, live_log, log_folder
+from ralph_hooks.views.tail import Tail, live_log
 from ralph_hooks.workspace import layout
 
 POLL = 0.25
@@ -58,7 +59,7 @@ def iteration(store: Store, loop: Loop, number: int, follow: bool) -> Iterator[s
     past = History(store, loop)
     row = next((row for row in past.rows if row.number == number), None)
     source, own_number = (row.loop, row.iteration.number) if row else (loop, number)
-    tail = Tail(log_folder(store, source) / layout.iteration_log(source.id, own_number))
+    tail = Tail(checkout(source) / layout.iteration_log(source.id, own_number))
     under_way = past.loop.active and not loop.settings.parallel and number == past.loop.finished + 1
     if not (row or under_way or tail.path.is_file()):
         last = past.rows[-1].number if past.rows else 0

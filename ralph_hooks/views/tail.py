@@ -43,11 +43,6 @@ class Tail:
         return self._decoder.decode(data.partition(b"\n")[2] or data if skips else data)
 
 
-def log_folder(store: Store, loop: Loop) -> Path:
-    """A worker's logs are kept in the project of its run."""
-    return Path((store.find(loop.parent) or loop).project)
-
-
 def live_log(store: Store, loop: Loop) -> Path | None:
     """The project's live log, if this loop was the last to write it."""
     project = Path(loop.project)

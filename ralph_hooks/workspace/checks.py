@@ -13,6 +13,7 @@ from typing import IO
 
 from ralph_hooks.core.model import Check
 from ralph_hooks.system.processes import MARK, OWN_GROUP, end_tree
+from ralph_hooks.workspace import relocation
 
 _HEAD, _TAIL = 1500, 6500  # bytes of output kept
 _POLL = 0.2
@@ -45,6 +46,7 @@ class Shell:
 
     def __init__(self, project: Path, timeout: float, mark: str, should_stop: Callable[[], bool]) -> None:
         self.project, self.timeout, self.mark, self.should_stop = project, timeout, mark, should_stop
+        self.origin = ""  # the main checkout, where the project is a worktree of it
 
     def run_all(self, commands: Sequence[str]) -> tuple[Check, ...]:
         return tuple(self.run(command) for command in commands)
@@ -52,10 +54,10 @@ class Shell:
     def run(self, command: str | list[str]) -> Check:
         started = time.monotonic()
         process = subprocess.Popen(
-            command,
+            relocation.command(command, self.origin, self.project) if isinstance(command, str) else command,
             shell=isinstance(command, str),
             cwd=self.project,
-            env={**os.environ, MARK: self.mark},
+            env={**os.environ, **relocation.variables(self.origin, self.project), MARK: self.mark},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

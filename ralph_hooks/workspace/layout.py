@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ralph_hooks.core.prompt import PROGRESS_FILE
+from ralph_hooks.core.prompt import PROGRESS_FILE as PROGRESS_FILE
 
 FOLDER = ".ralph"
 PROMPT = ".ralph/PROMPT.md"

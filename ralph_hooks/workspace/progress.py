@@ -22,12 +22,21 @@ def entry(title: str, changes: Sequence[Change], checks: Sequence[Check], reply:
     return "\n".join(lines) + "\n"
 
 
-def append(project: Path, copy: Path, text: str) -> None:
+def append(project: Path, copy: Path | None, text: str) -> None:
     """`copy` is our own record of the file, from which whatever the agent cut is put back."""
-    content, known = read_if_present(project / PROGRESS_FILE) or b"", read_if_present(copy) or b""
+    content, known = read_if_present(project / PROGRESS_FILE) or b"", (copy and read_if_present(copy)) or b""
     if not content.startswith(known):
         lines = set(known.splitlines())
         content = known + b"".join(line + b"\n" for line in content.splitlines() if line not in lines)
     content = (content or _HEADER) + text.encode()
     write_atomic(project / PROGRESS_FILE, content)
-    write_atomic(copy, content)
+    if copy:
+        write_atomic(copy, content)
+
+
+def added(before: str, after: str) -> str:
+    """What a worker's copy of the file has gained."""
+    if after.startswith(before := before or _HEADER.decode()):
+        return after[len(before) :]
+    known = set(before.splitlines())
+    return "".join(f"{line}\n" for line in after.splitlines() if line not in known)

@@ -1,0 +1,41 @@
+# The virtualenv and the hosts live outside the checkout, since Gemini CLI's installer copies the whole folder.
+export RALPH_DEV_CACHE ?= $(HOME)/.cache/ralph-dev
+export PYTHONDONTWRITEBYTECODE =
+export PYTHONPYCACHEPREFIX = $(RALPH_DEV_CACHE)/bytecode
+BIN = $(RALPH_DEV_CACHE)/venv/bin
+OFFLINE = sh tests/rig/offline.sh
+HOST ?= gemini
+
+.PHONY: test lint demo stress bench docs pictures setup setup-test
+
+test: lint
+	$(OFFLINE) $(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 $(ARGS)
+
+lint: setup-test
+	$(BIN)/ruff check --no-cache .
+	$(BIN)/ruff format --no-cache --check .
+	for platform in linux win32 darwin; do \
+	  $(BIN)/mypy --platform $$platform --cache-dir "$(RALPH_DEV_CACHE)/mypy-$$platform" || exit 1; done
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m scripts.reference --check
+
+demo: setup
+	@$(OFFLINE) $(BIN)/python -m scripts.demo $(HOST)
+
+stress: setup
+	$(OFFLINE) $(BIN)/python -m tests.stress $(ARGS)
+
+bench: setup
+	$(OFFLINE) $(BIN)/python -m benchmarks $(ARGS)
+
+docs: setup
+	$(BIN)/python -m scripts.reference
+
+pictures: setup-test
+	$(OFFLINE) $(BIN)/python -m scripts.pictures
+
+setup:
+	@sh scripts/setup.sh
+
+setup-test:
+	@sh scripts/setup.sh test

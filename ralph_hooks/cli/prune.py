@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+import time
+
+import click
+
+from ralph_hooks.cli.common import confirm, project_store, say
+from ralph_hooks.core import values
+from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.text import plural
+
+
+@click.command("prune")
+@click.option("--keep", metavar="N", type=click.IntRange(min=0), default=1, show_default=True,
+              help="Keep each project's N latest loops.")  # fmt: skip
+@click.option(
+    "--older-than", metavar="D", default="0", help="Only loops that ended at least this long ago, such as 30d."
+)
+@click.option("--all", "everywhere", is_flag=True, help="In every project, not only this one.")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+def command(keep: int, older_than: str, everywhere: bool, yes: bool) -> None:
+    """Free disk space: forget ended loops, with all their snapshots.
+
+    This is the only thing that removes a loop's first snapshot, which may be the only copy of uncommitted work.
+    """
+    from ralph_hooks.engine import history
+
+    try:
+        before = time.time() - values.DURATION.parse(older_than)
+    except ValueError as error:
+        raise UsageError(f"--older-than: '{older_than}' {error}.") from None
+    with project_store() as (store, project):
+        seen: dict[str, int] = {}
+        old = []
+        for loop in store.loops(None if everywhere else project):
+            seen[loop.project] = seen.get(loop.project, 0) + 1
+            if seen[loop.project] > keep and not loop.active and loop.updated <= before:
+                old.append(loop)
+        if not old:
+            say(f"Nothing to prune{'; --keep 0 takes the latest loop too' if seen and keep else ''}.")
+            return
+        if not yes:
+            confirm(f"Forget {plural(len(old), 'loop')} and their snapshots, for good?")
+        history.prune(store, old)
+        say(f"Pruned {plural(len(old), 'loop')}.")

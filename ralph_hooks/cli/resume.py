@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from ralph_hooks.cli.common import chosen_loop, given_settings, json_option, loop_argument, setting_options
+from ralph_hooks.cli.run import notify_url_option, shown
+from ralph_hooks.core.settings import SETTINGS
+
+
+@click.command("resume")
+@loop_argument
+@setting_options((setting for setting in SETTINGS.values() if setting.resumable), defaults=False)
+@notify_url_option
+@json_option
+def command(loop_id: str, urls: tuple[str, ...], as_json: bool, **options: Any) -> int:
+    """Carry on a paused or ended loop, here in the terminal.
+
+    Counters and budgets carry on, so a new limit is a total. A loop that began in a host goes on as a run.
+
+    \b
+        ralph resume --max-iterations 20
+    """
+    from ralph_hooks.runner import run
+
+    changes = given_settings(options)
+    with chosen_loop(loop_id) as (store, loop):
+        settings = loop.settings.updated(**changes)
+        return shown(store, settings, as_json, urls, lambda console: run.resume(store, loop, changes, console))
