@@ -5,12 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_hooks import engine
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.model import Event, Iteration, Loop
 from ralph_hooks.core.text import one_line
 from ralph_hooks.store import Store
 from ralph_hooks.views import words
 from ralph_hooks.workspace.snapshots import Snapshots
+
+_ROUTINE = ("start", "resume", "task", "steer", "end")  # of a worker's events, those that its run tells better
 
 
 class Row(NamedTuple):
@@ -34,12 +37,13 @@ class History:
         self._next_iteration: dict[str, int] = {}
         self._last_event: dict[str, int] = {}
         self._read_as: dict[str, Loop] = {}
+        self._tasks = {task.id: task for task in engine.known_tasks(store, loop)} if loop.settings.parallel else {}
         self.read()
 
     def read(self) -> None:
         # The loop comes first, so that one that reads as ended has all of its rows.
         self.loop = self.store.find(self.loop.id) or self.loop
-        self.workers = self.store.workers(self.loop.id) if self.loop.settings.parallel else []
+        self.workers = [self._with_task(worker) for worker in self.store.workers(self.loop.id)]
         iterations: list[tuple[Loop, Iteration]] = []
         events: dict[int, tuple[Loop, Event]] = {}
         for loop in (self.loop, *self.workers):
@@ -48,10 +52,12 @@ class History:
                 continue
             self._read_as[loop.id] = loop
             for iteration in self.store.iterations(loop.id, self._next_iteration.get(loop.id, 0 if own else 1)):
-                iterations.append((loop, iteration))
+                if iteration.number or iteration.checks:
+                    iterations.append((loop, iteration))
                 self._next_iteration[loop.id] = iteration.number + 1
             for number, event in self.store.events(loop.id, self._last_event.get(loop.id, 0)).items():
-                events[number] = (loop, event)
+                if own or event.kind not in _ROUTINE:
+                    events[number] = (loop, event)
                 self._last_event[loop.id] = number
         if self.workers:
             iterations.sort(key=lambda pair: (pair[0] is not self.loop, pair[1].ended))
@@ -59,6 +65,11 @@ class History:
             place = self.rows[-1].number + 1 if self.rows else 1
             self.rows.append(Row(iteration.number if loop is self.loop else place, loop, iteration))
         self.events += [events[number] for number in sorted(events)]
+
+    def _with_task(self, worker: Loop) -> Loop:
+        """One that has finished keeps only its task's id."""
+        task = worker.plan.current or self._tasks.get(worker.plan.focus)
+        return worker._replace(plan=worker.plan._replace(current=task))
 
     def source(self, loop: Loop, event: Event) -> str:
         """Where an event happened."""

@@ -61,6 +61,8 @@ def iteration(store: Store, loop: Loop, number: int, follow: bool) -> Iterator[s
     source, own_number = (row.loop, row.iteration.number) if row else (loop, number)
     tail = Tail(checkout(source) / layout.iteration_log(source.id, own_number))
     under_way = past.loop.active and not loop.settings.parallel and number == past.loop.finished + 1
+    if not (row or number):
+        raise UsageError(f"No check ran before loop {loop.id}. Its iterations count from 1.")
     if not (row or under_way or tail.path.is_file()):
         last = past.rows[-1].number if past.rows else 0
         raise UsageError(f"Loop {loop.id} has no iteration {number}; its latest is {last}.")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ralph_hooks.core import lines
-from ralph_hooks.core.lifecycle import resume_command
+from ralph_hooks.core.lifecycle import limit_reached, resume_command
 from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop
 from ralph_hooks.core.text import duration, one_line, plural, visible
 
@@ -131,7 +131,10 @@ def where(loop: Loop) -> str:
 
 
 def resume(loop: Loop) -> str:
-    return f"{resume_command(loop)} {loop.id}" if loop.driver == RUNNER else resume_command(loop)
+    """With the option that raises a spent limit, since the command is refused without it."""
+    reached = limit_reached(loop, time.time())
+    parts = (resume_command(loop), loop.id if loop.driver == RUNNER else "", reached[1] if reached else "")
+    return " ".join(filter(None, parts))
 
 
 def spans(sentence: str) -> list[tuple[str, bool]]:

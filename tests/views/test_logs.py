@@ -15,6 +15,7 @@ def test_a_loop_in_a_host_is_told_from_the_store(store, project, ralph):
     assert "Reply 1." in one and "test_tax" in one and "Reply 2." not in one
     missing = ralph("logs", 3)
     assert (missing.returncode, missing.stderr) == (2, "Error: Loop a1 has no iteration 3; its latest is 2.\n")
+    assert "No check ran before loop a1" in ralph("logs", 0).stderr
 
 
 def test_escape_sequences_are_spelt_out(store, project, ralph):

@@ -109,7 +109,7 @@ def test_steering_and_cancelling_reach_the_loop(store, project, watch):
         *(("s", *"[/b] pq", "enter"), "gets your note"),
         *(("c",), "Cancel this loop?", ("n",), declined),
         *(("c", "y"), "CANCELLED"),
-        *(("r",), "Type /ralph:resume there"),
+        *(("r",), "Type /ralph:resume"),
     )
     assert store.find("a1").queued_steering == ("[/b] pq",)
 
@@ -170,6 +170,29 @@ Path("plan.md").write_text(Path("plan.md").read_text().replace("[ ]", "[x]", 1))
             (tmp_path / name).touch()
         runner.wait(30)
     until(lambda: store.loops(project)[0].state == "done")
+
+
+def test_each_worker_of_a_real_parallel_run_shows(project, ralph, agent, watch, tmp_path):
+    write(project / "plan.md", "- [ ] T001 [P] Parser\n- [ ] T002 [P] Printer\n- [ ] T003 [P] Manual\n")
+    subprocess.run("git init -q && git add . && git commit -qm Start", shell=True, check=True)
+    source = """
+line = next(line for line in Path("plan.md").read_text().splitlines() if "[ ]" in line and line[6:10] in prompt)
+while "T001" not in line and not (here / "go").exists():
+    time.sleep(0.05)
+Path(line[6:10]).write_text(f"work on {line[6:10]}\\n")
+Path("plan.md").write_text(Path("plan.md").read_text().replace(line, line.replace("[ ]", "[x]")))
+"""
+    with subprocess.Popen([RALPH, "run", "--plan", "plan.md", "--parallel", "2", *agent(source)]) as runner:
+        try:
+            shown = watch("1 of 3", "▶ T003 [P] Manual", "2 workers", "✓ done")
+        finally:
+            (tmp_path / "go").touch()
+    assert re.findall(r"▶ T00\d \[P\] (\w+) +iteration 1", shown) == ["Printer", "Manual"], shown
+    assert runner.returncode == 0
+    ralph("report", "-o", tmp_path / "report.md")
+    report = (tmp_path / "report.md").read_text()
+    for number, title in enumerate(("Parser", "Printer", "Manual"), 1):
+        assert rf"| T00{number} \[P\] {title} | done" in report and f"+work on T00{number}" in report
 
 
 @pytest.mark.parametrize("no_color", [False, True])

@@ -68,6 +68,12 @@ def test_untrusted_text_stays_text(store, project, report, kind, browser, tmp_pa
         assert not tags & {"script", "em", "a", "img"}
 
 
+def test_the_resume_command_that_it_gives_works(ralph, agent, report, store, project):
+    ralph("run", "Go", "--max-iterations", 1, *agent("Path(str(turn)).touch()"))
+    ralph(*re.search("Resume +ralph (.*)", report("terminal"))[1].split())
+    assert store.loops(project)[0].finished == 2
+
+
 def test_a_rollback_is_not_hidden_behind_the_verdict(store, project, report):
     loops.add(store, project, state="done", verified=True, events=[Event("rollback", "Rolled back to snapshot 0.")])
     assert "Needs a person\n  ! Rollback: Rolled back to snapshot 0." in report("terminal")

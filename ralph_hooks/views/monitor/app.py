@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import ClassVar
 
-from rich.text import Text
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, VerticalScroll
@@ -26,7 +25,6 @@ from ralph_hooks.views.monitor.resuming import resume
 from ralph_hooks.views.monitor.widgets import Plan, Timeline
 
 POLL = 0.5
-_OWNER_POLL = 3  # an owner that dies writes nothing to the store
 _DIFF_SIZE = 100_000
 
 
@@ -52,7 +50,7 @@ class Monitor(App[RalphError]):
         self.theme = "ansi-dark"  # the terminal's own colours; the style sheet uses none that needs a dark one
         self.store, self.project, self.pinned = store, project, loop_id
         self.feed: Feed | None = None
-        self._revision, self._read_at, self._drawn_at = -1, 0.0, 0
+        self._revision, self._drawn_at = -1, 0
         self._head, self._plan = Static(id="head"), Plan(id="plan", classes="panel")
         self._limits, self._output = Static(id="limits", classes="panel"), Static()
         self._timeline = Timeline(classes="panel", cursor_type="row")
@@ -74,21 +72,21 @@ class Monitor(App[RalphError]):
         """While nothing happens, this is one pragma and one look at the live log."""
         now = time.time()
         try:
-            revision, active = self.store.revision(), bool(self.feed and self.feed.loop.active)
-            if changed := revision != self._revision or (active and abs(now - self._read_at) > _OWNER_POLL):
-                self._revision, self._read_at = revision, now
+            revision = self.store.revision()
+            if changed := revision != self._revision or bool(self.feed and self.feed.is_stale(now)):
+                self._revision = revision
                 self._read()
         except RalphError as error:
             self.exit(error)
             return
         if not (feed := self.feed):
             return
-        if changed or (active and int(now) != self._drawn_at):
+        if changed or (feed.loop.active and int(now) != self._drawn_at):
             self._drawn_at = int(now)
             self._draw_clocks(feed, now, layout=changed)
         if feed.read_output() or changed:
             self._pane.border_title = "Agent" if feed.output else "Events"
-            self._output.update(Text(visible(feed.output.rstrip("\n"))) if feed.output else panels.events(feed))
+            self._output.update(panels.output(feed) if feed.output else panels.events(feed))
 
     def _read(self) -> None:
         latest = self.store.find(self.pinned) or next(iter(self.store.loops(self.project, 1)), None)
@@ -106,7 +104,8 @@ class Monitor(App[RalphError]):
         self._timeline.show(self.feed.past.rows)
 
     def _draw_clocks(self, feed: Feed, now: float, layout: bool) -> None:
-        self._head.update(panels.header(feed.loop, now), layout=layout)
+        if layout or feed.loop.state == "waiting":
+            self._head.update(panels.header(feed.loop, now), layout=layout)
         limits = panels.limits(feed, now)
         self._limits.update(limits, layout=layout)
         working = sum(worker.active for worker in feed.past.workers)
@@ -182,8 +181,7 @@ class Monitor(App[RalphError]):
         row = self._shown.past.rows[self._timeline.cursor_row]
 
         async def open_it() -> None:
-            snapshots = (row.iteration.before, row.iteration.after)
-            diff = await asyncio.to_thread(history.diff, self.store.home, row.loop, *snapshots, _DIFF_SIZE)
+            diff = await asyncio.to_thread(history.diff, self.store.home, row, _DIFF_SIZE)
             self.push_screen(screens.Reader(f"Iteration {row.number}", panels.iteration(row, *diff)))
 
         self._attempt(open_it())

@@ -10,9 +10,11 @@ from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.runner import pacing
 from ralph_hooks.store import Store
+from ralph_hooks.system.processes import pid_of
 from ralph_hooks.views.history import History
 from ralph_hooks.views.tail import Tail, live_log
 
+_OWNER_POLL = 2
 _LINES, _WIDTH = 200, 1000  # of live output kept
 
 
@@ -24,13 +26,22 @@ class Feed:
         self.output = ""
         self._tail: Tail | None = None
         self._plan_seen: object = None
+        self._read_at = self._owner_seen = 0.0
         self.read()
 
     @property
     def loop(self) -> Loop:
         return self.past.loop
 
+    def is_stale(self, now: float) -> bool:
+        """Two things change with no write to the store: an owner dies, and calls leave the past hour."""
+        if not self.loop.active or abs(now - self._owner_seen) < _OWNER_POLL:
+            return False
+        self._owner_seen = now
+        return abs(now - self._read_at) > 60 or bool(self.loop.process and not pid_of(self.loop.process))
+
     def read(self) -> None:
+        self._read_at = time.time()
         self.past.read()
         loop = self.loop
         seen = (loop.plan, loop.finished, loop.epoch, loop.state)

@@ -76,6 +76,7 @@ def _tasks(feed: Feed) -> tuple[list[tuple[Said, str]], ...]:
             parked.append((Said(task.label, "warn"), "parked"))
         elif worker := workers.get(task.id):
             doing = {"running": f"iteration {worker.iteration}", "done": "to merge"}.get(worker.state, worker.state)
+            doing = f"waits until {words.clock(worker.wake_at)}" if worker.state == "waiting" else doing
             now.append((Said(task.label, "busy" if worker.state == "done" else words.state(worker).tone), doing))
         elif task.id == current:
             now.append((Said(task.label, "busy"), ""))
@@ -128,6 +129,12 @@ def _budgets(feed: Feed, now: float) -> Iterator[tuple[str, str, str, float]]:
         yield "Until", words.clock(loop.deadline), "", 0
     if loop.waited >= 1:
         yield "Waited", duration(int(loop.waited)), "", 0
+
+
+def output(feed: Feed) -> Text:
+    text = Text(visible(feed.output.rstrip("\n")))
+    text.highlight_regex(r"(?m)^(\[[^]\n]*\] )?> .*", "dim")  # tool calls, so that the agent's words stand out
+    return text
 
 
 def events(feed: Feed) -> Text:

@@ -13,6 +13,7 @@ from ralph_hooks.core.lifecycle import accounted
 from ralph_hooks.core.model import Check, Loop
 from ralph_hooks.core.tasks import Task, required
 from ralph_hooks.core.text import duration, one_line, plural, shorten
+from ralph_hooks.runner.pacing import checkout
 from ralph_hooks.store import Store
 from ralph_hooks.views import history, words
 from ralph_hooks.views.history import History, Row
@@ -76,17 +77,15 @@ def gather(store: Store, loop: Loop, size: Size) -> Digest:
         return list(items[-limit:])
 
     shown = last([row for row in past.rows if row.number], "iteration", size.rows)
-    if not left_out:
-        shown = [row for row in past.rows if row.number or row.iteration.checks]
+    shown = shown if left_out else past.rows  # with the checks before the loop
     entries = _entries(store.home, shown, size)
     if size.opened and (closed := sum(not entry.opened for entry in entries)):
         left_out.append(f"the diffs and output of {plural(closed, 'listed iteration')}")
     refused = [Note(past.source(x, e), one_line(e.text, 300)) for x, e in past.events if e.kind == "refused"]
     started = time.strftime("%d %b %Y, %H:%M", time.localtime(loop.created))
-    project = (store.find(loop.parent) or loop).project
     return Digest(
         loop=loop,
-        about=f"Loop {loop.id} in {one_line(Path(project).name, 60)} · {words.where(loop)} · started {started}",
+        about=f"Loop {loop.id} in {one_line(checkout(loop).name, 60)} · {words.where(loop)} · started {started}",
         totals=_totals(loop),
         needs=first(_needs(past, tasks, size), "note"),
         checks=_cut(loop.checks, size),
@@ -113,9 +112,7 @@ def _entries(home: Path, rows: Sequence[Row], size: Size) -> list[Entry]:
         if count >= size.opened or room <= 0:
             entries.append(Entry(row))
             continue
-        diff = missing = ""
-        if iteration.number:
-            diff, missing = history.diff(home, row.loop, iteration.before, iteration.after, size.diff)
+        diff, missing = history.diff(home, row, size.diff)
         entry = Entry(row, True, _cut(iteration.checks, size), shorten(iteration.reply, size.output), diff, missing)
         room -= len(diff) + len(entry.reply) + sum(len(check.output) for check in entry.checks)
         entries.append(entry)

@@ -13,7 +13,7 @@ from ralph_hooks.views import words
 from ralph_hooks.views.history import Row
 from ralph_hooks.views.report.digest import Digest, Size, effort, omissions
 
-SIZE = Size(rows=300, items=200, opened=60, diff=100_000, output=6000, total=1_000_000)
+SIZE = Size(rows=300, items=200, opened=100, diff=100_000, output=6000, total=1_000_000)
 _COLUMNS = 40
 
 
