@@ -14,7 +14,6 @@ from textual.containers import Container, VerticalScroll
 from textual.widgets import Footer, Static
 
 from ralph_hooks import engine
-from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.text import visible
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
@@ -28,7 +27,7 @@ POLL = 0.5
 _DIFF_SIZE = 100_000
 
 
-class Monitor(App[RalphError]):
+class Monitor(App[Exception]):
     CSS_PATH = "monitor.tcss"
     TITLE = "Ralph"
     ENABLE_COMMAND_PALETTE = False
@@ -76,7 +75,7 @@ class Monitor(App[RalphError]):
             if changed := revision != self._revision or bool(self.feed and self.feed.is_stale(now)):
                 self._revision = revision
                 self._read()
-        except RalphError as error:
+        except Exception as error:  # the command line explains it in a sentence
             self.exit(error)
             return
         if not (feed := self.feed):
