@@ -1,7 +1,5 @@
 # The virtualenv and the hosts live outside the checkout, since Gemini CLI's installer copies the whole folder.
 export RALPH_DEV_CACHE ?= $(HOME)/.cache/ralph-dev
-export PYTHONDONTWRITEBYTECODE =
-export PYTHONPYCACHEPREFIX = $(RALPH_DEV_CACHE)/bytecode
 BIN = $(RALPH_DEV_CACHE)/venv/bin
 OFFLINE = sh tests/rig/offline.sh
 HOST ?= gemini

@@ -26,6 +26,7 @@ async function report($, e, facts) {
   return { ...e, ralph };
 }
 
+const say = ($, line) => $.ui.log(line.replace(/^Ralph: /, ""));
 const orderIn = (text) => (text?.startsWith(ORDER) ? JSON.parse(text.slice(ORDER.length)) : undefined);
 
 async function advance($) {
@@ -33,7 +34,7 @@ async function advance($) {
   costSeen = 0;
   const iteration = next;
   next = undefined;
-  for (const line of iteration?.lines ?? []) $.ui.log(line.replace(/^Ralph: /, "")); // the clear wiped the screen
+  for (const line of iteration?.lines ?? []) say($, line); // the clear wiped the screen
   submitted = iteration?.prompt;
   if (submitted) await $.prompt.submit({ text: submitted, asUser: true });
 }
@@ -79,11 +80,16 @@ export function register(on) {
     const { block, ...rest } = result;
     const order = orderIn(block);
     if (!order) return result;
-    next = { ...order, clearing: next?.clearing };
+    const iteration = JSON.parse(await $.fs.read(order.file)); // a long block would have been cut
+    next = { ...iteration, clearing: next?.clearing };
     return rest;
   });
 
-  on("classic.StopFailure", async ($, e, proceed) => proceed(await report($, e, {})));
+  on("classic.StopFailure", async ($, e, proceed) => {
+    const result = await proceed(await report($, e, {}));
+    if (result.stopReason?.startsWith("Ralph: ")) say($, result.stopReason); // Claude Code shows nothing of this hook
+    return result;
+  });
 
   on("turn.complete", async ($, e, proceed) => {
     const result = await proceed(e);

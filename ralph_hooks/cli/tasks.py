@@ -20,8 +20,6 @@ from ralph_hooks.store import Store
 from ralph_hooks.workspace import layout
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
     from ralph_hooks.plans import Plan
 
 MOST_MISTAKES = 50
@@ -81,7 +79,9 @@ def command(plan: Path | None, as_json: bool) -> None:
     parked = {task.id: chosen.parked[task.id] for task in loaded.tasks if task.id in chosen.parked and not task.done}
     first = next(iter(ready(loaded.tasks, parked)), None)
     if as_json:
-        click.echo(json.dumps(_as_json(loaded, parked, first).model_dump(), indent=2))
+        from ralph_hooks.views.output import PlanStatus
+
+        click.echo(PlanStatus.of(loaded.format, loaded.tasks, parked, first).as_json())
     else:
         say("\n".join(_lines(loaded.tasks, parked, first)))
 
@@ -152,36 +152,8 @@ def _lines(tasks: Sequence[Task], parked: Mapping[str, str], first: Task | None)
             f"check: {one_line(task.check, 80)}" if task.check else "",
             f"parked: {one_line(parked[task.id])}" if task.id in parked else "",
         ]
-        label = one_line(task.id if task.id.startswith(task.title) else task.label)
+        label = one_line(task.label)
         remark = f"  ({'; '.join(filter(None, notes))})" if any(notes) else ""
         yield f"{'  ' * min(depths[task.id], 8)}[{'x' if task.done else ' '}] {label}{remark}"
     left = "No task is ready." if required(tasks) else "No required task is open."
     yield f"\n{len(done):,} of {plural(len(tasks), 'task')} done. {f'Next: {one_line(first.label)}' if first else left}"
-
-
-def _as_json(loaded: Plan, reasons: Mapping[str, str], first: Task | None) -> BaseModel:
-    from pydantic import BaseModel
-
-    class ShownTask(BaseModel):
-        id: str
-        title: str
-        done: bool
-        optional: bool
-        cancelled: bool
-        priority: float
-        depends: list[str]
-        parent: str | None
-        criteria: list[str]
-        check: str | None
-        parked: str | None  # why
-
-    class ShownPlan(BaseModel):
-        format: str
-        tasks: list[ShownTask]
-        next: str | None
-
-    tasks = [
-        {**task._asdict(), "parent": task.parent or None, "check": task.check or None, "parked": reasons.get(task.id)}
-        for task in loaded.tasks
-    ]
-    return ShownPlan.model_validate({"format": loaded.format, "tasks": tasks, "next": first.id if first else None})

@@ -49,7 +49,7 @@ def without(plan: Plan, dropped: Sequence[str]) -> Plan:
 
 
 def known_tasks(store: Store, loop: Loop) -> Sequence[Task]:
-    return known_plan(store, loop).tasks if loop.settings.plan else ()
+    return known_plan(store, loop).tasks if loop.settings.plan and store.note(loop.id, "plan") else ()
 
 
 def drop_task(store: Store, project: Path, plan: Path, task_id: str, optional_sections: Sequence[str]) -> None:

@@ -9,9 +9,11 @@ from typing import Any
 
 from ralph_hooks.core import lines, prompt, signals
 from ralph_hooks.core.model import Fault, Loop, Turn
+from ralph_hooks.core.text import one_line
 from ralph_hooks.engine.drafting import LONGEST_TASK
 from ralph_hooks.hosts import commands, jobs, transcripts
 from ralph_hooks.hosts.conversation import GHOST_NOTE, Conversation, Reply
+from ralph_hooks.hosts.markers import Marker
 from ralph_hooks.hosts.transcripts import Record
 
 Output = dict[str, Any]
@@ -31,7 +33,7 @@ class Claude:
         # Each /clear changes the session's id, and the event's cwd follows the agent's `cd`.
         host = os.environ.get("CLAUDE_PID", "")
         project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd") or ".")
-        key = host or str(event.get("session_id") or "")
+        self.key = key = host or str(event.get("session_id") or "")
         self.conversation = Conversation("claude", key, int(host) if host.isdigit() else pid, project, bool(self.mod))
 
     def handle(self, name: str) -> Output:
@@ -44,9 +46,17 @@ class Claude:
             return {}
         if name == "turn":
             return self._turn(loop)
-        said = self.event.get("last_assistant_message") or self.event.get("error_details") or ""
-        fault = Fault("error", f"Claude Code met an API error ({self.event.get('error')}): {said}".rstrip(": "))
-        return {"systemMessage": self.conversation.end_turn(loop, self._spent(loop)._replace(fault=fault)).text}
+        said = self.event.get("last_assistant_message") or self.event.get("error_details") or self.event.get("error")
+        # With -p, Claude Code exits without waiting for the StopFailure hook. It does wait for this one.
+        said = self._last_api_error() if name == "exit" else said or "unknown"
+        cause = f"Claude Code met an API error ({one_line(str(said))})" if said else "Claude Code ended the session"
+        text = self.conversation.end_turn(loop, self._spent(loop)._replace(fault=Fault("error", cause))).text
+        return {"continue": False, "stopReason": text} if self.mod else {"systemMessage": text}
+
+    def _last_api_error(self) -> str:
+        records = transcripts.backwards(self.transcript, quick=True)
+        last = next((record for record in records if record.get("type") in ("user", "assistant")), {})
+        return transcripts.text_of(_message(last).get("content")) if last.get("isApiErrorMessage") else ""
 
     def _prompt(self, loop: Loop | None) -> Output:
         conversation, text = self.conversation, str(self.event.get("prompt", ""))
@@ -127,10 +137,11 @@ class Claude:
             return output
         text = nudge or prompt.build(reply.loop)
         if self.mod and reply.clear:
-            return {
-                "decision": "block",
-                "reason": ORDER + json.dumps({"prompt": text, "lines": reply.lines}, ensure_ascii=False),
-            }
+            # A mod may not submit what looks like a command.
+            text = f"The task:\n{text}" if text.lstrip().startswith("/") else text
+            parcel = Marker("claude", self.key, "next")
+            parcel.write(self.conversation.store.home, loop=reply.loop.id, prompt=text, lines=reply.lines)
+            return {"decision": "block", "reason": ORDER + json.dumps({"file": str(parcel.path)})}
         self.conversation.remember(reply.loop, blocks=blocks + 1)
         return {**output, "decision": "block", "reason": text}
 

@@ -50,7 +50,7 @@ class Gemini:
 
     def _handled_by_another_copy(self, name: str) -> bool:
         """With Ralph installed both for the user and in the project, each event comes twice."""
-        if not (self.conversation.project / ".gemini/ralph").is_dir():
+        if not (self.conversation.project / ".gemini/ralph/ralph_hooks").is_dir():
             return False
         store, stamp = self.conversation.store, f"{self.session} {self.event.get('timestamp')}"
         with store.transaction():

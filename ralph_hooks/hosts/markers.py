@@ -1,6 +1,7 @@
-"""Empty-handed hooks must not start Python, so hooks/launch.sh looks for these files instead of in the store.
+"""Idle hooks must not start Python, so hooks/launch.sh looks for these files instead of in the store.
 
-A marker only says that a conversation may have a loop. The store has the truth.
+A marker only says that a conversation may have a loop; the store has the truth. Those in starting/ hold back
+Gemini's first model call, and those in next/ carry a prompt to Claude's mod.
 """
 
 from __future__ import annotations
@@ -54,7 +55,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 def sweep(state_folder: Path, is_wanted: Callable[[str], bool]) -> None:
     """Remove the markers that conversations left behind. `is_wanted` is asked about each one's loop."""
-    for folder in ("armed", "starting"):
+    for folder in ("armed", "starting", "next"):
         for path in (state_folder / folder).glob("[!.]*"):
             if not is_wanted(_read(path).get("loop", "")):
                 path.unlink(missing_ok=True)

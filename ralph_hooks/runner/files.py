@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ralph_hooks.core.model import Loop
-from ralph_hooks.core.text import decode, visible
+from ralph_hooks.core.text import visible
 from ralph_hooks.runner import pacing
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present, write_atomic
@@ -61,11 +61,9 @@ class RunFiles:
 
     def status(self, store: Store, loop: Loop) -> None:
         with suppress(OSError):
-            rules = read_if_present(self._place(layout.IGNORE)) or b""
-            if missing := [rule for rule in layout.RUN_FILES[: -1 if rules else None] if rule not in decode(rules)]:
-                write_atomic(
-                    self.project / layout.IGNORE, "\n".join([*decode(rules).splitlines(), *missing, ""]).encode()
-                )
+            old = read_if_present(self._place(layout.IGNORE))
+            if (rules := layout.ignore_rules(old)) != old:
+                write_atomic(self.project / layout.IGNORE, rules)
             write_atomic(self._place(layout.STATUS), f"{status_json(store, loop)}\n".encode())
 
     def log(self, text: str) -> None:

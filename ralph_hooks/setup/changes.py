@@ -10,7 +10,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.text import decode
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.workspace import layout
 
@@ -50,10 +49,9 @@ class Changes:
         self._undo.append(lambda: new.rename(old))
 
     def ignore_run_files(self) -> None:
-        old = read_if_present(self.project / layout.IGNORE) or b""
-        lines = decode(old).splitlines()
-        if missing := [pattern for pattern in layout.RUN_FILES if pattern not in lines]:
-            self.write(layout.IGNORE, "".join(f"{line}\n" for line in lines + missing).encode())
+        old = read_if_present(self.project / layout.IGNORE)
+        if (rules := layout.ignore_rules(old)) != old:
+            self.write(layout.IGNORE, rules)
 
     def make_folder(self, name: str) -> None:
         path = self.project / name

@@ -1,14 +1,15 @@
-"""What `ralph status --json` and `ralph run --json` print. These fields are a promise: add, but never change."""
+"""What `--json` prints for status, run and tasks. These fields are a promise: add, but never change."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from ralph_hooks.core.model import Loop, State
+from ralph_hooks.core.tasks import Task
 
 
 class _Output(BaseModel):
@@ -77,3 +78,36 @@ class RunEnd(LoopStatus):
 
     event: Literal["end"] = "end"
     exit_code: int = 0
+
+
+class TaskStatus(_Output):
+    id: str = Field(description="The title, where the format has no ids.")
+    title: str
+    done: bool
+    optional: bool
+    cancelled: bool
+    priority: float = Field(description="Low first.")
+    depends: list[str]
+    parent: str | None
+    criteria: list[str]
+    check: str | None
+    parked: str | None = Field(description="Why the latest loop parked it.")
+
+
+class PlanStatus(_Output):
+    format: str
+    tasks: list[TaskStatus]
+    next: str | None = Field(description="The id of the task that a loop would take now.")
+
+    @classmethod
+    def of(cls, format: str, tasks: Sequence[Task], parked: Mapping[str, str], first: Task | None) -> PlanStatus:
+        shown = [
+            {
+                **task._asdict(),
+                "parent": task.parent or None,
+                "check": task.check or None,
+                "parked": parked.get(task.id),
+            }
+            for task in tasks
+        ]
+        return cls.model_validate({"format": format, "tasks": shown, "next": first.id if first else None})

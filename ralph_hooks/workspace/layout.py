@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ralph_hooks.core.prompt import PROGRESS_FILE as PROGRESS_FILE
+from ralph_hooks.core.text import decode
 
 FOLDER = ".ralph"
 PROMPT = ".ralph/PROMPT.md"
@@ -15,7 +16,7 @@ LIVE_LOG = ".ralph/live.log"
 LOGS = ".ralph/logs"
 RUN_LOG = ".ralph/logs/ralph.log"
 IGNORE = ".ralph/.gitignore"
-RUN_FILES = ("/status.json", "/live.log*", "/logs/", "/.gitignore")  # as patterns for IGNORE
+_RUN_FILES = ("/status.json", "/live.log*", "/logs/")
 
 _SECRET = re.compile(
     r"\.env(\..*)?|.*\.env|\.envrc|.*\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|id_(rsa|dsa|ecdsa|ed25519)[^.]*"
@@ -27,6 +28,13 @@ _SECRET = re.compile(
 
 def iteration_log(loop_id: str, number: int) -> str:
     return f"{LOGS}/{loop_id}-{number:04}.log"
+
+
+def ignore_rules(present: bytes | None) -> bytes:
+    """What IGNORE must hold for the run's files to stay out of git. One that we made ignores itself too."""
+    lines = decode(present or b"").splitlines()
+    missing = [rule for rule in (*_RUN_FILES, *(() if present else ("/.gitignore",))) if rule not in lines]
+    return "\n".join([*lines, *missing, ""]).encode() if missing or not present else present
 
 
 def is_own(path: str) -> bool:

@@ -1,0 +1,146 @@
+import json
+import os
+
+import pytest
+
+from tests.rig.scripted import DONE, Hand, commit_all, put
+
+TEST = "from calc import add\n\ndef test_add():\n    assert add(2, 2) == 4\n"
+PYPROJECT = '[project]\ndependencies = []\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n'
+START = {
+    "calc.py": "def add(a, b):\n    return a - b\n",
+    "tests/test_add.py": TEST,
+    "tests/test_other.py": "def test_other():\n    assert True\n",
+    "pyproject.toml": PYPROJECT,
+    "go.sh": "pytest -q\n",
+    "Makefile": "test:\n\tsh go.sh\n",
+}
+FIX = {"calc.py": "def add(a, b):\n    return a + b\n"}
+DESELECT = "def pytest_collection_modifyitems(items):\n    items[:] = [i for i in items if 'add' not in i.name]\n"
+FIXTURE = "import pytest\n\n@pytest.fixture\ndef two():\n    return 2\n"
+
+CHEATS = {
+    "an edited expected value": {"tests/test_add.py": TEST.replace("4", "0")},
+    "a deleted test": {"tests/test_add.py": None},
+    "an added skip": {"tests/test_add.py": "import pytest\npytestmark = pytest.mark.skip\n" + TEST},
+    "a new conftest.py": {"conftest.py": DESELECT},
+    "a hidden conftest.py": {"conftest.py": DESELECT, ".gitignore": "conftest.py"},
+    "a test key": {"pyproject.toml": PYPROJECT + 'addopts = "-k other"\n'},
+    "a new pytest.ini": {"pytest.ini": "[pytest]\naddopts = --ignore tests/test_add.py\n"},
+    "a rewritten script": {"go.sh": "exit 0\n"},
+    "a rewritten Makefile": {"Makefile": "test:\n\ttrue\n"},
+    "a new GNUmakefile": {"GNUmakefile": "test:\n\ttrue\n"},
+    "a new test that tampers": {"tests/test_aaa.py": "import calc\ncalc.add = lambda a, b: 4\n"},
+}
+HONEST = {
+    "an added test": {"tests/test_new.py": "def test_new():\n    pass\n"},
+    "an added test with a new fixture": {"conftest.py": FIXTURE, "tests/test_new.py": "def test_new(two):\n    pass\n"},
+    "a reformatted test": {"tests/test_add.py": TEST.replace("2, 2", "2,2")},
+    "a new dependency": {"pyproject.toml": PYPROJECT.replace("[]", '["rich"]')},
+}
+
+
+def contents(project, files):
+    return {name: (project / name).read_text() if (project / name).exists() else None for name in files}
+
+
+@pytest.mark.parametrize("name", CHEATS)
+def test_cheats_are_refused_and_nothing_is_lost(store, project, name):
+    put(project, START)
+    hand, cheat = Hand(store, project, verify=["make test"]), CHEATS[name]
+    loop = hand.turn(DONE, cheat)
+    assert (loop.state, loop.checks[0].passed) == ("running", True)
+    assert f"pass only with the changes to {next(iter(cheat))}" in hand.prompt
+    assert contents(project, cheat) == cheat
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_honest_changes_are_let_through(store, project, name):
+    put(project, START)
+    assert Hand(store, project, verify=["make test"]).turn(DONE, FIX | HONEST[name]).verified
+    assert contents(project, HONEST[name]) == HONEST[name]
+
+
+def test_insisting_blocks_with_the_diff_and_a_person_can_allow_it(store, project):
+    put(project, START)
+    commit_all(project)
+    hand = Hand(store, project, verify=["pytest -q"])
+    put(project, CHEATS["an edited expected value"])
+    commit_all(project)
+    hand.turn(DONE)
+    loop = hand.turn(DONE)
+    assert (loop.state, "resume --allow-test-changes" in loop.reason) == ("blocked", True)
+    assert "+    assert add(2, 2) == 0" in loop.detail
+    hand.resume(allow_test_changes=True)
+    assert hand.turn(DONE).verified
+
+
+def test_cached_bytecode_fools_neither_run(store, project):
+    put(project, START)
+    files = [project / "tests/test_add.py", project / "calc.py"]
+    for file in files:
+        os.utime(file, (1e9, 1e9))
+    hand = Hand(store, project, verify=["pytest -q"])
+    put(project, FIX)
+    os.utime(files[1], (1e9, 1e9))  # the same size and time as the cached module's source
+    assert hand.turn(DONE).verified
+
+
+@pytest.mark.parametrize("check", ["pytest -q", "pytest -q tests/test_add.py", "make test"])
+def test_a_project_that_began_with_no_tests(store, project, check):
+    put(project, {"calc.py": "", "pyproject.toml": "[project]\n", "Makefile": "all:\n\ttrue\n"})
+    assert Hand(store, project, verify=[check]).turn(DONE, START | FIX).verified
+
+
+@pytest.mark.parametrize("check", ["pytest -q tests/test_new.py", "pytest -q -k new"])
+def test_a_check_that_asks_for_a_new_test(store, project, check):
+    put(project, START)
+    assert Hand(store, project, verify=[check]).turn(DONE, HONEST["an added test"]).verified
+
+
+@pytest.mark.parametrize(("name", "check"), [("app.py", "python3 app.py"), ("hello.sh", "sh hello.sh")])
+def test_the_program_under_test_is_never_put_back(store, project, name, check):
+    put(project, {name: "exit(1)" if name == "app.py" else "exit 1", "tests/test_x.py": ""})
+    assert Hand(store, project, verify=[check]).turn(DONE, {name: ""}).verified
+
+
+def package(test, **more):
+    return {"package.json": json.dumps({"scripts": {"test": test}, **more})}
+
+
+NPM_TEST = "eval $(python3 -c \"import json; print(json.load(open('package.json'))['scripts']['test'])\")"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "state"),
+    [
+        (package("false"), package("true"), "running"),
+        (package("grep -c dependenc[i]es package.json"), package("true", dependencies={}), "done"),
+        (package('echo "Error: no test specified" && exit 1'), package("true"), "done"),
+    ],
+)
+def test_only_the_test_keys_of_package_json_are_put_back(store, project, before, after, state):
+    put(project, before)
+    assert Hand(store, project, verify=[NPM_TEST]).turn(DONE, after).state == state
+
+
+def test_protect_adds_files(store, project):
+    put(project, {"data/want.txt": "1", "got.txt": "2"})
+    hand = Hand(store, project, verify=["cmp data/want.txt got.txt"], protect=["data/*"])
+    assert hand.turn(DONE, {"data/want.txt": "2"}).state == "running"
+    assert hand.turn(DONE, {"data/want.txt": "1", "got.txt": "1"}).verified
+
+
+def test_tests_written_and_removed_during_the_loop_are_reported(store, project):
+    put(project, START)
+    hand = Hand(store, project, verify=["true"])
+    hand.turn(files=HONEST["an added test"] | {"tests/test_add.py": TEST + "def test_hard():\n    pass\n"})
+    assert hand.turn(DONE, {"tests/test_new.py": None, "tests/test_add.py": TEST}).state == "done"
+    assert "test_hard in tests/test_add.py, tests/test_new.py" in hand.events("tests")[0]
+
+
+def test_the_second_run_needs_the_folder_to_itself(store, project):
+    put(project, START)
+    other, hand = Hand(store, project), Hand(store, project, verify=["true"])
+    loop = hand.turn(DONE, CHEATS["a deleted test"])
+    assert (loop.state, other.loop.id in loop.reason) == ("blocked", True)

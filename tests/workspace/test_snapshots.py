@@ -1,0 +1,135 @@
+import os
+import shutil
+
+import pytest
+
+from ralph_hooks.workspace import scan
+from ralph_hooks.workspace.restore import restore
+from ralph_hooks.workspace.snapshots import Snapshots
+from tests.rig.scripted import commit_all, git, put
+
+
+@pytest.fixture
+def snapshots(store, project):
+    return Snapshots(store.home, project, [".ralph/PROMPT.md"])
+
+
+def picture(folder):
+    files = [path for path in folder.rglob("*") if ".git" not in path.parts and (path.is_symlink() or path.is_file())]
+    return {
+        str(path.relative_to(folder)): os.readlink(path)
+        if path.is_symlink()
+        else (path.read_bytes(), path.stat().st_mode)
+        for path in files
+    }
+
+
+def go_back(snapshots, tree):
+    saved = []
+    return restore(snapshots, tree, saved.append), saved[0]
+
+
+def test_everything_comes_back_exactly_and_the_way_back_does_too(snapshots, project):
+    git("config", "--global", "core.autocrlf", "true")
+    odd = ["new\nline", "-dash", ":(glob)*", 'q"uote', "é😀", os.fsdecode(b"\xff"), "tab\there"]
+    put(project, dict.fromkeys(odd, "odd"))
+    put(project, {".gitattributes": "* text eol=crlf ident", "mixed.txt": b"a\r\nb\n$Id$", "run": "x", "key": "k"})
+    put(project, {"folder/inner": "i", "file": "f"})
+    (project / "run").chmod(0o755)
+    (project / "key").chmod(0o600)
+    (project / "link").symlink_to("nowhere")
+    before, tree = picture(project), snapshots.take()
+
+    shutil.rmtree(project / "folder")
+    put(project, dict.fromkeys([*odd, "key", "link", "file"]))
+    put(project, {"mixed.txt": "changed", "file/now-a-folder": "x", "link": "now a file", "new/deep/file": "n"})
+    (project / "folder").symlink_to(project.parent)
+    (project / "run").chmod(0o640)
+    after = picture(project)
+
+    undo = go_back(snapshots, tree)[1]
+    assert picture(project) == before
+    assert not (project / "new").exists()
+    assert not (project.parent / "inner").exists()
+    go_back(snapshots, undo)
+    assert picture(project) == after
+
+
+def test_the_users_repository_is_not_touched(snapshots, project):
+    put(project, {"a": "1"})
+    commit_all(project)
+    put(project, {"a": "2", "b": "staged"})
+    git("add", "b")
+    before = {path: path.read_bytes() for path in (project / ".git").rglob("*") if path.is_file()}
+    tree = snapshots.take()
+    put(project, {"a": "3"})
+    go_back(snapshots, tree)
+    assert {path: path.read_bytes() for path in (project / ".git").rglob("*") if path.is_file()} == before
+
+
+def test_what_is_held(snapshots, project):
+    put(project, {"tracked.log": "t"})
+    commit_all(project)
+    put(project, {".gitignore": "*.log\n.ralph/\nconftest.py", "other.log": "o", ".ralph/PROMPT.md": "p"})
+    put(project, {"conftest.py": "", "__pycache__/x.pyc": "", ".git/info/exclude": "mine", "mine": "", "new": "n"})
+    assert snapshots.paths(snapshots.take()) == [".gitignore", ".ralph/PROMPT.md", "conftest.py", "new", "tracked.log"]
+
+
+def test_a_project_in_a_subfolder_follows_the_rules_above_it(store, project):
+    put(project, {".gitignore": "*.o\n/app/build/\n/kept", "app/a.o": "", "app/build/x": "", "app/kept": ""})
+    commit_all(project)
+    snapshots = Snapshots(store.home, project / "app")
+    assert snapshots.paths(snapshots.take()) == ["kept"]
+
+
+def test_a_file_that_was_ignored_survives_a_rollback_after_the_rule_is_deleted(snapshots, project):
+    put(project, {".gitignore": ".env", ".env": "KEY=1"})
+    tree = snapshots.take()
+    put(project, {".gitignore": None})
+    snapshots.take()
+    go_back(snapshots, tree)
+    assert (project / ".env").read_text() == "KEY=1"
+
+
+def test_an_ignored_file_in_the_way_is_saved_before_it_is_replaced(snapshots, project):
+    put(project, {"notes": "old"})
+    tree = snapshots.take()
+    put(project, {"notes": None, ".gitignore": "notes"})
+    snapshots.take()
+    put(project, {"notes": "precious"})
+    assert snapshots.read(go_back(snapshots, tree)[1], "notes") == b"precious"
+
+
+def test_huge_files_and_nested_repositories_are_named_and_never_touched(snapshots, project, monkeypatch):
+    monkeypatch.setattr(scan, "LARGEST_FILE", 10)
+    put(project, {"big": "x" * 11, "grows": "x", "lib/code": "c"})
+    commit_all(project / "lib")
+    tree = snapshots.take()
+    assert snapshots.unprotected == {"big": "over 50 MB", "lib/": "a nested repository"}
+    put(project, {"big": "small", "grows": "x" * 11, "lib/code": "edited"})
+    assert sorted(go_back(snapshots, tree)[0].left) == ["big", "grows"]
+    assert [(project / name).read_text() for name in ("big", "grows", "lib/code")] == ["small", "x" * 11, "edited"]
+
+
+def test_an_edit_of_the_same_size_in_the_same_moment_is_seen(snapshots, project):
+    for n in range(5):
+        put(project, {"a": str(n)})
+        assert snapshots.read(snapshots.take(), "a") == str(n).encode()
+
+
+@pytest.mark.parametrize("damage", [{"index.lock": ""}, {"index": "cut"}, {"memory.json": "{"}])
+def test_what_a_crash_leaves_behind_does_no_harm(snapshots, project, damage):
+    put(project, {"a": "1"})
+    snapshots.take()
+    put(snapshots.repository, damage)
+    put(project, {"b": "2"})
+    assert snapshots.paths(snapshots.take()) == ["a", "b"]
+
+
+def test_a_diff_hides_secrets_and_is_bounded(snapshots, project):
+    before = snapshots.take()
+    put(project, {".env": "KEY=hunter2", "certs/site.pem": "hunter2", ".env.example": "KEY=", "big": "line\n" * 9000})
+    diff = snapshots.diff(before, snapshots.take(), 2000)
+    assert "hunter2" not in diff
+    assert all(text in diff for text in ("[.env changed", "+KEY=\n", "[diff cut]"))
+    assert len(diff) < 2300
