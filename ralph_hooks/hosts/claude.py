@@ -50,7 +50,9 @@ class Claude:
         # With -p, Claude Code exits without waiting for the StopFailure hook. It does wait for this one.
         said = self._last_api_error() if name == "exit" else said or "unknown"
         cause = f"Claude Code met an API error ({one_line(str(said))})" if said else "Claude Code ended the session"
-        text = self.conversation.end_turn(loop, self._spent(loop)._replace(fault=Fault("error", cause))).text
+        if self.mod or not loop.scratch.get("mod"):  # or the transcript would repeat what the mod has counted
+            loop = self._charged(loop)
+        text = self.conversation.end_turn(loop, Turn(fault=Fault("error", cause))).text
         return {"continue": False, "stopReason": text} if self.mod else {"systemMessage": text}
 
     def _last_api_error(self) -> str:
@@ -60,7 +62,7 @@ class Claude:
 
     def _prompt(self, loop: Loop | None) -> Output:
         conversation, text = self.conversation, str(self.event.get("prompt", ""))
-        loop = loop and conversation.charge(loop, self._spent(loop))
+        loop = loop and self._charged(loop)
         if self.mod.get("own"):
             is_current = loop and prompt.loop_named_in(text) == loop.id
             reply = (
@@ -92,7 +94,9 @@ class Claude:
 
     def _begin(self, loop: Loop, reply: Reply) -> tuple[Reply, str]:
         """The reply to a command that starts or resumes a loop, and the context that goes with it."""
-        self.conversation.remember(loop, cursors=transcripts.cursors_at_end(self._files()), blocks=0)
+        self.conversation.remember(
+            loop, cursors=transcripts.cursors_at_end(self._files()), blocks=0, mod=bool(self.mod)
+        )
         if self.mod:
             self.conversation.arm(loop, lines=reply.lines)  # to be shown again after the clear
             return reply, ORDER + json.dumps({"hold": True})
@@ -106,17 +110,18 @@ class Claude:
         crons = [cron for cron in self.event.get("session_crons") or () if isinstance(cron, dict)]
         loop = conversation.remember(loop, wake_ups=[str(cron.get("prompt", ""))[:900].strip() for cron in crons])
         blocks = 0 if self.mod else self._blocks_running(loop)
-        turn, nudge = self._spent(loop)._replace(reply=self._answer()), ""
+        self._charged(loop)
+        turn, nudge = Turn(self._answer()), ""
         if marker.keys() - {"loop"}:
             conversation.arm(loop)
 
         said = signals.read(turn.reply, loop.settings.completion_promise)
         is_final = said.promised or said.blocked or said.exit_signal
         if self.mod.get("held") or marker.get("held"):
-            reply = conversation.extra_turn(loop, turn)
+            reply = conversation.extra_turn(loop)
             reply = reply._replace(lines=(*marker.get("lines", ()), *reply.lines))
         elif not is_final and (running := jobs.awaited(loop, self.event.get("background_tasks"))):
-            reply = conversation.extra_turn(loop, turn)
+            reply = conversation.extra_turn(loop)
             if reply.loop:
                 reply, nudge = jobs.wait(conversation, reply.loop, running, self.transcript)
         else:
@@ -158,13 +163,11 @@ class Claude:
         main = Path(self.transcript)
         return [main, *(main.parent / main.stem).glob("subagents/**/*.jsonl")] if self.transcript else []
 
-    def _spent(self, loop: Loop) -> Turn:
+    def _charged(self, loop: Loop) -> Loop:
         if self.mod:
-            return Turn(tokens=int(self.mod.get("tokens", 0)), cost_usd=float(self.mod.get("cost", 0)))
-        cursors, exact = loop.scratch.get("cursors", {}), bool(loop.settings.max_tokens)
-        count = transcripts.count_tokens(self._files(), cursors, b'"usage"', _usage, exact)
-        self.conversation.remember(loop, cursors=count.cursors)
-        return Turn(tokens=count.tokens)
+            spent = Turn(tokens=int(self.mod.get("tokens", 0)), cost_usd=float(self.mod.get("cost", 0)))
+            return self.conversation.charge(loop, spent)
+        return self.conversation.charge_transcripts(loop, self._files(), b'"usage"', _usage)
 
     def _answer(self) -> str:
         if isinstance(said := self.event.get("last_assistant_message"), str):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from ralph_hooks.core import lifecycle, lines, rules
 from ralph_hooks.core.model import Loop, State, Turn
 from ralph_hooks.core.rules import Step
 from ralph_hooks.core.text import visible
-from ralph_hooks.hosts import markers
+from ralph_hooks.hosts import markers, transcripts
 from ralph_hooks.store import Store
 from ralph_hooks.system import processes
 
@@ -81,9 +82,23 @@ class Conversation:
         return self.over(engine.settle(self.store, engine.stop(self.store, loop.id, state, cause)))
 
     def charge(self, loop: Loop, spent: Turn) -> Loop:
+        """Spending is recorded before the checks run, since the hook may be killed during one."""
         if not (spent.tokens or spent.cost_usd):
             return loop
         return engine.update(self.store, loop.id, lambda now: lifecycle.charged(now, spent, time.time())).loop
+
+    def charge_transcripts(
+        self, loop: Loop, files: list[Path], needle: bytes, usage: Callable[[transcripts.Record], tuple[str, int]]
+    ) -> Loop:
+        """The cursors move in the transaction that charges the tokens, so that each line counts exactly once."""
+
+        def charged(now: Loop) -> Loop:
+            exact = bool(now.settings.max_tokens)
+            count = transcripts.count_tokens(files, now.scratch.get("cursors", {}), needle, usage, exact)
+            now = lifecycle.charged(now, Turn(tokens=count.tokens), time.time())
+            return now._replace(scratch={**now.scratch, "cursors": count.cursors})
+
+        return engine.update(self.store, loop.id, charged).loop
 
     def own_prompt(self, loop: Loop) -> Reply:
         """The next iteration is on its way in. A cancel may have come since it was decided."""
@@ -94,12 +109,12 @@ class Conversation:
 
     def end_turn(self, loop: Loop, turn: Turn) -> Reply:
         if not loop.active:
-            return self.over(engine.settle(self.store, self.charge(loop, turn)))
+            return self.over(engine.settle(self.store, loop))
         return self._after(engine.end_iteration(self.store, loop, turn))
 
-    def extra_turn(self, loop: Loop, turn: Turn) -> Reply:
+    def extra_turn(self, loop: Loop) -> Reply:
         """A turn that was no iteration's end. Its reply names the loop if that may go on."""
-        step = engine.update(self.store, loop.id, lambda now: rules.extra_turn(now, turn, time.time()))
+        step = engine.update(self.store, loop.id, lambda now: rules.extra_turn(now, Turn(), time.time()))
         return self._after(step)._replace(clear=True)
 
     def _after(self, step: Step) -> Reply:

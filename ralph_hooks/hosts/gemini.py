@@ -45,8 +45,7 @@ class Gemini:
         if name == "turn":
             return self._turn(loop)
         cause = "Gemini CLI ended the session, as it does on /clear, on exit and after an API error"
-        loop = self.conversation.charge(loop, self._spent(loop))
-        return {"systemMessage": self.conversation.stop(loop, "paused", cause).text}
+        return {"systemMessage": self.conversation.stop(self._charged(loop), "paused", cause).text}
 
     def _handled_by_another_copy(self, name: str) -> bool:
         """With Ralph installed both for the user and in the project, each event comes twice."""
@@ -65,7 +64,7 @@ class Gemini:
         if loop and prompt.loop_named_in(text) == loop.id:
             reply = conversation.own_prompt(loop)
         else:
-            loop = loop and conversation.charge(loop, self._spent(loop))  # of a turn that Esc cut short
+            loop = loop and self._charged(loop)  # of a turn that Esc cut short
             if command:
                 reply = commands.run(conversation, *command, LONGEST_TASK)
             else:
@@ -90,16 +89,16 @@ class Gemini:
     def _turn(self, loop: Loop) -> Output:
         conversation, said = self.conversation, str(self.event.get("prompt_response") or "")
         self.starting.remove()
-        turn = self._spent(loop, heard=len(said))
+        conversation.remember(self._charged(loop), heard=len(said))
         if conversation.marker.read().get("held"):
             conversation.arm(loop)
-            reply = conversation.extra_turn(loop, turn)
+            reply = conversation.extra_turn(loop)
         else:
             heard = loop.scratch.get("heard", 0)  # it accumulates over all iterations
             answer, error = self._answer(said[heard:] if heard <= len(said) else said)
             why = error or "an API error, a usage limit, or its own turn limit or loop detector"
             fault = None if answer.strip() else Fault("error", f"Gemini CLI got no answer from the model ({why})")
-            reply = conversation.end_turn(loop, turn._replace(reply=answer, fault=fault))
+            reply = conversation.end_turn(loop, Turn(answer, fault=fault))
         output: Output = {"systemMessage": reply.text} if reply.lines else {}
         if reply.loop:
             output |= {"decision": "deny", "reason": prompt.build(reply.loop)}
@@ -111,11 +110,8 @@ class Gemini:
         main = Path(self.transcript)
         return [main, *(main.parent / self.session).glob("*.jsonl")] if self.transcript else []
 
-    def _spent(self, loop: Loop, **scratch: Any) -> Turn:
-        cursors, exact = loop.scratch.get("cursors", {}), bool(loop.settings.max_tokens)
-        count = transcripts.count_tokens(self._files(), cursors, b'"tokens"', _usage, exact)
-        self.conversation.remember(loop, cursors=count.cursors, **scratch)
-        return Turn(tokens=count.tokens)
+    def _charged(self, loop: Loop) -> Loop:
+        return self.conversation.charge_transcripts(loop, self._files(), b'"tokens"', _usage)
 
     def _answer(self, streamed: str) -> tuple[str, str]:
         """This turn's final reply, and the host's error if there was one."""

@@ -23,8 +23,8 @@ def _record(line: bytes) -> Record | None:
     return None
 
 
-def _lines_backwards(file: BinaryIO, start: int) -> Iterator[bytes]:
-    at, pieces, size = file.seek(0, os.SEEK_END), list[bytes](), 0
+def _lines_backwards(file: BinaryIO, start: int, end: int) -> Iterator[bytes]:
+    at, pieces, size = end, list[bytes](), 0
     while at > start:
         step = min(_BLOCK, at - start)
         at = file.seek(at - step)
@@ -39,13 +39,13 @@ def _lines_backwards(file: BinaryIO, start: int) -> Iterator[bytes]:
     yield b"".join(reversed(pieces)) if size <= _LONGEST_LINE else b""
 
 
-def backwards(path: str, start: int = 0, needle: bytes = b"", quick: bool = False) -> Iterator[Record]:
+def backwards(path: str, start: int = 0, needle: bytes = b"", quick: bool = False, end: int = 0) -> Iterator[Record]:
     """The records that hold `needle`, newest first, back to an offset. None if the file cannot be read."""
     if not os.path.isfile(path):
         return
     with suppress(OSError), open(path, "rb") as file:
-        start = max(start, size_of(path) - _QUICK_BYTES) if quick else start
-        for count, line in enumerate(_lines_backwards(file, start)):
+        end = end or size_of(path)
+        for count, line in enumerate(_lines_backwards(file, max(start, end - _QUICK_BYTES) if quick else start, end)):
             if quick and count > _QUICK_LINES:
                 return
             if needle in line and (record := _record(line)):
@@ -57,6 +57,15 @@ def size_of(path: str) -> int:
         return os.stat(path).st_size
     except (OSError, ValueError):
         return 0
+
+
+def _end_of_whole_lines(path: str) -> int:
+    """The host may be half way through a line. A cursor inside it would lose that line's tokens."""
+    size = size_of(path)
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            return size - len(next(_lines_backwards(file, max(0, size - _LONGEST_LINE), size)))
+    return size
 
 
 def text_of(content: object) -> str:
@@ -87,10 +96,10 @@ def count_tokens(
     """The tokens written since the cursors. Both hosts write a message more than once, so each id counts once."""
     tokens, moved = 0, {}
     for path in map(str, files):
-        (start, last), size = cursors.get(path, (0, "")), size_of(path)
+        (start, last), size = cursors.get(path, (0, "")), _end_of_whole_lines(path)
         start, last = (start, last) if start <= size else (0, "")
         messages: dict[str, int] = {}
-        for record in backwards(path, start, needle, quick=not exact) if size > start else ():
+        for record in backwards(path, start, needle, quick=not exact, end=size) if size > start else ():
             name, count = usage(record)
             if count and name != last:
                 messages.setdefault(name or str(len(messages)), count)
@@ -100,4 +109,4 @@ def count_tokens(
 
 
 def cursors_at_end(files: Iterable[Path]) -> dict[str, list[Any]]:
-    return {path: [size_of(path), ""] for path in map(str, files)}
+    return {path: [_end_of_whole_lines(path), ""] for path in map(str, files)}

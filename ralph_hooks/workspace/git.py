@@ -23,6 +23,13 @@ class GitMissing(GitError):
     pass
 
 
+def failure(code: int, said: bytes) -> GitError:
+    text = one_line(os.fsdecode(said), 400).rstrip(".") or f"exit code {code}"
+    # Git does not always say why it could not write.
+    hint = " Check the free disk space." if code < 0 or "unable to" in text else ""
+    return GitError(f"git failed: {text}.{hint}")
+
+
 def join(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
@@ -63,7 +70,7 @@ class Git:
     def finish(process: subprocess.Popen[bytes], stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         output, errors = process.communicate(stdin)
         if process.returncode not in ok:
-            raise GitError(f"git failed: {one_line(os.fsdecode(errors or output), 400)}")
+            raise failure(process.returncode, errors or output)
         return output
 
     def __call__(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), **variables: str) -> bytes:

@@ -13,7 +13,7 @@ from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.text import decode
 from ralph_hooks.system.files import PARTIAL, read_if_present
 from ralph_hooks.workspace import layout
-from ralph_hooks.workspace.git import Git, GitError, GitMissing, split, top_level
+from ralph_hooks.workspace.git import Git, GitError, GitMissing, failure, split, top_level
 
 LARGEST_FILE = 50_000_000
 MOST_FILES = 500_000
@@ -77,7 +77,7 @@ def scan(git: Git, forced: Iterable[str], already: int) -> Scan:
         fields = split(git.finish(comparing))
         others, warnings = listing.communicate()
     if listing.returncode:
-        raise GitError(f"git cannot list the files: {os.fsdecode(warnings).strip()}")
+        raise failure(listing.returncode, warnings)
     if already + others.count(0) > MOST_FILES:
         raise TooManyFiles(f"The folder has more than {MOST_FILES:,} files. List some in a .gitignore.")
 

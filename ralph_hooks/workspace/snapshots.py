@@ -138,6 +138,8 @@ class Snapshots:
         if current and not found.present and not gone and memory == remembered:
             return str(memory["tree"])
 
+        if memory["modes"] != remembered.get("modes"):  # first: once the index has a file, no scan looks at it again
+            write_atomic(memory_file, json.dumps({**memory, "index": None}).encode())
         if gone:
             self.git("update-index", "--force-remove", "-z", "--stdin", stdin=join(gone))
         notes = self.store(json.dumps({key: memory[key] for key in ("modes", "unprotected")}, sort_keys=True).encode())

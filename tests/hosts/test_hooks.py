@@ -143,6 +143,14 @@ def test_a_token_budget_counts_sub_agents_and_each_message_once(host, store):
     assert "exhausted" in host.reply("More.", tokens=500)["systemMessage"]
 
 
+def test_a_hook_that_is_killed_during_a_check_has_counted_its_tokens(host, project, store):
+    host.type(f"{START} --verify 'test ! -e slow || kill -9 $PPID'")
+    put(project, {"slow": ""})
+    with pytest.raises(AssertionError):
+        host.reply("More.")
+    assert (store.loops()[0].tokens, store.loops()[0].finished) == (100, 0)
+
+
 def test_no_answer_pauses_and_uses_no_iteration(host, store):
     host.type(START)
     host.reply(f"Soon: {DONE}")

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 import pytest
 
@@ -224,10 +225,9 @@ def test_on_screen_a_usage_limit_pauses_the_loop_and_says_so(box, host):
     install(box, host)
     box.open(host)
     box.type("/ralph:loop Fix it")
-    if host == "gemini":
-        box.sees("Stop")
-        box.tmux("send-keys", "Up")
-        box.tmux("send-keys", "Enter")
+    box.sees("2. Stop" if host == "gemini" else "1. Stop")
+    time.sleep(1)
+    box.tmux("send-keys", "2" if host == "gemini" else "Enter")
     box.sees("paused after 1 iteration")
     assert "limit" in latest(box, "reason")[0] or "quota" in latest(box, "reason")[0]
 

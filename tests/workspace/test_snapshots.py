@@ -126,6 +126,17 @@ def test_what_a_crash_leaves_behind_does_no_harm(snapshots, project, damage):
     assert snapshots.paths(snapshots.take()) == ["a", "b"]
 
 
+def test_a_crash_in_the_middle_of_a_snapshot_loses_no_permissions(snapshots, project, monkeypatch):
+    snapshots.take()
+    put(project, {"key": "k"})
+    (project / "key").chmod(0o600)
+    os.utime(project / "key", (1e9, 1e9))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(snapshots.git, "text", lambda *args: 1 / 0)
+        snapshots.take()
+    assert snapshots.notes(snapshots.take())["modes"] == {"key": 0o600}
+
+
 def test_a_diff_hides_secrets_and_is_bounded(snapshots, project):
     before = snapshots.take()
     put(project, {".env": "KEY=hunter2", "certs/site.pem": "hunter2", ".env.example": "KEY=", "big": "line\n" * 9000})
