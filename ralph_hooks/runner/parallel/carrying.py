@@ -8,36 +8,30 @@ from ralph_hooks import plans
 from ralph_hooks.core.errors import UsageError
 
 
-def _ticked(plan: plans.Plan, done: Collection[str]) -> plans.Plan:
+def ticked(plan: plans.Plan, done: Collection[str]) -> plans.Plan:
     """The plan with these ticks and no others."""
     plan = plans.mark(plan, [task.id for task in plan.tasks if task.done and task.id not in done], False)
     return plans.mark(plan, [task.id for task in plan.tasks if not task.done and task.id in done], True)
 
 
-def _done(plan: plans.Plan) -> set[str]:
+def done_in(plan: plans.Plan) -> set[str]:
     return {task.id for task in plan.tasks if task.done}
 
 
-def _with_additions(plan: plans.Plan, edited: bytes | None) -> plans.Plan:
-    """Take in the tasks that a copy has gained. Any other edit to it would change tasks that others are working on."""
-    followed, ids = plans.follow(plan, edited), {task.id for task in plan.tasks}
-    return followed.plan if not followed.renamed and ids < {task.id for task in followed.plan.tasks} else plan
+def with_task_done(plan: plans.Plan, task_id: str, copy: plans.Plan | None, gained: int) -> plans.Plan | None:
+    """Also takes in the tasks that a worker's copy gained. None if that would change tasks that others are doing."""
+    if not copy or gained <= 0:
+        return ticked(plan, {*done_in(plan), task_id})
+    new, renamed, _ = plans.follow(plan, copy.data)
+    others = {task.id for task in plan.tasks} - {task_id}
+    if len(new.tasks) != len(plan.tasks) + gained or not others <= {task.id for task in new.tasks}:
+        return None
+    return ticked(new, {*done_in(plan), renamed.get(task_id, task_id)})
 
 
-def with_task_done(plan: plans.Plan, workers: plans.Plan, task_id: str) -> plans.Plan:
-    return _ticked(_with_additions(plan, workers.data), {*_done(plan), task_id})
-
-
-def recovered(plan: plans.Plan, committed: bytes | None, landed: Collection[str]) -> plans.Plan:
-    """A crash may have come between a landing and our record of it."""
-    return _ticked(_with_additions(plan, committed), {*_done(plan), *landed})
-
-
-def ticked_copy(plan: plans.Plan, saved: bytes | None) -> bytes:
-    """The user's own copy of a plan that git ignores, with our ticks and their edits."""
+def readable(plan: plans.Plan, saved: bytes | None) -> plans.Plan | None:
+    """A person's copy of the plan, unless they are half way through an edit."""
     try:
-        theirs = plans.read(saved or b"", plan.name, plan.optional_sections)
+        return plans.read(saved or b"", plan.name, plan.optional_sections)
     except UsageError:
-        return saved or plan.data
-    ours, ids = {task.id for task in plan.tasks}, {task.id for task in theirs.tasks}
-    return plan.data if ids < ours else _ticked(theirs, _done(theirs) | _done(plan)).data
+        return None

@@ -3,34 +3,44 @@
 from __future__ import annotations
 
 import hashlib
-import json
-import shutil
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from ralph_hooks import engine, plans
 from ralph_hooks.core import feedback, planning
-from ralph_hooks.core.config import RC_FILE, Config
-from ralph_hooks.core.errors import RalphError, UsageError
+from ralph_hooks.core.config import Config
 from ralph_hooks.core.model import Event, Loop, PlanState
 from ralph_hooks.core.rules import Step
 from ralph_hooks.core.settings import SETTINGS, Settings
 from ralph_hooks.core.tasks import Task
-from ralph_hooks.core.text import decode, listed, one_line, visible
-from ralph_hooks.engine.site import Site
-from ralph_hooks.runner import agents
+from ralph_hooks.core.text import decode, listed, one_line
+from ralph_hooks.engine import ticks
+from ralph_hooks.runner.agents import Agent
 from ralph_hooks.runner.driver import Driver
-from ralph_hooks.runner.parallel.repository import Repository, git_in, merge
+from ralph_hooks.runner.parallel import worktree
+from ralph_hooks.runner.parallel.repository import Repository, merge, resolve
 from ralph_hooks.runner.reporting import Reporter
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present, write_atomic
-from ralph_hooks.workspace import commits, layout, progress
-from ralph_hooks.workspace.checks import Shell
+from ralph_hooks.workspace import layout, progress
 
-Crew = dict[tuple[str, str], agents.Agent]  # by a task's agent and model
 _SHARED_LIMITS = {"max_iterations": 0, "max_time": 0.0, "max_tokens": 0, "max_cost": 0.0, "until": ""}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A task's place in a run. Each attempt is a new loop in a fresh worktree, which goes on from the task's branch."""
+
+    name: str  # of its worktree and branch
+    attempt: int = 1
+    base: str = ""  # what the attempt starts from, or merges in
+    setback: str = ""  # why the last attempt did not land
+    check: str = ""  # the one that failed then
+    notes: str = ""  # these two are as in the last attempt's outcome
+    conflicts: tuple[str, ...] = ()
+
+    def worker_id(self, run: Loop) -> str:
+        return hashlib.sha1(f"{run.id} {self.name} {self.attempt}".encode()).hexdigest()[:8]
 
 
 @dataclass(frozen=True)
@@ -40,22 +50,22 @@ class Job:
     repository: Repository
     run: Loop
     plan: plans.Plan
+    progress: bytes | None  # the progress file, where the base does not hold it
     task: Task
-    name: str  # of its worktree and branch
-    base: str
-    attempt: int = 1
-    setback: str = ""  # why the last attempt did not land; `base` is then to be merged in
-
-    @property
-    def worker_id(self) -> str:
-        return hashlib.sha1(f"{self.run.id} {self.name} {self.attempt}".encode()).hexdigest()[:8]
+    slot: Slot
 
 
 @dataclass(frozen=True)
 class Outcome:
     worker: Loop
-    commit: str
-    agent_is_down: bool  # no other task would fare better
+    commit: str = ""  # blank if the work cannot be committed as it is
+    obstacle: str = ""  # why not, though it is done
+    notes: str = ""  # what all the attempts added to the progress file
+    conflicts: tuple[str, ...] = ()  # the files that any of them was given with markers
+    reply: str = ""
+    plan: plans.Plan | None = None  # the worker's copy
+    gained: int = 0  # tasks that it added to that
+    agent_is_down: bool = False  # no other task would fare better
 
 
 def settings_for(run: Settings, task: Task) -> Settings:
@@ -66,129 +76,121 @@ def settings_for(run: Settings, task: Task) -> Settings:
     return settings.updated(model=task.model) if task.model else settings
 
 
-def choose_agents(project: Path, settings: Settings, tasks: Sequence[Task]) -> Crew:
-    """Every agent that the plan names, so that a missing one is reported before the run starts."""
-    kinds = {(task.agent, task.model): task for task in tasks if not task.done}
-    return {kind: agents.choose(settings_for(settings, task), root=project) for kind, task in kinds.items()}
-
-
-def set_up(run: Loop, shell: Shell) -> str:
-    """Give a fresh worktree Ralph's ignored files, and run the set-up command. Returns its failure, if any."""
-    for name in (RC_FILE, run.settings.prompt or layout.PROMPT, *layout.GUIDES):
-        source, target = Path(run.project, name), shell.project / name
-        if source.exists() and not target.exists() and ".ralph" in name:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if source.is_dir() else shutil.copy)(source, target)
-    if run.settings.worktree_setup and not (result := shell.run(run.settings.worktree_setup)).passed:
-        return f"The worktree's set-up {feedback.failure(result, 1000)}"
-    return ""
-
-
-def work(job: Job, owner: engine.Owner, agent: agents.Agent, reporter: Reporter) -> Outcome:
+def work(job: Job, owner: engine.Owner, agent: Agent, reporter: Reporter) -> Outcome:
     with Store(job.repository.home) as store:
-        worktree, left_out = _worktree(job, store, owner)
-        worker = store.find(job.worker_id)
-        driver = Driver(store, agent, reporter, owner.should_stop)
+        attempt, driver = _Attempt(job, store, owner, reporter), Driver(store, agent, reporter, owner.should_stop)
+        worker = store.find(job.slot.worker_id(job.run))
         if not worker or worker.state != "done":
-            step = _resume(job, store, owner, worker) if worker else _start(job, store, owner, worktree)
+            step = attempt.resume(worker) if worker else attempt.start()
             reporter.tell(step.loop, (event for event in step.events if event.kind not in ("start", "resume")))
-            worker = driver.drive(step.loop)
-        fault = driver.last_fault
-        is_down = worker.state != "done" and bool(fault and fault.kind in ("account", "error", "passing"))
-        # Unfinished work is committed too, so that a parked task's branch has it; but not half of a merge.
-        commit = ""
-        if worker.state == "done" or (worker.state in ("blocked", "stalled") and not job.setback):
-            commit, secrets = _conclude(job, store, worker, worktree, left_out)
-            if secrets:
-                events = [Event("warning", f"Not committed, as it looks like a secret: {listed(secrets)}.")]
-                store.log(job.run, events)
-                reporter.tell(worker, events)
-        return Outcome(worker, commit, is_down and not job.task.agent)
+            worker = driver.drive(engine.update(store, step.loop.id, attempt.steered).loop)
+        is_down = driver.last_fault is not None and driver.last_fault.kind != "timeout" and not job.task.agent
+        return replace(attempt.conclude(worker), agent_is_down=is_down)
 
 
-def _worktree(job: Job, store: Store, owner: engine.Owner) -> tuple[Path, list[str]]:
-    """The worktree, and the files that its set-up made, which are no part of the task."""
-    repository = job.repository
-    worktree, ready = repository.folder / job.name, repository.folder / f"{job.name}.ready"
-    if not (ready.exists() and worktree.is_dir()):
-        repository.add_worktree(job.name, repository.resolve(repository.branch(job.name)) or job.base, on_branch=True)
-        if failure := set_up(job.run, shell_in(store, job.run, repository.inside(worktree), owner)):
-            raise RalphError(f"{one_line(failure.replace('````', ''), 600)} Mend WORKTREE_SETUP")
-        write_atomic(ready, json.dumps(commits.pending(worktree)[0]).encode())
-    return worktree, json.loads(ready.read_bytes())
+class _Attempt:
+    def __init__(self, job: Job, store: Store, owner: engine.Owner, reporter: Reporter) -> None:
+        self.job, self.run, self.slot, self.repository = job, job.run, job.slot, job.repository
+        self.store, self.owner, self.reporter = store, owner, reporter
+        self.settings = settings_for(job.run.settings, job.task)
+        self.folder = job.repository.folder / job.slot.name
+        self.project = job.repository.inside(self.folder)
+        self.key = f"worktree:{job.slot.name}"  # how it was when the agent began; blank while it is being made
 
-
-def shell_in(store: Store, run: Loop, project: Path, owner: engine.Owner) -> Shell:
-    """A mark of its own, since ending one command must not end those of other threads."""
-    shell = Site(store, run._replace(project=str(project), origin=run.project), owner.should_stop).shell
-    shell.mark += hashlib.sha1(bytes(project)).hexdigest()[:6]
-    return shell
-
-
-def _start(job: Job, store: Store, owner: engine.Owner, worktree: Path) -> Step:
-    run, project, settings, conflicts = (
-        job.run,
-        job.repository.inside(worktree),
-        settings_for(job.run.settings, job.task),
-        [],
-    )
-    text = run.task
-    if job.setback:
-        git_in(worktree)("reset", "--hard", "--quiet")  # all of the last attempt is committed
-        conflicts = merge(worktree, job.base, "--no-commit", "--no-ff")
-        settings = settings.updated(commit=False)  # which would conclude the merge half way
-        text += (
-            f"\n\nYour task was finished, but could not be combined with the other tasks' work. {job.setback}\n"
-            "Their work has now been merged into this folder. Edit the files so that both sides' work holds and no "
-            "conflict marker is left. Leave git alone: Ralph concludes the merge."
+    def start(self) -> Step:
+        job, slot, settings, now = self.job, self.slot, self.settings, time.time()
+        conflicts, brief = self._prepare()
+        if slot.check and slot.check != job.task.check:
+            settings = settings.updated(verify=list(dict.fromkeys([*settings.verify, slot.check])))
+        if conflicts:
+            settings = settings.updated(commit=False)  # which would conclude the merge half way
+        state = PlanState(focus=job.task.id, guides=self.run.plan.guides)
+        worker = Loop(
+            id=slot.worker_id(self.run),
+            project=str(self.project),
+            origin=self.run.project,
+            parent=self.run.id,
+            conflicts=tuple(path.removeprefix(f"{self.repository.from_top('')}/") for path in conflicts),
+            task="\n\n".join([self.run.task, *brief]),
+            settings=settings,
+            created=now,
+            updated=now,
+            green=self.run.green,
+            plan=planning.positioned(state, [job.task._replace(depends=(), optional=False)]),
         )
-    write_atomic(project / settings.plan, job.plan.data)
-    prefix, now = job.repository.from_top("x")[:-1], time.time()
-    worker = Loop(
-        id=job.worker_id,
-        project=str(project),
-        origin=run.project,
-        parent=run.id,
-        conflicts=tuple(path.removeprefix(prefix) for path in conflicts),
-        task=text,
-        settings=settings,
-        created=now,
-        updated=now,
-        green=run.green,
-        queued_steering=run.queued_steering,
-        plan=planning.positioned(PlanState(focus=job.task.id, guides=run.plan.guides), [job.task._replace(depends=())]),
-    )
-    try:
-        return engine.start(store, engine.Draft(worker, Config(settings, {}, []), job.plan, []), owner)
-    except UsageError as error:
-        raise RalphError(f"In a fresh worktree: {error} WORKTREE_SETUP can prepare it") from None
+        return engine.start(self.store, engine.Draft(worker, Config(settings, {}, []), job.plan, []), self.owner)
 
+    def _prepare(self) -> tuple[list[str], list[str]]:
+        """Make the worktree. Returns the files that conflict in it, and what the agent must be told."""
+        job, slot, store, brief = self.job, self.slot, self.store, []
+        if store.note(self.run.id, self.key) and self.folder.is_dir() and not resolve(self.folder, "MERGE_HEAD"):
+            self._commit("by hand")  # a person may have worked on a parked task
+        store.set_note(self.run.id, self.key, None)
+        earlier = self.repository.tip_of(slot.name) if slot.attempt > 1 else ""
+        self.repository.add_worktree(slot.name, earlier or slot.base, on_branch=True)
+        conflicts = merge(self.folder, slot.base, "--no-gpg-sign", "-m", "Merge the other tasks") if earlier else []
+        if slot.setback:
+            brief.append(
+                f"Your task was finished, but did not land on top of the other tasks' work. {slot.setback}\n"
+                "Their work has now been merged into this folder. Make both theirs and yours hold."
+            )
+        if conflicts:
+            brief.append(
+                f"Resolve the merge conflicts in {listed(conflicts, 20)}, keep both sides' work, and leave no "
+                "conflict marker. Leave git alone: Ralph concludes the merge."
+            )
+        before = worktree.changed(self.folder, slot.base)
+        shell = worktree.shell_in(store, self.run, self.project, self.owner.should_stop)
+        if failure := worktree.set_up(self.run, shell):
+            if not earlier:
+                raise worktree.Unprepared("the set-up", failure)
+            brief.append(f"This folder's set-up {feedback.failure(failure, 1000)}")
+        write_atomic(self.project / self.settings.plan, job.plan.data)
+        if job.progress is not None:
+            write_atomic(self.project / layout.PROGRESS_FILE, job.progress)
+        made = worktree.outputs(self.folder, slot.base, before)
+        began = {"made": made, "progress": self._progress(), "tasks": len(job.plan.tasks), "conflicts": conflicts}
+        store.set_note(self.run.id, self.key, began)
+        return conflicts, brief
 
-def _resume(job: Job, store: Store, owner: engine.Owner, worker: Loop) -> Step:
-    wanted = settings_for(job.run.settings, job.task).values
-    changes = {name: value for name, value in wanted.items() if name in SETTINGS and SETTINGS[name].resumable}
-    return engine.resume(store, worker, {n: v for n, v in changes.items() if v != worker.settings.values.get(n)}, owner)
+    def resume(self, worker: Loop) -> Step:
+        had, wanted = worker.settings.values, self.settings.values
+        resumable = (name for name in wanted if name in SETTINGS and SETTINGS[name].resumable)
+        changes = {name: wanted[name] for name in resumable if wanted[name] != had.get(name)}
+        return engine.resume(self.store, worker, changes, self.owner)
 
+    def steered(self, worker: Loop) -> Loop:
+        """A note to the run also reaches the tasks that start after it."""
+        run, has = self.store.find(self.run.id) or self.run, (*worker.steering, *worker.queued_steering)
+        notes = (note for note in (*run.steering, *run.queued_steering) if note not in has)
+        return worker._replace(queued_steering=(*worker.queued_steering, *notes))
 
-def _conclude(job: Job, store: Store, worker: Loop, worktree: Path, left_out: list[str]) -> tuple[str, list[str]]:
-    """Commit the work, with the plan and the progress file as the base has them, so that those never conflict."""
-    repository, git = job.repository, git_in(worktree)
-    merging = git.text("rev-parse", "--quiet", "--verify", "MERGE_HEAD", ok=(0, 1))
-    fork = merging or git.text("merge-base", "HEAD", job.base)
-    if written := read_if_present(Path(worker.project, layout.PROGRESS_FILE)):
-        notes = progress.added(decode(repository.file_at(fork, layout.PROGRESS_FILE) or b""), decode(written))
-        if notes.strip():
-            store.set_note(worker.id, "notes", notes)
+    def conclude(self, worker: Loop) -> Outcome:
+        """Unfinished work is committed too, so that the task's branch has it; but not half of a merge."""
+        store, began = self.store, self.store.note(self.run.id, self.key)
+        if worker.state != "done" and (not self.folder.is_dir() or resolve(self.folder, "MERGE_HEAD")):
+            return Outcome(worker)
+        if nested := [path for path in worktree.nested(self.folder, self.slot.base) if path not in began["made"]]:
+            obstacle = f"a commit cannot carry its changes to the nested repository {listed(nested)} in {self.folder}"
+            return Outcome(worker, obstacle=obstacle)
+        began["made"] |= dict.fromkeys(map(self.repository.from_top, worker.artefacts), "")  # by the checks
+        store.set_note(self.run.id, self.key, began)
+        commit, secrets = self._commit("" if worker.state == "done" else "unfinished")
+        if secrets:
+            events = [Event("warning", f"Not committed, as it looks like a secret: {listed(secrets)}.")]
+            store.log(worker, events)
+            self.reporter.tell(worker, events)
+        reply = "".join(done.reply for done in store.iterations(worker.id, worker.finished))
+        notes = self.slot.notes + progress.added(began["progress"], self._progress())
+        conflicts, plan = tuple(sorted({*self.slot.conflicts, *began["conflicts"]})), ticks.known_plan(store, worker)
+        return Outcome(worker, commit, "", notes, conflicts, reply, plan, len(plan.tasks) - began["tasks"])
 
-    ours = [repository.from_top(path) for path in (worker.settings.plan, layout.PROGRESS_FILE)]
-    secrets = commits.stage(worktree, left_out)[1]
-    git("reset", "--quiet", fork, "--", *ours)
-    parents = ["-p", "HEAD", *(("-p", merging) if merging else ())]
-    subject = visible(one_line(job.task.label, 72)) + ("" if worker.state == "done" else " (unfinished)")
-    commit = git.text("commit-tree", "--no-gpg-sign", "-m", subject, *parents, git.text("write-tree"))
-    git("update-ref", "HEAD", commit)
-    git("merge", "--quit")
-    repository.set_branch(job.name, commit)  # the agent may have left it
-    if worker.state == "done":
-        Path(worker.project, layout.PROGRESS_FILE).unlink(missing_ok=True)  # a merge would not overwrite it
-    return commit, secrets
+    def _progress(self) -> str:
+        return decode(read_if_present(self.project / layout.PROGRESS_FILE) or b"")
+
+    def _commit(self, remark: str) -> tuple[str, list[str]]:
+        """The plan and the progress file stay as the base has them, so that those never conflict."""
+        left_out = worktree.untouched(self.folder, self.store.note(self.run.id, self.key)["made"])
+        left_out.update(map(self.repository.from_top, (self.settings.plan, layout.PROGRESS_FILE)))
+        subject = one_line(self.job.task.label, 72) + (f" ({remark})" if remark else "")
+        return worktree.commit(self.folder, self.repository.branch(self.slot.name), self.slot.base, left_out, subject)

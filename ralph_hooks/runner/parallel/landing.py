@@ -1,21 +1,23 @@
-"""The merge queue's one step: put a task on top of the integration branch, check it there, and say if it may land."""
+"""The merge queue: put a task on top of the integration branch, check it there, and say if it may land."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ralph_hooks import engine, plans
+from ralph_hooks import plans
 from ralph_hooks.core import feedback
-from ralph_hooks.core.errors import RalphError
-from ralph_hooks.core.evidence import broken
+from ralph_hooks.core.evidence import Guard, broken
 from ralph_hooks.core.model import Check, Loop
+from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed, one_line, shorten, visible
-from ralph_hooks.runner.parallel.job import Job, set_up, shell_in
-from ralph_hooks.runner.parallel.repository import Repository, git_in, merge
-from ralph_hooks.store import Store
+from ralph_hooks.runner.parallel.job import Outcome
+from ralph_hooks.runner.parallel.ledger import Ledger
+from ralph_hooks.runner.parallel.repository import git_in, merge
+from ralph_hooks.runner.parallel.worktree import Unprepared, set_up, shell_in
 from ralph_hooks.system.files import write_atomic
 from ralph_hooks.workspace import guard, layout, progress
 from ralph_hooks.workspace.checks import Shell
@@ -25,83 +27,16 @@ _TRIAL = "trial"
 
 
 @dataclass(frozen=True)
-class Candidate:
-    job: Job
-    commit: str
-    plan: plans.Plan  # with the task ticked
-    notes: str
-    reply: str
-    conflicts: Sequence[str]  # the files that earlier attempts were given with markers
-
-
-@dataclass(frozen=True)
 class Verdict:
     commit: str = ""  # to land, or else why not:
     setback: str = ""
+    culprit: str = ""  # the check that failed
     checks: tuple[Check, ...] = ()
 
 
-class Queue:
-    def __init__(self, store: Store, repository: Repository, owner: engine.Owner) -> None:
-        self.store, self.repository, self.owner = store, repository, owner
-
-    @contextmanager
-    def _trial(self, run: Loop, commit: str) -> Iterator[tuple[Path, Shell]]:
-        """A fresh worktree each time, so that nothing left by one trial can sway the next."""
-        try:
-            worktree = self.repository.add_worktree(_TRIAL, commit, on_branch=False)
-            yield worktree, shell_in(self.store, run, self.repository.inside(worktree), self.owner)
-        finally:
-            self.repository.remove_worktree(_TRIAL)
-
-    def measure(self, run: Loop, commit: str, commands: Sequence[str]) -> tuple[Check, ...]:
-        if not commands:
-            return ()
-        with self._trial(run, commit) as (_, shell):
-            if failure := set_up(run, shell):
-                raise RalphError(f"{one_line(failure.replace('````', ''), 600)} Mend WORKTREE_SETUP")
-            return shell.run_all(commands)
-
-    def attempt(self, run: Loop, tip: str, candidate: Candidate) -> Verdict:
-        job = candidate.job
-        with self._trial(run, tip) as (worktree, shell):
-            # The worker's own guard had to let it rewrite the files that conflicted, so those are guarded here.
-            snapshots = Snapshots(self.store.home, shell.project)
-            before = snapshots.take(afresh=True) if candidate.conflicts and not run.settings.allow_test_changes else ""
-            if conflicts := merge(worktree, candidate.commit, "--squash"):
-                return Verdict(setback=f"It conflicts with them in {listed(conflicts, 20)}.")
-            if marked := [path for path in candidate.conflicts if _has_markers(shell.project / path)]:
-                return Verdict(setback=f"Conflict markers are left in {listed(marked, 20)}.")
-            commit = self._commit(run, tip, worktree, candidate)
-
-            # The checks of tasks that have landed passed before, too.
-            own = dict.fromkeys(task.check for task in candidate.plan.tasks if task.done and task.check)
-            own_wanted = [check for check in own if check == job.task.check or check in run.green]
-            if (own_wanted or run.settings.verify) and (failure := set_up(run, shell)):
-                return Verdict(setback=failure)
-            checks = shell.run_all(list(dict.fromkeys([*run.settings.verify, *own_wanted])))
-            failed = [check for check in checks if check.command == job.task.check and not check.passed]
-            if failed := failed or broken(run, checks):
-                return Verdict(setback=f"Together, {feedback.failure(failed[0])}")
-            if before and (passed := [check.command for check in checks if check.passed]):
-                found = guard.suspects(
-                    snapshots, before, snapshots.take(), passed, run.settings.protect, [run.settings.plan]
-                )
-                if found.names and (cheat := guard.second_run(snapshots, run.id, before, found, shell, passed)):
-                    return Verdict(setback=f"Without its changes to {listed(found.names)}, {feedback.failure(cheat)}")
-            return Verdict(commit, checks=checks)
-
-    def _commit(self, run: Loop, tip: str, worktree: Path, candidate: Candidate) -> str:
-        repository, git, task = self.repository, git_in(worktree), candidate.job.task
-        project = repository.inside(worktree)
-        write_atomic(project / run.settings.plan, candidate.plan.data)
-        if candidate.notes:
-            progress.append(project, None, candidate.notes)
-        ours = [run.settings.plan, *([layout.PROGRESS_FILE] if candidate.notes else [])]
-        tracked = [repository.from_top(path) for path in ours if not repository.is_ignored(path)]
-        git("update-index", "--add", "--", *tracked)
-        message = repository.message(one_line(task.label, 72), visible(shorten(candidate.reply.strip(), 1500)), task.id)
-        return git("commit-tree", "-p", tip, git.text("write-tree"), stdin=message.encode()).decode().strip()
+def _commands(run: Loop, plan: plans.Plan) -> list[str]:
+    """The loop's checks, and then those of the finished tasks."""
+    return list(dict.fromkeys([*run.settings.verify, *(task.check for task in plan.tasks if task.done and task.check)]))
 
 
 def _has_markers(path: Path) -> bool:
@@ -109,3 +44,105 @@ def _has_markers(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return any(line.startswith((b"<<<<<<< ", b">>>>>>> ")) for line in file)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    run: Loop
+    folder: Path
+    shell: Shell
+    snapshots: Snapshots
+
+    def look(self, commands: Sequence[str]) -> str:
+        """A snapshot for the test guard, or blank where that is off."""
+        return self.snapshots.take(afresh=True) if commands and not self.run.settings.allow_test_changes else ""
+
+    def prepare(self) -> None:
+        if failure := set_up(self.run, self.shell):
+            raise Unprepared("the set-up", failure)
+
+    def guard(self, before: str, after: str, commands: Sequence[str], prepare: Callable[[], object]) -> Guard | None:
+        if not (before and commands):
+            return None
+        settings = self.run.settings
+        found = guard.suspects(self.snapshots, before, after, commands, settings.protect, [settings.plan])
+        if not found.names:
+            return None
+        prepare()
+        failure = guard.second_run(self.snapshots, self.run.id, before, found, self.shell, commands)
+        return failure and guard.verdict(self.snapshots, before, after, found, failure, "")
+
+
+class Queue:
+    def __init__(self, ledger: Ledger, should_stop: Callable[[], bool]) -> None:
+        self.ledger, self.repository, self.should_stop = ledger, ledger.repository, should_stop
+
+    @contextmanager
+    def _trial(self, run: Loop, commit: str) -> Iterator[_Trial]:
+        """A fresh worktree each time, so that nothing left by one trial can sway the next."""
+        try:
+            folder = self.repository.add_worktree(_TRIAL, commit, on_branch=False)
+            shell = shell_in(self.ledger.store, run, self.repository.inside(folder), self.should_stop)
+            yield _Trial(run, folder, shell, self._snapshots())
+        finally:
+            self.clear()
+
+    def _snapshots(self) -> Snapshots:
+        return Snapshots(self.repository.home, self.repository.inside(self.repository.folder / _TRIAL))
+
+    def clear(self) -> None:
+        self.repository.remove_worktree(_TRIAL)
+        shutil.rmtree(self._snapshots().folder, ignore_errors=True)
+
+    def measure(self, run: Loop) -> tuple[Check, ...]:
+        """Where the checks stand at the tip."""
+        if not (commands := _commands(run, self.ledger.plan)):
+            return ()
+        with self._trial(run, self.ledger.tip) as trial:
+            trial.prepare()
+            return trial.shell.run_all(commands)
+
+    def audit(self, run: Loop) -> Guard | None:
+        """The guard over the whole run. A task's own guard sees nothing in a check that is still red when it lands."""
+        if not (commands := _commands(run, self.ledger.plan)):
+            return None
+        with self._trial(run, self.ledger.start) as trial:
+            before = trial.look(commands)
+            git_in(trial.folder)("reset", "--hard", "--quiet", self.ledger.tip)
+            return trial.guard(before, trial.look(commands), commands, trial.prepare)
+
+    def attempt(self, run: Loop, task: Task, outcome: Outcome, plan: plans.Plan) -> Verdict:
+        """`plan` has the task ticked."""
+        commands = _commands(run, plan)
+        with self._trial(run, self.ledger.tip) as trial:
+            before = trial.look(commands)
+            if conflicts := merge(trial.folder, outcome.commit, "--squash"):
+                return Verdict(setback=f"It conflicts with other work in {listed(conflicts, 20)}.")
+            if marked := [path for path in outcome.conflicts if _has_markers(trial.folder / path)]:
+                return Verdict(setback=f"Conflict markers are left in {listed(marked, 20)}.")
+            commit, after = self._commit(trial, task, outcome.reply, plan, outcome.notes), trial.look(commands)
+            if commands and (failure := set_up(run, trial.shell)):
+                return Verdict(setback=f"There, the set-up {feedback.failure(failure)}")
+            checks = trial.shell.run_all(commands)
+            own = [check for check in checks if check.command == task.check and not check.passed]
+            if failed := own or broken(run, checks):
+                return Verdict(setback=f"Together, {feedback.failure(failed[0])}", culprit=failed[0].command)
+            # The worker's guard knew nothing of other tasks' checks, and had to let it rewrite what conflicted.
+            cheat = trial.guard(before, after, [check.command for check in checks if check.passed], bool)
+            if cheat and cheat.failure:
+                return Verdict(
+                    setback=f"Without its changes to {listed(cheat.files)}, which only --allow-test-changes lets "
+                    f"count, {feedback.failure(cheat.failure)}"
+                )
+            return Verdict(commit, checks=checks)
+
+    def _commit(self, trial: _Trial, task: Task, reply: str, plan: plans.Plan, notes: str) -> str:
+        git, project, ours = git_in(trial.folder), trial.shell.project, [self.ledger.plan_name]
+        write_atomic(project / ours[0], plan.data)
+        if notes:
+            progress.append(project, None, notes)
+            ours.append(layout.PROGRESS_FILE)
+        git("update-index", "--add", "--", *(self.repository.from_top(x) for x in ours if x not in self.ledger.loose))
+        parts = [one_line(task.label, 72), visible(shorten(reply.strip(), 1500)), f"Ralph-Loop: {trial.run.id}\n"]
+        message = "\n\n".join(filter(None, parts)).encode()
+        return git("commit-tree", "-p", self.ledger.tip, git.text("write-tree"), stdin=message).decode().strip()

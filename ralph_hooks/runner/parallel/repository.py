@@ -1,19 +1,21 @@
-"""The git side of a parallel run: its branches and worktrees. The integration branch is the record of what landed."""
+"""The git side of a parallel run: its branches and worktrees in the user's repository."""
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
+from ralph_hooks.core.errors import RalphError, UsageError
+from ralph_hooks.core.model import Loop
 from ralph_hooks.workspace import commits, layout
 from ralph_hooks.workspace.git import Git, GitError, split, top_level
 
-_TRAILER = "Ralph-Task: "
+INTEGRATION = "integration"
 # The user's hooks and merge settings are for their own work, not for our scratch copies.
 _SETTINGS = {
     "core.hooksPath": os.devnull,
@@ -27,24 +29,40 @@ _SETTINGS = {
 
 
 def git_in(folder: Path) -> Git:
-    variables = {"GIT_CONFIG_COUNT": str(len(_SETTINGS)), "GIT_LITERAL_PATHSPECS": "1"}
-    for index, (key, value) in enumerate(_SETTINGS.items()):
+    inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(inherited + len(_SETTINGS)), "GIT_LITERAL_PATHSPECS": "1"}
+    for index, (key, value) in enumerate(_SETTINGS.items(), inherited):
         variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     return Git(folder, variables)
 
 
-def unmerged(worktree: Path) -> list[str]:
-    return split(git_in(worktree)("diff", "--name-only", "-z", "--diff-filter=U"))
+def resolve(folder: Path, revision: str) -> str:
+    return git_in(folder).text("rev-parse", "--quiet", "--verify", revision, ok=(0, 1))
+
+
+def is_ignored(project: Path, path: str) -> bool:
+    return bool(Git(project)("check-ignore", "--", path, ok=(0, 1)))
 
 
 def merge(worktree: Path, commit: str, *how: str) -> list[str]:
-    """Start a merge, and return the files that conflict."""
+    """Returns the files that conflict."""
+    git = git_in(worktree)
     try:
-        git_in(worktree)("merge", *how, commit)
+        git("merge", *how, commit)
     except GitError:
-        if not unmerged(worktree):
-            raise
-    return unmerged(worktree)
+        if conflicts := split(git("diff", "--name-only", "-z", "--diff-filter=U")):
+            return conflicts
+        raise
+    return []
+
+
+def require_commit(project: Path) -> None:
+    if not (top := top_level(project)):
+        return  # the engine says so
+    if top != project and is_ignored(top, str(project)):
+        raise UsageError(f"--parallel needs a project that git tracks, but {top} ignores it. Run `git init` in it.")
+    if not resolve(top, "HEAD"):
+        raise UsageError("--parallel needs a commit to start from. Commit your files first.")
 
 
 @dataclass(frozen=True)
@@ -67,7 +85,8 @@ class Repository:
         return self.home.resolve() / "worktrees" / self.run_id
 
     def branch(self, name: str) -> str:
-        return f"ralph/{self.run_id}/{name}"
+        """Not under `ralph/`, which a branch named `ralph` would make impossible."""
+        return f"ralph-{self.run_id}/{name}"
 
     def inside(self, worktree: Path) -> Path:
         """Where the project is in a worktree of its repository."""
@@ -76,12 +95,15 @@ class Repository:
     def from_top(self, path: str) -> str:
         return (self.project.relative_to(self.top) / path).as_posix()
 
-    def resolve(self, revision: str) -> str:
-        return self.git.text("rev-parse", "--quiet", "--verify", revision, ok=(0, 1))
+    def tip_of(self, name: str) -> str:
+        return resolve(self.top, f"refs/heads/{self.branch(name)}")
 
     def head(self) -> tuple[str, str]:
         """The user's branch (blank when detached) and commit."""
-        return self.git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)), self.resolve("HEAD")
+        return self.git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)), resolve(self.top, "HEAD")
+
+    def contains(self, commit: str, earlier: str) -> bool:
+        return bool(commit) and not self.git("rev-list", "-1", earlier, f"^{commit}", "--")
 
     def file_at(self, commit: str, path: str) -> bytes | None:
         """As a checkout would have it, line ends included."""
@@ -89,11 +111,8 @@ class Repository:
         content = process.communicate()[0]
         return None if process.returncode else content
 
-    def is_ignored(self, path: str) -> bool:
-        return bool(Git(self.project)("check-ignore", "--", path, ok=(0, 1)))
-
     def _lock(self) -> FileLock:
-        """Git's list of worktrees does not bear two changes at once."""
+        """Git's list of worktrees cannot be read while it changes."""
         self.folder.mkdir(parents=True, exist_ok=True)
         return FileLock(self.folder / "repository.lock")
 
@@ -103,45 +122,67 @@ class Repository:
         with self._lock():
             self.git("worktree", "add", "--quiet", "--no-checkout", *how, str(worktree), commit)
         git_in(worktree)("reset", "--hard", "--quiet")
+        self.inside(worktree).mkdir(parents=True, exist_ok=True)
         return worktree
 
     def remove_worktree(self, name: str) -> None:
+        shutil.rmtree(self.folder / name, ignore_errors=True)
         with self._lock():
-            (self.folder / f"{name}.ready").unlink(missing_ok=True)
-            shutil.rmtree(self.folder / name, ignore_errors=True)
             # Not `worktree prune`, which would also forget a worktree of the user's on an unplugged disk.
             self.git("worktree", "remove", "--force", "--force", str(self.folder / name), ok=(0, 128))
 
-    def set_branch(self, name: str, commit: str, *expected: str) -> None:
-        self.git("update-ref", f"refs/heads/{self.branch(name)}", commit, *expected)
-
     def delete_branch(self, name: str) -> None:
+        """Unless the user has it checked out."""
         with self._lock():
-            self.git("update-ref", "-d", f"refs/heads/{self.branch(name)}")
+            self.git("branch", "--delete", "--force", self.branch(name), ok=(0, 1))
 
-    def message(self, subject: str, body: str, task_id: str) -> str:
-        return f"{subject}\n\n{body}\n\n{_TRAILER}{json.dumps([self.run_id, task_id])}\n"
+    def advance(self, commit: str) -> None:
+        """Move the integration branch, but never from under the user or away from a commit of theirs."""
+        branch, now = self.branch(INTEGRATION), self.tip_of(INTEGRATION)
+        if now == commit:
+            return
+        if self.head()[0] == f"refs/heads/{branch}":
+            raise RalphError(f"Ralph cannot move {branch} while you have it checked out, so switch to another branch")
+        if now and not self.contains(commit, now):
+            raise RalphError(f"Somebody has committed to {branch}, so rename that branch")
+        self.git("update-ref", f"refs/heads/{branch}", commit, now)
 
-    def landed(self, start: str, tip: str) -> dict[str, str]:
-        """The task that each commit since the start landed."""
-        found = {}
-        for entry in split(self.git("log", "-z", "--no-show-signature", "--format=%H%n%B", f"{start}..{tip}")):
-            commit, *_, last = entry.strip().split("\n")
-            if last.startswith(f'{_TRAILER}["{self.run_id}", '):
-                found[commit] = json.loads(last.removeprefix(_TRAILER))[1]
-        return found
-
-    def deliver(self, branch: str, allowed: set[str], tip: str) -> str:
-        """Fast-forward the user's branch. Returns why not, if it must stay."""
+    def deliver(self, branch: str, start: str, tip: str, litter: Collection[str]) -> str:
+        """Fast-forward the user's branch. Returns why not, if it must stay. `litter` is what the checks wrote."""
         now_on, head = self.head()
-        if head == tip and now_on == branch:
+        if now_on == branch and self.contains(head, tip):
             return ""
-        if now_on != branch or head not in allowed:
-            return "your branch has changed meanwhile"
-        if [path for path in commits.pending(self.project)[0] if not layout.is_own(path)]:
-            return "your files have changed meanwhile"
+        if now_on != branch:
+            return "you have switched branches"
+        if not (self.contains(head, start) and self.contains(tip, head)):
+            return "your branch has changed"
+        if any(not layout.is_own(path) and path not in litter for path in commits.pending(self.project)[0]):
+            return "you have uncommitted changes"
         try:
             self.git("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", tip)
         except GitError:
-            return "git could not fast-forward without overwriting a file of yours"
+            return "git could not update your files"
         return ""
+
+    def tidy(self) -> None:
+        if not any(path.is_dir() for path in self.folder.glob("*")):
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def forget(home: Path, run: Loop) -> list[str]:
+    """Remove a stopped run's worktrees and spent branches. Returns the branches kept, as HEAD lacks their work."""
+    repository, kept = Repository(Path(run.project), home, run.id), []
+    if not run.settings.parallel:
+        return []
+    if top_level(repository.project):
+        branches = repository.git.text("for-each-ref", "--format=%(refname)", f"refs/heads/{repository.branch('')}")
+        names = [branch.rpartition("/")[2] for branch in branches.split()]
+        for name in {*names, *(path.name for path in repository.folder.glob("*") if path.is_dir())}:
+            repository.remove_worktree(name)
+        for name in names:
+            if repository.contains(repository.head()[1], repository.tip_of(name)):
+                repository.delete_branch(name)
+            else:
+                kept.append(repository.branch(name))
+    shutil.rmtree(repository.folder, ignore_errors=True)
+    return kept
