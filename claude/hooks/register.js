@@ -5,6 +5,7 @@ const ORDER = "[ralph-order]";
 const TOKENS = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 
 let next; // {prompt, lines}: an iteration that waits for its cleared context
+let parcel; // the file that it came in, since Claude Code would cut a long block
 let submitted; // its prompt, on the way in
 let holding = false; // a loop is starting, so this turn makes no request
 let held = false;
@@ -80,14 +81,17 @@ export function register(on) {
     const { block, ...rest } = result;
     const order = orderIn(block);
     if (!order) return result;
-    const iteration = JSON.parse(await $.fs.read(order.file)); // a long block would have been cut
-    next = { ...iteration, clearing: next?.clearing };
+    parcel = order.file;
+    next = { ...JSON.parse(await $.fs.read(parcel)), clearing: next?.clearing };
     return rest;
   });
 
   on("classic.StopFailure", async ($, e, proceed) => {
     const result = await proceed(await report($, e, {}));
-    if (result.stopReason?.startsWith("Ralph: ")) say($, result.stopReason); // Claude Code shows nothing of this hook
+    // Claude Code drops this hook's output, so Python leaves the ending in the parcel.
+    const left = parcel && (await $.fs.read(parcel).then(JSON.parse, () => undefined));
+    if (left?.ending) say($, left.ending);
+    parcel = undefined;
     return result;
   });
 

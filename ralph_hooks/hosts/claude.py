@@ -53,7 +53,15 @@ class Claude:
         if self.mod or not loop.scratch.get("mod"):  # or the transcript would repeat what the mod has counted
             loop = self._charged(loop)
         text = self.conversation.end_turn(loop, Turn(fault=Fault("error", cause))).text
-        return {"continue": False, "stopReason": text} if self.mod else {"systemMessage": text}
+        if self.mod:
+            self._parcel(loop, ending=text)
+        return {"systemMessage": text}
+
+    def _parcel(self, loop: Loop, **content: Any) -> str:
+        """Leave something for the mod to read, and return where."""
+        parcel = Marker("claude", self.key, "next")
+        parcel.write(self.conversation.store.home, loop=loop.id, **content)
+        return str(parcel.path)
 
     def _last_api_error(self) -> str:
         records = transcripts.backwards(self.transcript, quick=True)
@@ -144,9 +152,8 @@ class Claude:
         if self.mod and reply.clear:
             # A mod may not submit what looks like a command.
             text = f"The task:\n{text}" if text.lstrip().startswith("/") else text
-            parcel = Marker("claude", self.key, "next")
-            parcel.write(self.conversation.store.home, loop=reply.loop.id, prompt=text, lines=reply.lines)
-            return {"decision": "block", "reason": ORDER + json.dumps({"file": str(parcel.path)})}
+            order = {"file": self._parcel(reply.loop, prompt=text, lines=reply.lines)}
+            return {"decision": "block", "reason": ORDER + json.dumps(order)}
         self.conversation.remember(reply.loop, blocks=blocks + 1)
         return {**output, "decision": "block", "reason": text}
 
@@ -154,7 +161,8 @@ class Claude:
         """How many Stops we have blocked since the agent last used a tool, which is what Claude Code caps."""
         start = loop.scratch.get("cursors", {}).get(self.transcript, [0])[0]
         records = transcripts.backwards(self.transcript, start, b'"tool_use"', quick=True)
-        parts = (part for record in records for part in _message(record).get("content") or ())
+        contents = (_message(record).get("content") for record in records)
+        parts = (part for content in contents if isinstance(content, list) for part in content)
         used_tool = any(isinstance(part, dict) and part.get("type") == "tool_use" for part in parts)
         return 0 if used_tool or not self.event.get("stop_hook_active") else int(loop.scratch.get("blocks", 0))
 

@@ -92,7 +92,7 @@ def _zone(text: str) -> tzinfo | None:
         return timezone(offset if found[1] == "+" else -offset)
     if re.match(r"(?:GMT|UTC|Z)\b", text):
         return timezone.utc
-    if found := re.match(r"[A-Za-z]+(?:/[\w+-]+)+", text):
+    if found := re.match(r"[A-Za-z]+(?:/[\w+-]{1,30}){1,2}", text):
         from zoneinfo import ZoneInfo
 
         with suppress(KeyError, ValueError, OSError):
