@@ -37,6 +37,7 @@ VERSION = len(MIGRATIONS)
 
 def connect(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=60, isolation_level=None)
+    db.text_factory = lambda data: data.decode(errors="replace")  # one damaged row must not fail a whole query
     try:
         db.execute("PRAGMA synchronous = NORMAL")  # with WAL: a power cut may lose the last step, never the file
         if version(db) < VERSION:

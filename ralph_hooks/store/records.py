@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any, NamedTuple, TypeVar
 
 from ralph_hooks.core.model import Breaker, Change, Check, PlanState
@@ -25,6 +26,15 @@ def unpack(record: type[R], data: dict[str, Any]) -> R:
     return record(**fields)  # type: ignore[call-overload, no-any-return]
 
 
+def load(record: type[R], text: object, identity: str) -> R | None:
+    """None for a damaged row. `identity` is a field that every release writes."""
+    try:
+        data = json.loads(str(text))
+        return unpack(record, data) if identity in data else None
+    except (ValueError, TypeError):
+        return None
+
+
 def _field(name: str, value: Any) -> Any:
     if name == "settings":
         return Settings(value)
@@ -35,5 +45,10 @@ def _field(name: str, value: Any) -> Any:
 
 def overlay(stored: dict[str, Any], packed: dict[str, Any]) -> dict[str, Any]:
     """Write our fields over the stored ones, and so keep those that a newer release added."""
-    nested: dict[str, Any] = {name: {**stored[name], **packed[name]} for name in ("breaker", "plan") if name in stored}
-    return {**stored, **packed, **nested}
+    merged = {**stored, **packed}
+    for name in _NESTED.keys() & stored.keys() & packed.keys():
+        if name in ("breaker", "plan"):
+            merged[name] = overlay(stored[name], packed[name])
+        elif pack(_field(name, stored[name])) == packed[name]:  # still the same task, or the same run of the checks
+            merged[name] = stored[name]
+    return merged

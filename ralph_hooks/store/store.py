@@ -10,13 +10,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ralph_hooks.core.errors import StoreError
 from ralph_hooks.core.lifecycle import abandoned
 from ralph_hooks.core.model import Event, Iteration, Loop
 from ralph_hooks.store import database
-from ralph_hooks.store.records import overlay, pack, unpack
+from ralph_hooks.store.records import load, overlay, pack
 from ralph_hooks.system import home, processes
 
 HOUR = 3600
+_SLACK = 5  # seconds by which another thread's "now" may be later than ours
+_DAMAGED = "Ralph's record of loop {} is damaged, so it cannot go on. Your files are untouched; start a new loop."
 
 
 def _key(text: object) -> str:
@@ -74,9 +77,15 @@ class Store:
     # Loops
 
     def _loops(self, where: str, *args: object, limit: int = -1) -> list[Loop]:
-        rows = self._run(f"SELECT data FROM loops WHERE {where} ORDER BY seq DESC LIMIT ?", *args, limit)
-        loops = (unpack(Loop, json.loads(data)) for (data,) in rows)
+        sql = f"SELECT data, id, project, owner, parent FROM loops WHERE {where} ORDER BY seq DESC LIMIT ?"
+        loops = (load(Loop, data, "id") or self._remains(*columns) for data, *columns in self._run(sql, *args, limit))
         return [abandoned(x) if x.active and x.process and not processes.pid_of(x.process) else x for x in loops]
+
+    def _remains(self, loop_id: str, project: str, owner: str, parent: str) -> Loop:
+        """A damaged loop must not take the others with it. It can be listed, rolled back and pruned, but not saved."""
+        base = next((first.before for first in self.iterations(loop_id, 0, 1) if not first.number), "")
+        reason = _DAMAGED.format(loop_id)
+        return Loop(loop_id, project, owner=owner, parent=parent, state="failed", reason=reason, base=base, tree=base)
 
     def find(self, loop_id: str) -> Loop | None:
         return next(iter(self._loops("id = ?", _key(loop_id))), None)
@@ -100,6 +109,8 @@ class Store:
         """Call this inside the transaction that read the loop."""
         with self.transaction():
             stored = self._run("SELECT data FROM loops WHERE id = ?", loop.id)
+            if stored and not load(Loop, stored[0][0], "id"):
+                raise StoreError(_DAMAGED.format(loop.id))
             data = json.dumps(overlay(json.loads(stored[0][0]) if stored else {}, pack(loop)))
             sql = (
                 "UPDATE loops SET project = ?, owner = ?, parent = ?, state = ?, data = ? WHERE id = ?"
@@ -123,7 +134,7 @@ class Store:
 
     def iterations(self, loop_id: str, start: int = 0, limit: int = -1) -> list[Iteration]:
         sql = "SELECT data FROM iterations WHERE loop = ? AND number >= ? ORDER BY number LIMIT ?"
-        return [unpack(Iteration, json.loads(data)) for (data,) in self._run(sql, loop_id, start, limit)]
+        return [done for (data,) in self._run(sql, loop_id, start, limit) if (done := load(Iteration, data, "number"))]
 
     def has_seen(self, loop_id: str, fingerprint: str) -> bool:
         return bool(self._run("SELECT 1 FROM iterations WHERE loop = ? AND fingerprint = ?", loop_id, fingerprint))
@@ -142,8 +153,6 @@ class Store:
 
     def add_call(self, project: Path, now: float) -> int:
         self._run("DELETE FROM calls WHERE project = ? AND at <= ?", _key(project), now - HOUR)
-        # After the clock is set back, earlier calls would otherwise hold the limit for more than an hour.
-        self._run("UPDATE calls SET at = ? WHERE project = ? AND at > ?", now, _key(project), now)
         self._run("INSERT INTO calls (project, at, tokens) VALUES (?, ?, 0)", _key(project), now)
         return int(self._run("SELECT last_insert_rowid()")[0][0])
 
@@ -152,15 +161,27 @@ class Store:
 
     def calls(self, project: Path, now: float) -> list[tuple[float, int]]:
         """The time and tokens of each call in the past hour, oldest first."""
-        sql = "SELECT at, tokens FROM calls WHERE project = ? AND at > ? AND at <= ? ORDER BY at"
-        return self._run(sql, _key(project), now - HOUR, now + HOUR)
+        sql = "SELECT at, tokens FROM calls WHERE project = ? AND at > ? ORDER BY at"
+        calls = self._run(sql, _key(project), now - HOUR)
+        if calls and calls[-1][0] > now + _SLACK:
+            # The clock was set back. These calls still count, but for one hour and not until it has caught up.
+            self._run("UPDATE calls SET at = ? WHERE project = ? AND at > ?", now, _key(project), now)
+        return [(min(at, now), tokens) for at, tokens in calls]
 
     # Notes: small JSON values that belong to a loop (by id) or a project (by path)
 
     def note(self, scope: object, key: str) -> Any:
         rows = self._run("SELECT value FROM notes WHERE scope = ? AND key = ?", _key(scope), _key(key))
-        return json.loads(rows[0][0]) if rows else None
+        try:
+            return json.loads(rows[0][0]) if rows else None
+        except ValueError:
+            # A project can do without its approvals and conversations, but a loop not without its plan or saves.
+            if self.find(str(scope)):
+                raise StoreError(_DAMAGED.format(scope)) from None
+            return None
 
     def set_note(self, scope: object, key: str, value: object) -> None:
-        sql = "INSERT OR REPLACE INTO notes (scope, key, value) VALUES (?, ?, ?)"
-        self._run(sql, _key(scope), _key(key), json.dumps(value))
+        row = json.dumps(value), _key(scope), _key(key)
+        with self.transaction():  # not REPLACE, which would clear a newer release's columns
+            self._run("UPDATE notes SET value = ? WHERE scope = ? AND key = ?", *row)
+            self._run("INSERT OR IGNORE INTO notes (value, scope, key) VALUES (?, ?, ?)", *row)
