@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from ralph_hooks.core.settings import SETTINGS, Setting
 
 _DOUBLE, _SINGLE = '"“”„', "'‘’"
 _DASH = "(?:--|[—–]-?)"  # editors turn -- into a dash
+_LONGEST = 1_000_000  # characters; far past any task that is allowed, with its options
 _NEVER_TEXT = ("--max-iterations", "--completion-promise")
 # Other programs' flags that are a letter or two from ours.
 _REAL_WORDS = {"plain", "clear", "project", "rust", "util", "max-count", "process", "no-verify", "script", "cleanup"}
@@ -31,6 +32,8 @@ class _Option(NamedTuple):
 
 
 def parse(typed: str, settings: Iterable[Setting[Any]] | None = None) -> Arguments:
+    if len(typed) > _LONGEST:
+        raise UsageError(f"The task is over {_LONGEST // 1000:,} KB. Put it in a file, and name that in a short task.")
     if settings is None:
         settings = (setting for setting in SETTINGS.values() if setting.scope == "loop")
     known = {name: setting for setting in settings for name in (setting.option, setting.negation) if name}
@@ -73,23 +76,22 @@ def _find_options(typed: str, known: dict[str, Setting[Any]]) -> dict[int, _Opti
     """Everything that could be one of our options, by position."""
     names = re.compile(rf"(?<!\S){_DASH}({'|'.join(name[2:] for name in known)})(?![^\s=])")
     word = re.compile(r"\S*")
-    closers = {
-        quotes: [quote.start() for quote in re.finditer(rf"(?<!\\)[{quotes}](?!\S)", typed)]
+    closers = {  # each with the space after it, which is so passed over only once
+        quotes: [quote.span() for quote in re.finditer(rf"(?<!\\)[{quotes}](?!\S)\s*", typed)]
         for quotes in (_DOUBLE, _SINGLE)
     }
     found = {}
     for match in names.finditer(typed):
-        name, value, end = f"--{match[1]}", None, match.end()
-        attached = typed.startswith("=", end)
-        at = end + 1 if attached else _skip_space(typed, end)
+        name, value, attached = f"--{match[1]}", None, typed.startswith("=", match.end())
+        at = match.end() + 1 if attached else _skip_space(typed, match.end())
+        after = match.end() if attached else at
         if at < len(typed) and (attached or not (known[name].is_switch or names.match(typed, at))):
             ends = next((closers[quotes] for quotes in closers if typed[at] in quotes), [])
-            if (index := bisect_right(ends, at)) < len(ends):
-                end = ends[index] + 1
+            if (index := bisect_left(ends, (at + 1,))) < len(ends):
+                value, after = slice(at, ends[index][0] + 1), ends[index][1]
             elif bare := word.match(typed, at):
-                end = bare.end()
-            value = slice(at, end)
-        found[match.start()] = _Option(name, value, _skip_space(typed, end))
+                value, after = slice(at, bare.end()), _skip_space(typed, bare.end())
+        found[match.start()] = _Option(name, value, after)
     return found
 
 
