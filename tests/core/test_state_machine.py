@@ -1,0 +1,193 @@
+"""The pure core under any sequence of events.
+
+The oracle keeps its own books of what happened, and asks the core nothing but the loop's state.
+"""
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from ralph_hooks.core import lifecycle, planning, rules, signals
+from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.evidence import Evidence, Guard, Ticks
+from ralph_hooks.core.model import RUNNER, Check, Fault, Loop, PlanState, Turn
+from ralph_hooks.core.settings import Settings
+from ralph_hooks.core.tasks import Task
+
+PROMISE = "<promise>DONE</promise>"
+STATUS = "---RALPH_STATUS---\nEXIT_SIGNAL: {}\n---END_RALPH_STATUS---"
+REPLIES = {
+    "promise": PROMISE,
+    "working": "Still at it.",
+    "quoted": f"I will say `{PROMISE}` later.",
+    "signal": STATUS.format("true"),
+    "not yet": STATUS.format("false"),
+    "blocked": f"<blocked>No key.</blocked>\n{PROMISE}",
+}
+TASKS = (Task("a", "a"), Task("b", "b", depends=("a",)), Task("extra", "extra", optional=True))
+START = 1_900_000_000
+
+
+def mostly(usual, *others):
+    return st.sampled_from([usual] * 2 * len(others) + list(others))
+
+
+LIMITS = {
+    "max_iterations": st.integers(0, 8),
+    "max_time": mostly(0, 100, 5000),
+    "max_tokens": mostly(0, 100, 1000),
+    "max_cost": mostly(0, 1, 4),
+}
+SPENDING = st.builds(Turn, tokens=st.sampled_from([0, 50, 100]), cost_usd=st.sampled_from([None, 0.5]))
+
+
+class Core(RuleBasedStateMachine):
+    @initialize(
+        limits=st.fixed_dictionaries(LIMITS),
+        verify=st.sampled_from([["test"], ["test", "lint"], []]),
+        plan=st.sampled_from(["", "plan.md"]),
+        strict=st.booleans(),
+        stall_after=st.sampled_from([0, 3]),
+        driver=st.sampled_from([RUNNER, "claude"]),
+        deadline=mostly(0, START + 1000),
+    )
+    def start(self, limits, driver, deadline, **values):
+        settings = Settings({**limits, **values, "completion_promise": "DONE"})
+        plan = planning.positioned(PlanState(), TASKS if settings.plan else ())
+        self.loop = Loop("1", settings=settings, driver=driver, updated=START, deadline=deadline, plan=plan)
+        self.now, self.limits, self.deadline = START, limits, deadline
+        self.used = dict.fromkeys(LIMITS, 0)
+        self.ended_as, self.may_be_done, self.signalled, self.turns_in_iteration = "", False, False, 0
+
+    def spend(self, turn, seconds=0):
+        self.now += seconds
+        self.used["max_time"] += 0 if self.ended_as else max(seconds, 0)
+        self.used["max_tokens"] += turn.tokens
+        self.used["max_cost"] += turn.cost_usd or 0
+
+    def is_past_a_limit(self):
+        return any(0 < most <= self.used[name] for name, most in self.limits.items()) or 0 < self.deadline <= self.now
+
+    def become(self, loop):
+        """A loop that comes out of any of these events running is about to call the model."""
+        assert not (loop.state == "running" and self.is_past_a_limit())
+        self.loop = loop
+
+    def takes_a_turn(self):
+        """A turn can also come in late, after the loop has ended."""
+        return self.loop.state != "waiting"
+
+    @precondition(takes_a_turn)
+    @rule(
+        said=mostly(*REPLIES),
+        spent=SPENDING,
+        seconds=mostly(10, 3000, -3000),
+        codes=st.tuples(mostly(0, 1, None), mostly(0, 1, 127)),
+        checks_run=mostly(2, 1, 0),
+        ticked=st.sampled_from([{"a", "b"}, {"a"}, set(), {"b", "extra"}, {"a", "b", "extra"}, None]),
+        flaw=mostly("", "cheated", "unguardable", "reverted", "uncommitted"),
+        novel=st.booleans(),
+        late=mostly(False, True),
+    )
+    def turn(self, said, spent, seconds, codes, checks_run, ticked, flaw, novel, late):
+        if self.ended_as and not late:  # or most turns would be spent on loops that have ended
+            self.resume({})
+        self.spend(spent, seconds)
+        settings, turn = self.loop.settings, spent._replace(reply=REPLIES[said])
+        checks = tuple(map(Check, settings.verify[:checks_run], codes))
+        tasks = [task._replace(done=task.id in ticked) for task in TASKS] if ticked is not None else None
+        evidence = Evidence(
+            turn,
+            signals.read(turn.reply, "DONE"),
+            self.now,
+            checks,
+            novel,
+            ticks=Ticks(tasks) if settings.plan and tasks else None,
+            guard={"cheated": Guard(("t",), Check("test", 1)), "unguardable": Guard(("t",), obstacle="x")}.get(flaw),
+            reverted=(Check("test", 1),) if flaw == "reverted" else (),
+            commit_refusal="refused" if flaw == "uncommitted" else "",
+        )
+        is_proved = codes[: len(settings.verify)] == (0,) * len(checks) and not flaw and said != "blocked"
+        if settings.plan:
+            is_claimed = {"a", "b"} <= (ticked or set())
+        else:
+            is_claimed = said == "promise" or (said == "signal" and bool(settings.verify or self.signalled))
+        step = rules.decide(self.loop, evidence)
+        if not self.ended_as:
+            self.may_be_done = is_proved and is_claimed
+            # A first "not yet" with the plan's last tick buys one more iteration.
+            assert step.loop.state == "done" or not self.may_be_done or said == "not yet"
+            assert step.loop.verified == (step.loop.state == "done" and bool(checks))
+            self.counted(step, said == "signal")
+        self.become(step.loop)
+
+    def counted(self, step, signalled=False):
+        if step.outcome:
+            self.used["max_iterations"] += 1
+            self.signalled, self.turns_in_iteration = signalled, 0
+        else:
+            self.turns_in_iteration += 1
+            assert self.turns_in_iteration <= 3  # or repairs could go on for ever, and no limit would end them
+
+    @precondition(takes_a_turn)
+    @rule(
+        kind=st.sampled_from(["limit", "passing", "account", "error", "timeout"]),
+        retry=st.sampled_from([None, -10, 60, 90_000]),
+        spent=SPENDING,
+    )
+    def fault(self, kind, retry, spent):
+        self.spend(spent)
+        turn = spent._replace(fault=Fault(kind, "It failed.", 0 if retry is None else self.now + retry))
+        if rules.interrupts(self.loop, turn):
+            step = rules.interrupted(self.loop, turn, self.now)
+        else:
+            step = rules.decide(self.loop, Evidence(turn, signals.Signals(), self.now, self.loop.checks))
+            if not self.ended_as:
+                self.counted(step)
+        self.become(step.loop)
+
+    @precondition(takes_a_turn)
+    @rule(spent=SPENDING)
+    def turn_that_waits_for_a_job(self, spent):
+        self.spend(spent)
+        self.become(rules.extra_turn(self.loop, spent, self.now).loop)
+
+    @rule(seconds=st.sampled_from([1, 60, 4000, -4000]))
+    def wake(self, seconds):
+        self.spend(Turn(), seconds)
+        self.become(lifecycle.awake(self.loop, self.now))
+
+    @rule(how=st.sampled_from(["cancelled", "superseded", "pause", "abandoned"]))
+    def stop(self, how):
+        if how == "pause":
+            self.loop = self.loop._replace(pause_requested=not self.ended_as)
+        else:
+            self.loop = lifecycle.abandoned(self.loop) if how == "abandoned" else lifecycle.stopped(self.loop, how, "x")
+            assert not self.loop.active
+
+    @precondition(lambda self: self.ended_as)
+    @rule(changes=st.fixed_dictionaries({}, optional=LIMITS))
+    def resume(self, changes):
+        before, self.limits = self.limits, {**self.limits, **changes}
+        must_refuse = self.ended_as == "done" or self.is_past_a_limit()
+        try:
+            self.loop = lifecycle.resumed(self.loop, changes, self.now)
+        except UsageError:
+            assert must_refuse
+            self.limits = before
+        else:
+            assert not must_refuse
+            self.ended_as, self.turns_in_iteration = "", 0
+
+    @invariant()
+    def promises_hold(self):
+        loop = self.loop
+        assert loop.state != "done" or self.may_be_done
+        assert loop.state == (self.ended_as or loop.state), "only a resume undoes an ending"
+        assert (loop.finished, loop.seconds, loop.tokens, loop.cost_usd or 0) == tuple(self.used.values())
+        assert not 0 < self.limits["max_iterations"] < loop.finished
+        if loop.state not in ("running", "waiting"):
+            assert loop.reason.endswith(".")
+            self.ended_as = loop.state
+
+
+TestCore = Core.TestCase

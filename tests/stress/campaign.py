@@ -1,0 +1,115 @@
+"""Puts Ralph through seeded faults. Prints a line for each scenario, and exits 1 if a promise is broken.
+
+The seed fixes every choice. Where a kill or a race lands also depends on the machine.
+"""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import time
+import traceback
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+from tests.stress import crowd, disks, killing, kills, limits, properties, scaling, stores, upsets
+
+# Each with its share of the kills.
+KILLS = {
+    "kill-hooks": (kills.Hooks, 0.4),
+    "kill-runs": (kills.Runs, 0.12),
+    "kill-guard": (kills.Guards, 0.2),
+    "kill-rollbacks": (kills.Rollbacks, 0.22),
+    "kill-merges": (kills.Merges, 0.06),
+}
+OTHERS = {
+    "crowd-one-loop": crowd.on_one_loop,
+    "crowd-many-loops": crowd.on_many_loops,
+    "full-disk": disks.full_disk,
+    "read-only-home": disks.read_only_home,
+    "corrupt-store": stores.corrupt_store,
+    "newer-store": stores.newer_store,
+    "jumping-clock": upsets.jumping_clock,
+    "lost-project": upsets.lost_project,
+    "input-limits": limits.input_limits,
+    "long-run": limits.long_run,
+    "parser-scaling": scaling.parser_scaling,
+    "state-machine": properties.state_machine,
+    "fuzz": properties.fuzz,
+}
+_BATCH = 50  # kills that one worker makes in a row
+_OUTER = "RALPH_STRESS_OUTER_MOUNTS"
+
+
+def _options():
+    names = [*KILLS, *OTHERS]
+    parser = argparse.ArgumentParser(prog="python -m tests.stress", description=__doc__)
+    parser.add_argument("names", metavar="NAME", nargs="*", help=f"by default all of: {', '.join(names)}")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--kills", type=int, default=1000, help="shared among the kill scenarios that are run")
+    parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 4), help="scenarios at once")
+    parser.add_argument("--short", action="store_true", help="fewer cases of each fault")
+    parser.add_argument("--no-mounts", dest="mounts", action="store_false", help="do without a mount namespace")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in names]:
+        parser.error(f"there is no scenario {unknown[0]}; choose from {', '.join(names)}")
+    if min(options.kills, options.jobs) < 1:
+        parser.error("--kills and --jobs must be at least 1")
+    options.names = list(dict.fromkeys(options.names or names))
+    return options
+
+
+def _has_own_mounts():
+    """Start again in a mount namespace, if one can be made, so that nobody else sees our mounts."""
+    if sys.platform != "linux":
+        return False
+    current = os.readlink("/proc/self/ns/mnt")
+    if os.environ.setdefault(_OUTER, current) != current:
+        return True
+    for how in ("-m", "-rm"):
+        if not subprocess.run(f"unshare {how} mount -t tmpfs tmpfs /tmp", shell=True, capture_output=True).returncode:
+            os.execvp("unshare", ["unshare", how, sys.executable, "-m", __package__, *sys.argv[1:]])
+    return False
+
+
+def _batches(name, options):
+    if name not in KILLS:
+        return [0]
+    shares = sum(share for other, (_, share) in KILLS.items() if other in options.names)
+    count = max(1, round(options.kills * KILLS[name][1] / shares))
+    return [min(_BATCH, count - start) for start in range(0, count, _BATCH)]
+
+
+def _work(name, batch, count, options):
+    """What was counted, what broke, and the time taken."""
+    rng, began = random.Random(f"{options.seed} {name} {batch}"), time.monotonic()
+    try:
+        tally = killing.campaign(KILLS[name][0], rng, count) if count else OTHERS[name](rng, options)
+    except Exception as error:
+        traceback.print_exception(error.__cause__ or error)
+        return Counter(), str(error) or repr(error), time.monotonic() - began
+    return tally, "", time.monotonic() - began
+
+
+def main():
+    options = _options()
+    options.mounts = options.mounts and _has_own_mounts()
+    began, broken = time.monotonic(), []
+    with ProcessPoolExecutor(options.jobs) as pool:
+        jobs = {
+            name: [pool.submit(_work, name, *batch, options) for batch in enumerate(_batches(name, options))]
+            for name in options.names
+        }
+        for name, batches in jobs.items():
+            tallies, complaints, seconds = zip(*(batch.result() for batch in batches), strict=True)
+            counted = ", ".join(f"{count:,} {what}" for what, count in sum(tallies, Counter()).items())
+            complaint = "; ".join(filter(None, complaints))
+            broken += [name] if complaint else []
+            print(
+                f"{'BROKEN' if complaint else 'ok':6} {name:16} {sum(seconds):4.0f}s  {complaint or counted}",
+                flush=True,
+            )
+    verdict = f"broken in {', '.join(broken)}" if broken else "every promise held"
+    print(f"Seed {options.seed}, {time.monotonic() - began:.0f}s: {verdict}.")
+    return bool(broken)
