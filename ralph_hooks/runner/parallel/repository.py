@@ -172,7 +172,7 @@ class Repository:
 def forget(home: Path, run: Loop) -> list[str]:
     """Remove a stopped run's worktrees and spent branches. Returns the branches kept, as HEAD lacks their work."""
     repository, kept = Repository(Path(run.project), home, run.id), []
-    if not run.settings.parallel:
+    if run.active or not run.settings.parallel:
         return []
     if top_level(repository.project):
         branches = repository.git.text("for-each-ref", "--format=%(refname)", f"refs/heads/{repository.branch('')}")
