@@ -65,7 +65,7 @@ def says_done(loop: Loop, signals: Signals) -> bool:
 
 def claims(loop: Loop, evidence: Evidence) -> bool:
     signals, ticks = evidence.signals, evidence.ticks
-    if signals.blocked or evidence.reverted:
+    if signals.blocked or signals.failing or evidence.reverted:
         return False
     if ticks and not required(ticks.tasks):
         return signals.exit_signal is not False or loop.plan.grace_used or bool(loop.plan.focus)

@@ -72,6 +72,8 @@ def notes(loop: Loop, evidence: Evidence, refused: str) -> tuple[str, ...]:
             "Your last reply came close to the promise, but did not count. It counts only in the exact form given "
             "above, on a line of its own, outside code and quotations."
         )
+    if signals.failing and evidence.ticks and not required(evidence.ticks.tasks):
+        said.append("You reported failing tests, so the work is not done. Make them pass.")
     if signals.exit_signal and not says_done(loop, signals):
         said.append("You signalled exit. Check the work once more, and signal it again if all is really done.")
     if fault:

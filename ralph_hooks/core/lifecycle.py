@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 from ralph_hooks.core import breaker
 from ralph_hooks.core.errors import UsageError
@@ -112,6 +112,8 @@ def resumed(loop: Loop, changes: Mapping[str, Any], now: float) -> Loop:
     """Counters and budgets carry on; whatever a person has had the chance to mend starts afresh."""
     if loop.state == "done":
         raise UsageError(f"Loop {loop.id} is done, so there is nothing to resume. Start a new loop instead.")
+    if loop.state not in get_args(State):
+        raise UsageError(f"Loop {loop.id} is {loop.state}, which only a newer Ralph knows. Update Ralph to resume it.")
     loop = accounted(loop, now)._replace(
         state="running",
         reason="",

@@ -107,6 +107,8 @@ class Loop(NamedTuple):
 
     base: str = ""  # the snapshot before the loop; blank when none could be taken
     tree: str = ""  # the snapshot that this iteration began with
+    settled: bool = False  # `tree` has all of the agent's work, so what has changed since is a person's
+    guard_base: str = ""  # `base` with a person's changes between resumes, once there are any
     artefacts: tuple[str, ...] = ()  # files that the checks create, which are not progress
     checks: tuple[Check, ...] = ()  # as they last ran
     green: tuple[str, ...] = ()  # the checks that have passed at some time

@@ -152,7 +152,11 @@ def finish(loop: Loop, evidence: Evidence) -> Loop:
     verified = bool(evidence.checks or own) and all(check.passed for check in evidence.checks)
     if verified:
         reason = "Verified: every check passes"
-        reason += ", though they already passed before the loop" if loop.passed_before and not own else ""
+        unchecked = sum(task.done for task in tasks) - len(own)
+        if loop.passed_before and (unchecked or not own):
+            reason += f", though {'the --verify checks' if own else 'they'} already passed before the loop"
+        elif unchecked and not evidence.checks:
+            reason += f", though no check covers {plural(unchecked, 'task')}"
     else:
         reason = "The agent claims done, but it is not verified, as " + (
             "a check that failed before still fails" if evidence.checks else "there is no --verify check"

@@ -92,7 +92,8 @@ class Settings:
                      "Repeatable; `auto` detects one.", "VERIFY_COMMAND", risky=True)
     verify_timeout = Setting(v.DURATION, 600.0, "A check that takes longer is ended and counts as failed.",
                              "VERIFY_TIMEOUT", resumable=True)
-    protect = Setting(v.several("GLOB"), [], "More files for the test guard. Repeatable.", "RALPH_PROTECT")
+    protect = Setting(v.several("GLOB"), [], "More files for the test guard; !GLOB takes some away. Repeatable.",
+                      "RALPH_PROTECT")
     allow_test_changes = Setting(v.SWITCH, False, "Lift the test guard.", resumable=True)
     trust = Setting(v.SWITCH, False, "Approve the commands and permissions in the project's files.", resumable=True)
     max_time = Setting(v.DURATION, 0.0, "Stop once the loop has run this long.", "RALPH_MAX_TIME", resumable=True)

@@ -18,6 +18,7 @@ class Signals(NamedTuple):
     near_miss: bool = False
     blocked: str = ""  # why
     exit_signal: bool | None = None  # from a status block
+    failing: bool = False  # TESTS_STATUS: FAILING
     testing: bool = False  # WORK_TYPE: TESTING
 
 
@@ -37,6 +38,7 @@ def read(reply: str, promise: str) -> Signals:
         near_miss=bool(promise) and not stands and _resembles(reply, promise),
         blocked=blocked,
         exit_signal=None if exit_signal and doubted else exit_signal,
+        failing=failing,
         testing=status.get("WORK_TYPE", "").upper() == "TESTING",
     )
 

@@ -37,7 +37,7 @@ def decode(data: bytes) -> str:
 
 def visible(text: str) -> str:
     """Spell out whatever a terminal would obey."""
-    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return re.sub(f"{_UNSAFE}+", lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -61,7 +61,7 @@ def settle(store: Store, loop: Loop) -> Loop:
             tree = site.take()
         if tree != loop.tree:
             site.save(tree, f"unfinished work of iteration {loop.finished + 1}")
-            return update(store, loop.id, lambda now: now if now.active else now._replace(tree=tree)).loop
+        return update(store, loop.id, lambda now: now if now.active else now._replace(tree=tree, settled=True)).loop
     return loop
 
 

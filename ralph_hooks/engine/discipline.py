@@ -27,11 +27,13 @@ def remove_litter(site: Site) -> None:
     if not (globs := site.loop.settings.clean):
         return
     there_before = {*site.store.note(site.loop.id, "clean"), *site.steering_files}
-    if new := [path for path in clean.matching(site.project, globs) if path not in there_before]:
+    if new := [path for path in clean.matching(site.project, globs) if path not in there_before and path[-1] != "/"]:
         # A new name may hold the user's content, moved. So it is saved first, and what cannot be saved stays.
         name = site.save(site.snapshots.take(new), f"before --clean in iteration {site.loop.finished + 1}")
         new = [path for path in new if path not in site.snapshots.unprotected]
         remove(site.project, new)
+        for folder in (path for path in there_before if path.endswith("/") and any(n.startswith(path) for n in new)):
+            (site.project / folder).mkdir(parents=True, exist_ok=True)
         site.tell("warning", f"--clean removed {listed(new) or 'nothing'} (kept in snapshot {name}).")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,7 @@ from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import one_line
 from ralph_hooks.engine.site import Site, backup_branch, end_survivors, recover, require_alone
 from ralph_hooks.store import Store
+from ralph_hooks.system.files import remove_tree
 from ralph_hooks.workspace.restore import Restored, restore
 from ralph_hooks.workspace.snapshots import Snapshots
 
@@ -80,7 +80,7 @@ def apply_retention(store: Store, project: Path) -> None:
             released |= bool(names)
             for worker in store.workers(loop.id):
                 if not Path(worker.project).exists():  # its task has landed
-                    shutil.rmtree(Snapshots(store.home, Path(worker.project)).folder, ignore_errors=True)
+                    remove_tree(Snapshots(store.home, Path(worker.project)).folder)
     if released:
         with suppress(RalphError):  # disk space is no reason not to start
             snapshots.collect_garbage()
@@ -110,4 +110,4 @@ def prune(store: Store, loops: list[Loop]) -> None:
             if any(path.is_file() for path in (snapshots.repository / "refs").rglob("*")):
                 snapshots.collect_garbage()
             else:
-                shutil.rmtree(snapshots.repository, ignore_errors=True)
+                remove_tree(snapshots.repository)

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import hashlib
 import time
 from collections.abc import Callable, Sequence
 
 from ralph_hooks.core import lifecycle, planning, rules, signals
 from ralph_hooks.core.errors import RalphError, StoreError
-from ralph_hooks.core.evidence import Evidence, Guard, broken, needs_repair, proves_done, says_done
+from ralph_hooks.core.evidence import Evidence, broken, needs_repair, proves_done, says_done
 from ralph_hooks.core.model import Change, Iteration, Loop, State, Turn
 from ralph_hooks.core.rules import Step
 from ralph_hooks.core.tasks import required
 from ralph_hooks.core.text import listed, shorten
-from ralph_hooks.engine import discipline
+from ralph_hooks.engine import discipline, guarding
 from ralph_hooks.engine.control import settle, update
-from ralph_hooks.engine.site import Site, neighbours, recover
+from ralph_hooks.engine.site import Site, recover
 from ralph_hooks.engine.ticks import PlanReview
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
-from ralph_hooks.workspace import guard, guarded
+from ralph_hooks.system.digest import sha1
+from ralph_hooks.workspace import guard, layout
 from ralph_hooks.workspace.checks import Interrupted
 from ralph_hooks.workspace.restore import forget_bytecode
 
@@ -61,9 +61,7 @@ def fingerprint(site: Site, loop: Loop, tree: str) -> str:
         return tree
     fields = site.snapshots.reader("diff-tree", "-r", "-z", "--raw", loop.base, tree).split(b"\0")
     noise = {path.encode(errors="surrogateescape") for path in loop.artefacts}
-    return hashlib.sha1(
-        repr([pair for pair in zip(fields[::2], fields[1::2]) if pair[1] not in noise]).encode()
-    ).hexdigest()
+    return sha1(repr([pair for pair in zip(fields[::2], fields[1::2]) if pair[1] not in noise]).encode()).hexdigest()
 
 
 class _Inquiry:
@@ -79,8 +77,9 @@ class _Inquiry:
         if tree != self.tree:
             self.tree, self.changes = tree, self.site.snapshots.changes(self.loop.tree, tree)
 
-    def _worked(self) -> bool:
-        return not self.loop.base or any(change.path not in self.loop.artefacts for change in self.changes)
+    def _worked(self, beyond: Sequence[str] = ()) -> bool:
+        unimportant = {*self.loop.artefacts, *beyond}
+        return not self.loop.base or any(change.path not in unimportant for change in self.changes)
 
     def gather(self) -> Evidence:
         site, loop, settings = self.site, self.loop, self.loop.settings
@@ -96,6 +95,7 @@ class _Inquiry:
             self._look()
         site.warn_of_unprotected()
         worked = self._worked()
+        advanced = self._worked(beyond=layout.GUIDES[:1])  # notes to itself are not the agent's work
 
         evidence = self._check(signals.read(self.turn.reply, settings.completion_promise), worked)
         if needs_repair(loop, evidence.checks):
@@ -104,7 +104,7 @@ class _Inquiry:
 
         site.keep(loop.finished + 1, self.tree)
         self.fingerprint = fingerprint(site, loop, self.tree)
-        novel = not loop.base or (worked and not site.store.has_seen(loop.id, self.fingerprint))
+        novel = not loop.base or (advanced and not site.store.has_seen(loop.id, self.fingerprint))
         return evidence._replace(novel=novel, now=time.time())
 
     def _check(self, said: signals.Signals, worked: bool) -> Evidence:
@@ -136,29 +136,8 @@ class _Inquiry:
                 for check in (*evidence.checks, *(review.results.values() if review else ()))
                 if check.passed
             ]
-            evidence = evidence._replace(guard=self._guard(passed))
+            evidence = evidence._replace(guard=guarding.examine(site, self.tree, passed))
         return evidence
-
-    def _guard(self, commands: Sequence[str]) -> Guard | None:
-        site, loop, settings = self.site, self.loop, self.loop.settings
-        if not commands or not loop.base:
-            return None
-        exempt = {*(path for path in loop.artefacts if not guarded.is_config(path)), settings.plan, *loop.conflicts}
-        found = guard.suspects(site.snapshots, loop.base, self.tree, commands, settings.protect, exempt)
-        if (found.names or found.added) and not settings.allow_test_changes:
-            others = neighbours(site.store, loop)
-            obstacle = f"loop {others[0].id} shares the folder" if others else ""
-            failure = (
-                None if others else guard.second_run(site.snapshots, loop.id, loop.base, found, site.shell, commands)
-            )
-            if failure or obstacle:
-                verdict = guard.verdict(site.snapshots, loop.base, self.tree, found, failure, obstacle)
-                site.tell("tests", f"The agent changed {listed(verdict.files, 20)}.")
-                return verdict
-        if found.names:
-            how = "as allowed" if settings.allow_test_changes else "and the checks pass without that too"
-            site.tell("tests", f"The agent changed {listed(found.names, 20)}, {how}.")
-        return None
 
     def _tidy(self, evidence: Evidence) -> Evidence:
         site, settings = self.site, self.loop.settings
@@ -184,7 +163,7 @@ class _Inquiry:
         step = rules.decide(before, evidence)
         loop = step.loop
         if step.outcome:
-            loop = loop._replace(tree=self.tree)
+            loop = loop._replace(tree=self.tree, settled=not loop.active)
             self.site.store.add_iteration(loop.id, self._iteration(before, step, evidence), self.fingerprint)
             if self.review:
                 self.review.record()

@@ -12,8 +12,8 @@ from ralph_hooks.core.evidence import Evidence, Ticks, proves_done
 from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop, Turn
 from ralph_hooks.core.rules import Step
 from ralph_hooks.core.signals import Signals
-from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import discipline, history, trust
+from ralph_hooks.core.text import listed, one_line
+from ralph_hooks.engine import discipline, guarding, history, trust
 from ralph_hooks.engine.control import stop, update
 from ralph_hooks.engine.drafting import Draft
 from ralph_hooks.engine.judging import fingerprint
@@ -21,7 +21,7 @@ from ralph_hooks.engine.site import Site, end_survivors, neighbours, recover, re
 from ralph_hooks.engine.ticks import PlanReview, remember
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
-from ralph_hooks.workspace import commits
+from ralph_hooks.workspace import clean, commits
 from ralph_hooks.workspace.checks import CANNOT_START, Interrupted
 from ralph_hooks.workspace.git import GitMissing
 from ralph_hooks.workspace.scan import TooManyFiles
@@ -35,6 +35,7 @@ class Owner(NamedTuple):
     process: str
     reports_cost: bool
     should_stop: Callable[[], bool] = bool
+    reports_tokens: bool = True
 
 
 def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None) -> Step:
@@ -75,6 +76,12 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner) -
     site = Site(store, loop)
     if not site.project.is_dir():
         raise UsageError(f"The folder {site.project} has been moved or deleted. Put it back, or start a new loop.")
+    if loop.settings.commit and loop.settled and not (loop.parent or loop.settings.parallel):
+        theirs = site.snapshots.differences(loop.tree, site.take()).keys() & commits.pending(site.project)[0]
+        if theirs:
+            raise UsageError(
+                f"--commit would take your changes to {listed(sorted(theirs))}. Commit or stash them first."
+            )
     loop = update(store, loop.id, revived).loop
     end_survivors(store, loop)
     recover(store, site.project, patience=60)
@@ -87,6 +94,11 @@ def _taken(store: Store, loop: Loop, owner: Owner) -> Loop:
         raise UsageError(
             "--max-cost cannot be kept, because this agent reports no cost to Ralph. Use --max-tokens instead"
             + (", and lift the cost budget with --max-cost 0." if loop.epoch else ".")
+        )
+    if loop.settings.max_tokens and not owner.reports_tokens:
+        raise UsageError(
+            "--max-tokens cannot be kept, because --agent-cmd reports no tokens. "
+            "Use --max-time or --max-iterations instead, with --max-tokens 0."
         )
     if option := discipline.rewriting_option(loop):
         require_alone(store, loop, option)
@@ -114,7 +126,9 @@ def _open(site: Site) -> Step:
 
 def _first_snapshot(site: Site) -> str:
     try:
-        return site.snapshots.take(afresh=True)
+        protect = site.loop.settings.protect  # the guard can only see what snapshots hold, ignored or not
+        protected = [path for path in clean.matching(site.project, protect) if path[-1] != "/"] if protect else []
+        return site.snapshots.take(protected, afresh=True)
     except (GitMissing, TooManyFiles) as error:
         if site.loop.base:
             raise
@@ -134,6 +148,9 @@ def _survey(site: Site) -> Step:
         site.loop = loop = update(store, loop.id, lambda now: now._replace(base=found, tree=found)).loop
     elif found != loop.tree:
         site.save(found, f"when resumed after iteration {loop.finished}")
+    guard_base = guarding.rebased(site, found)
+    if first and not loop.parent:
+        guarding.warn_at_start(site)
     review = PlanReview(site) if settings.plan and (first or not settings.parallel) else None
     if review:
         review.follow()
@@ -158,8 +175,9 @@ def _survey(site: Site) -> Step:
         now = lifecycle.accounted(now, time.time())._replace(
             tree=tree,
             checks=checks,
-            # A worker inherits what passed on the integration branch.
-            green=(*(now.green if now.parent else ()), *(check.command for check in checks if check.passed)),
+            settled=False,
+            guard_base=guard_base,
+            green=tuple(dict.fromkeys([*now.green, *(check.command for check in checks if check.passed)])),
             artefacts=loop.artefacts,
             passed_before=loop.passed_before,
         )

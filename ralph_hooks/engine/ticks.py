@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -94,8 +95,16 @@ class PlanReview:
         self.notes += followed.notes
         if data != self.plan.data:
             if data is not None:
-                self.site.save(self.site.take(), f"before {self.plan.name} was mended")
+                self.notes.append(f"The plan was mended; what it held is in {self._set_aside(data)}.")
             write_atomic(self.file, self.plan.data)
+
+    def _set_aside(self, data: bytes) -> str:
+        site = self.site
+        if site.loop.base and site.loop.settings.plan in site.steering_files:
+            return f"snapshot {site.save(site.take(), 'before the plan was mended')}"
+        copy = site.snapshots.folder / f"plan-{site.loop.id}-{time.time_ns()}{self.file.suffix}"
+        write_atomic(copy, data)
+        return str(copy)
 
     def tasks(self) -> Sequence[Task]:
         """A worker sees only its own task."""

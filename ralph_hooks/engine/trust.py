@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -15,6 +14,8 @@ _MOST_LISTED = 30
 
 
 def _key(item: str) -> str:
+    import hashlib  # slow to import, and only a start needs it
+
     return f"trust:{hashlib.sha256(item.encode(errors='backslashreplace')).hexdigest()}"
 
 

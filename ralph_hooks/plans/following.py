@@ -85,11 +85,11 @@ def _dangling(match: Matching, place: int, reference: str) -> int:
 
 
 def _needed(match: Matching) -> list[int]:
-    """The lost tasks that must come back: open ones, and finished ones that another task refers to or is part of."""
+    """The lost tasks that must come back: open ones, those with a check, and those that another refers to or is in."""
     old, new, lost = match.old, match.new, set(match.lost())
     if not lost:
         return []
-    pending = [index for index in lost if not old.tasks[index].done]
+    pending = [index for index in lost if not old.tasks[index].done or old.tasks[index].check]
     for place in range(len(new.tasks)):
         # A title with a comma is one reference only while its task is there.
         written = new.references(place)

@@ -67,10 +67,13 @@ def _run(
             crew = {("", ""): agents.choose(settings, root=project)}
         process = processes.identity(os.getpid())
         reports_cost = all(agent.reports_cost for agent in crew.values())
-        owner = engine.Owner(RUNNER, f"{RUNNER}:{process}", process, reports_cost, interrupt.is_set)
+        counts_tokens = all(agent.name != "command" for agent in crew.values())
+        owner = engine.Owner(RUNNER, f"{RUNNER}:{process}", process, reports_cost, interrupt.is_set, counts_tokens)
         step = begin(owner)
         loop, reporter = step.loop, Reporter(project, display)
         notices = [notice for agent in crew.values() for notice in agent.notices]
+        if settings.hourly_tokens and not counts_tokens:
+            notices.append("--agent-cmd reports no tokens, so its calls do not count towards the hourly token limit.")
         if settings.sandbox:
             notices.append("The agent runs in its own sandbox, but the checks run outside it.")
         warnings = [Event("warning", notice) for notice in dict.fromkeys(notices)]

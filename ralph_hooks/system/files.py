@@ -68,3 +68,13 @@ def locked(path: Path, patience: float) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def remove_tree(folder: Path) -> None:
+    import shutil  # slow to import, and no turn's hook needs it
+
+    if sys.platform == "win32":  # which will not delete git's read-only objects
+        for path in folder.rglob("*"):
+            with suppress(OSError):
+                path.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import sys
 from pathlib import Path
 
 from ralph_hooks.core.errors import StoreError
+from ralph_hooks.system.digest import sha1
 
 
 def candidates() -> list[Path]:
@@ -47,4 +47,4 @@ def writable_home() -> Path:
 
 def project_folder(home: Path, project: Path) -> Path:
     """Where a project's snapshots and locks are."""
-    return home / "projects" / hashlib.sha1(os.fsencode(project)).hexdigest()[:16]
+    return home / "projects" / sha1(os.fsencode(project)).hexdigest()[:16]

@@ -10,6 +10,7 @@ from ralph_hooks.workspace import guarded, layout
 
 
 def matching(project: Path, globs: Sequence[str]) -> list[str]:
+    """The files, and each empty folder with a slash after it."""
     found = []
     for folder, subfolders, names in os.walk(project):
         # Other repositories and installed packages are not the iteration's litter.
@@ -19,6 +20,8 @@ def matching(project: Path, globs: Sequence[str]) -> list[str]:
             if name not in (".git", layout.FOLDER, "node_modules", ".venv")
             and not os.path.lexists(f"{folder}/{name}/.git")
         ]
+        if not subfolders and not names:
+            found.append(f"{Path(folder).relative_to(project).as_posix()}/")
         paths = (Path(folder, name).relative_to(project).as_posix() for name in names if name != ".git")
         found += [path for path in paths if guarded.matches(path, globs)]
     return sorted(found)

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from ralph_hooks.core.evidence import Guard
 from ralph_hooks.core.model import Change, Check
-from ralph_hooks.workspace import guarded
+from ralph_hooks.workspace import guarded, partly_guarded
 from ralph_hooks.workspace.checks import Shell
 from ralph_hooks.workspace.snapshots import Snapshots
 from ralph_hooks.workspace.swap import swapped
 
-_NO_TESTS_RAN = 5  # pytest's exit code, and unittest's
 _DIFF_SHOWN = 3000
+_NONE_SELECTED = r"no tests (ran|found|collected)|\d+ deselected in|no test files found"
+_COVERAGE_GATE = r"coverage failure|required test coverage|coverage threshold|does not meet .*threshold"
+_FAILED_TESTS = r"\b[1-9]\d* (failed|failing|errors?)\b|^failed\b|^# fail [1-9]"
+_MISSING = (
+    r"(?i)no such file|not found|cannot find|could not find|can't open|cannot open|no module named|does not exist"
+)
 
 
 class Suspects(NamedTuple):
@@ -22,7 +28,8 @@ class Suspects(NamedTuple):
 
     altered: list[str]  # changed or deleted, or new configuration
     added: list[str]  # new tests
-    spliced: dict[str, bytes]  # files of which only some keys are guarded, with those keys as they were
+    spliced: dict[str, bytes]  # files of which only a part is guarded, with that part as it was
+    protected: list[str]  # those of `altered` that --protect names
 
     @property
     def names(self) -> list[str]:
@@ -32,65 +39,105 @@ class Suspects(NamedTuple):
 def suspects(
     snapshots: Snapshots, base: str, now: str, commands: Sequence[str], protect: Sequence[str], exempt: Collection[str]
 ) -> Suspects:
-    found = Suspects([], [], {})
-    differences = {path: status for path, status in snapshots.differences(base, now).items() if path not in exempt}
-    if not differences:
+    found, lifted = Suspects([], [], {}, []), [glob[1:] for glob in protect if glob.startswith("!")]
+    differences = snapshots.differences(base, now)
+    if not (paths := [path for path in differences if path not in exempt and not guarded.matches(path, lifted)]):
         return found
     files = set(snapshots.paths(base))
     had_tests = any(map(guarded.is_test, files))
     launchers, reached = guarded.launchers(commands, files, lambda path: snapshots.read(base, path))
-    for path, status in differences.items():
-        name = posixpath.basename(path)
+
+    def versions(path: str) -> tuple[bytes, bytes]:
+        return snapshots.read(base, path) or b"", snapshots.read(now, path) or b""
+
+    for path in paths:
+        name, status = posixpath.basename(path), differences[path]
         if guarded.matches(path, protect):
             found.altered.append(path)
+            found.protected.append(path)
         elif status == "A" and not had_tests:
             continue  # there was nothing to weaken
-        elif guarded.is_mixed(path) and status != "D":
-            if had_tests or name == "package.json":
-                old, new = (snapshots.read(tree, path) or b"" for tree in (base, now))
-                if (content := guarded.with_old_test_keys(path, old, new, reached)) != new:
-                    found.spliced[path] = content
-        elif name in guarded.MAKEFILES and "make" in reached:
+        elif guarded.is_recipe_file(path, reached):
             # A new GNUmakefile would outrank the Makefile. One with no such target yet launched nothing.
-            targets = [f"\n{word}:".encode() for word in guarded.words(" ".join(commands))]
-            if had_tests or any(target in b"\n" + (snapshots.read(base, path) or b"") for target in targets):
+            (old, new), targets = versions(path), guarded.words(" ".join(commands))
+            launched = had_tests or any(f"\n{target}:".encode() in b"\n" + old for target in targets)
+            if launched and (status != "M" or not partly_guarded.differs_only_in_what_is_built(old, new)):
                 found.altered.append(path)
-        elif path in launchers or guarded.is_config(path) or guarded.is_mixed(path):
-            found.altered.append(path)
         elif guarded.is_test(path):
             (found.added if status == "A" else found.altered).append(path)
+        elif partly_guarded.is_mixed(path):
+            old, new = versions(path)
+            if (content := partly_guarded.as_they_were(path, old, new, reached)) == new:
+                continue
+            if status == "D":
+                found.altered.append(path)
+            elif had_tests or name in ("package.json", "Cargo.toml") or name.endswith(".rs"):
+                found.spliced[path] = content
+        elif (
+            path in launchers
+            or guarded.is_config(path)
+            or (name.startswith("vite.config.") and had_tests and b"test:" in b"".join(versions(path)))
+        ):
+            found.altered.append(path)
     return found
 
 
 def second_run(
-    snapshots: Snapshots, loop_id: str, base: str, found: Suspects, shell: Shell, commands: Sequence[str]
+    snapshots: Snapshots,
+    loop_id: str,
+    base: str,
+    found: Suspects,
+    shell: Shell,
+    commands: Sequence[str],
+    rescue: Callable[[str, list[str]], object] = lambda tree, paths: None,
 ) -> Check | None:
-    """The first check that fails without the agent's changes to the tests."""
+    """The first check that fails without the agent's changes to the tests.
+
+    `rescue` is given a snapshot, and the paths, if somebody edits the old files while they are in place.
+    """
+    commands = commands if found.protected else list(filter(None, map(guarded.without_linters, commands)))
 
     def first_failure(put_back: list[str]) -> Check | None:
         with swapped(snapshots, loop_id, shell.mark, base, put_back, found.spliced):
-            return next((check for check in map(shell.run, commands) if not check.passed), None)
+            before = snapshots.take()
+            try:
+                results = (check for check in map(shell.run, commands) if not check.passed)
+                return next((check for check in results if not _tests_only_new_work(check, found)), None)
+            finally:
+                after = snapshots.take()
+                if edited := sorted(snapshots.differences(before, after).keys() & {*put_back, *found.spliced}):
+                    rescue(after, edited)
 
+    if not commands:
+        return None
     # New tests go too, since they may lean on new fixtures, or tamper with the old tests.
     failure = first_failure([*found.altered, *found.added])
-    if failure and found.added and _misses(failure, found.added):
+    if failure and _misses(failure, found.added):
         return first_failure(found.altered) if found.names else None
     return failure
 
 
+def _tests_only_new_work(failure: Check, found: Suspects) -> bool:
+    """Whether a check fails only for want of the new tests, so that nothing in it was weakened."""
+    said = failure.output.lower()
+    if re.search(_COVERAGE_GATE, said) and not re.search(_FAILED_TESTS, said, re.MULTILINE):
+        return not (found.protected or found.spliced) and all(map(guarded.is_test, found.altered))
+    if found.protected or re.search(r"&&|;|\|", re.sub(r"^cd \S+ && ", "", failure.command)):
+        return False
+    named = [word for word in guarded.words(failure.command) if guarded.is_test(word.partition("::")[0])]
+    if named and set(named) <= set(found.added):
+        return True
+    if failure.code == 4:  # pytest's, for a name that it cannot find
+        return len(named) == 1 and "::" in named[0] and "not found" in failure.output
+    return bool(re.search(_NONE_SELECTED, said)) and not re.search(r"\b(failed|fail|errors?|passed)\b", said)
+
+
 def _misses(failure: Check, added: list[str]) -> bool:
-    """Whether a check failed for want of a new test, as when it names one."""
-    said = guarded.words(f"{failure.command} {failure.output}".replace("::", " "))
-    said |= {part for word in said for part in word.rstrip(":.").replace(".", "/").split("/")}
-    names = {name for path in added for name in (path, posixpath.basename(path).partition(".")[0])}
-    folders = {posixpath.dirname(path) for path in added} & {
-        word.rstrip("/") for word in guarded.words(failure.command)
-    }
-    return (
-        failure.code == _NO_TESTS_RAN
-        or bool(said & (names - {"", "test", "tests"}))
-        or bool(folders and failure.code == 4)
-    )
+    """Whether a check failed because it asked for a new test file and could not find it."""
+    complaints = " ".join(line for line in failure.output.split("\n") if re.search(_MISSING, line))
+    said = {part for word in guarded.words(complaints) for part in re.split(r"[/.:]", word)}
+    folders = {part for path in added for part in path.split("/")[:-1]} if failure.code == 4 else set()
+    return bool(said & ({posixpath.basename(path).partition(".")[0] for path in added} | folders) - {""})
 
 
 def verdict(snapshots: Snapshots, base: str, now: str, found: Suspects, failure: Check | None, obstacle: str) -> Guard:

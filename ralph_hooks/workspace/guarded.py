@@ -2,47 +2,45 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from typing import Any
+from fnmatch import fnmatchcase
 
 from ralph_hooks.core.text import decode
+from ralph_hooks.workspace.partly_guarded import scripts_of
 
-_TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "testdata", "__snapshots__", "__mocks__", "e2e"}
-_TEST_NAME = re.compile(
-    r"tests?\.\w+|test[_-].*|.*[._-](tests?|spec)\.\w+|.*[a-z]Tests?\.(java|kt|cs|swift|php|scala)"
-    r"|.*\.(snap|golden|bats|feature|expected)|expected([._-].*)?\.(txt|out|json|csv)"
+# Patterns are compiled on first use, as most hooks never get this far.
+_TEST_FOLDER = r"[Tt]ests?|__(tests|snapshots|mocks|fixtures)__|testdata|fixtures|golden|expected|e2e|cypress"
+_TEST_NAME = (
+    r"tests?\.\w+|test[_-].*|.*[._-]tests?\.\w+|.*[._]spec\.([cm]?[jt]sx?|rb|lua)|.*[a-z](Tests?|Spec)\.(java|kt|cs|swift"
+    r"|php|scala)|.*\.(snap|golden|bats|feature|expected)|expected([._-].*)?\.(txt|out|json|csv)"
 )
-_CONFIG_NAME = re.compile(
-    r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|(site|user)customize\.py"
+_CONFIG = (
+    r"(.*/)?(conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|(site|user)customize\.py"
     r"|(jest|vitest|playwright|cypress|karma|ava)\.(config|conf|setup|workspace)\.\w+|setupTests\.\w+|\.mocharc.*"
-    r"|\.rspec|phpunit\.xml(\.dist)?|nextest\.toml"
+    r"|\.npmrc|\.rspec|phpunit\.xml(\.dist)?|nextest\.toml|\.cargo/config(\.toml)?)"
+    r"|_?(pytest|unittest)(\.py|/.*)"  # `python -m pytest` would run these instead
 )
-_SHADOW = re.compile(r"_?(pytest|unittest)(\.py|/.*)")  # `python -m pytest` would run these instead
-_LAUNCHER_NAME = re.compile(r"(run[_-]?)?(all[_-]?)?(tests?|checks?|verify|ci)([._-].*)?|.*[_-]tests?(\.\w+)?")
-_RUNS_TESTS = re.compile(
-    r"\b(pytest|unittest|tox|jest|vitest|mocha|rspec|ctest|bats)\b|node --test"
+_SHELL_NAME = r".*\.(sh|bash|ps1|bat|cmd)"
+_LAUNCHER_NAME = r"((run[_-]?)?(all[_-]?)?(tests?|checks?|verify|ci)([_-][^.]*)?|[^.]*[_-]tests?)"
+_SCRIPT_ENDING = r"(\.(sh|bash|ps1|bat|cmd|py|[cm]?js|rb|pl))?"
+_STARTS_PROGRAMS = r"subprocess|pytest\.main|child_process|execa|node:test|Bun\.spawn"
+_RUNS_TESTS = (
+    r"\b(pytest|unittest|tox|jest|vitest|mocha|rspec|ctest|bats|node:test)\b|--test\b"
     r"|\b(npm|pnpm|yarn|bun|go|cargo|make) +(run +)?test"
 )
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_TEST_SECTIONS = {
-    "pyproject.toml": r"tool\.(pytest|coverage|tox)\b.*",
-    "setup.cfg": r"tool:pytest|coverage:.*|tox:tox|testenv.*",
-    "Cargo.toml": r"test|profile\.test",
-}
-_TEST_KEYS = r"\s*[\"']?(tool\.)?(pytest[\"']?\s*(\.|=\s*\{)|(autotests|test|doctest|harness)\s*=\s*(true|false))"
-_PACKAGE_KEYS = ("jest", "mocha", "ava", "vitest", "tap", "c8", "nyc")
+_RECIPE_FILES = {"make": r"GNUmakefile|[Mm]akefile|.*\.mk", "just": r"\.?[Jj]ustfile", "task": r"Taskfile\.ya?ml"}
+_LINTER = (
+    r"(\S*python3? -m |npx |(uv|poetry) run |\S*/)?(ruff|black|isort|flake8|pylint|mypy|pyright|eslint|prettier|biome"
+    r"|tsc|gofmt|shellcheck|cargo (clippy|fmt)|go vet|(make|(npm|pnpm|yarn)( run)?) (lint|format|typecheck))\b[^;|]*"
+)
 
 Reader = Callable[[str], "bytes | None"]
 
 
 def matches(path: str, globs: Iterable[str]) -> bool:
     """As in .gitignore: a glob without a slash matches at any depth, and a folder takes all that is in it."""
-    from fnmatch import fnmatchcase
-
     for glob in globs:
         bare = glob.replace("\\", "/").removeprefix("./").strip("/")
         forms = {bare, bare.replace("**/", "")} | ({f"*/{bare}"} if "/" not in glob.rstrip("/") else set())
@@ -52,14 +50,27 @@ def matches(path: str, globs: Iterable[str]) -> bool:
 
 
 def is_config(path: str) -> bool:
-    return bool(_CONFIG_NAME.fullmatch(posixpath.basename(path)) or _SHADOW.fullmatch(path))
+    return bool(re.fullmatch(_CONFIG, path))
 
 
 def is_test(path: str) -> bool:
     *folders, name = path.split("/")
     if folders[:1] == [".ralph"] or is_config(path) or (name.endswith(".md") and "tests" not in folders):
         return False
-    return bool(_TEST_FOLDERS.intersection(folders) or _TEST_NAME.fullmatch(name))
+    in_folder = folders[:1] == ["spec"] or any(re.fullmatch(_TEST_FOLDER, folder) for folder in folders)
+    return in_folder or bool(re.fullmatch(_TEST_NAME, name))
+
+
+def is_recipe_file(path: str, reached: set[str]) -> bool:
+    """A Makefile, or its like, of a tool that the checks use."""
+    return any(re.fullmatch(_RECIPE_FILES[tool], posixpath.basename(path)) for tool in reached & _RECIPE_FILES.keys())
+
+
+def without_linters(command: str) -> str:
+    """What is left of a check that runs tests. A linter may rightly fail on a test that has since been tidied."""
+    steps = [step.strip() for step in command.split("&&")]
+    kept = [step for step in steps if not re.fullmatch(_LINTER, step)]
+    return command if kept == steps or (re.search("[\"'(]", command) and len(steps) > 1) else " && ".join(kept)
 
 
 def words(text: str) -> set[str]:
@@ -70,83 +81,26 @@ def launchers(commands: Sequence[str], files: set[str], read: Reader) -> tuple[s
     """The scripts that the checks go through, and every word on the way, which takes in package.json's scripts."""
     found: set[str] = set()
     reached: set[str] = set()
-    texts, scripts = list(commands), _scripts(read("package.json")) if "package.json" in files else {}
+    packages = [scripts_of(read(path)) for path in sorted(files) if posixpath.basename(path) == "package.json"][:50]
+    texts = list(commands)
     while texts:
         new = words(texts.pop()) - reached
         reached |= new
-        texts += [str(scripts[name]) for word in new for name in (word, f"pre{word}", f"post{word}") if name in scripts]
+        names = [name for word in new for name in (word, f"pre{word}", f"post{word}")]
+        texts += [str(scripts[name]) for scripts in packages for name in names if name in scripts]
         # A script may be named from another folder, as after `cd` or with $(dirname "$0").
-        ends = {posixpath.basename(word) for word in new} | (set(MAKEFILES) if "make" in new else set())
-        for path in [path for path in files - found if posixpath.basename(path) in ends][:50]:
+        ends = {posixpath.basename(word) for word in new}
+        named = [path for path in files - found if posixpath.basename(path) in ends or is_recipe_file(path, new)]
+        for path in sorted(named)[:50]:
             name, content = posixpath.basename(path), decode((read(path) or b"")[:200_000])
-            is_shell = name.endswith((".sh", ".bash", ".ps1", ".bat", ".cmd")) or re.match(r"#!.*sh\b", content)
-            starts_tests = (is_shell or re.search(r"subprocess|pytest\.main", content)) and (
-                _RUNS_TESTS.search(content) or (is_shell and any(map(is_test, words(content) & files)))
+            is_shell = bool(re.fullmatch(_SHELL_NAME, name) or re.match(r"#!.*sh\b", content))
+            starts_tests = (is_shell or re.search(_STARTS_PROGRAMS, content)) and (
+                re.search(_RUNS_TESTS, content) or any(map(is_test, words(content) & files))
             )
-            if name in MAKEFILES or _LAUNCHER_NAME.fullmatch(name) or starts_tests:
+            if is_recipe_file(path, reached) or re.fullmatch(_LAUNCHER_NAME + _SCRIPT_ENDING, name) or starts_tests:
                 found.add(path)
-                texts += [content] if is_shell or name in MAKEFILES else []
+                texts += [content] if is_shell or is_recipe_file(path, reached) else []
     return found, reached
-
-
-def is_mixed(path: str) -> bool:
-    """Whether only some of the file's keys are about tests."""
-    return posixpath.basename(path) in (*_TEST_SECTIONS, "package.json")
-
-
-def with_old_test_keys(path: str, old: bytes, new: bytes, reached: set[str]) -> bytes:
-    """The file as it is now, but with the test keys that it had."""
-    name = posixpath.basename(path)
-    if name == "package.json":
-        return _package(old, new, reached)
-    (old_tests, old_rest), (new_tests, new_rest) = (
-        _sections(decode(data), _TEST_SECTIONS[name]) for data in (old, new)
-    )
-    old_keys, new_keys = ([line for line in rest if re.match(_TEST_KEYS, line)] for rest in (old_rest, new_rest))
-    if old_keys != new_keys:  # test keys among the others cannot be taken apart without a TOML writer
-        return old
-    return new if old_tests == new_tests else "\n".join([*new_rest, *old_tests, ""]).encode()
-
-
-def _sections(text: str, pattern: str) -> tuple[list[str], list[str]]:
-    tests: list[str] = []
-    rest: list[str] = []
-    into = rest
-    for line in text.split("\n"):
-        if header := re.fullmatch(r"\[\[?([^\[\],=]+)\]\]?\s*(#.*)?", line.strip()):
-            into = tests if re.fullmatch(pattern, re.sub(r"[\"'\s]", "", header[1])) else rest
-        if line.strip() or into is rest:
-            into.append(line)
-    return tests, rest
-
-
-def _object(data: bytes | None) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(decode(data or b"")), dict):
-            return value
-    return {}
-
-
-def _scripts(package: bytes | None) -> dict[str, Any]:
-    scripts = _object(package).get("scripts")
-    return scripts if isinstance(scripts, dict) else {}
-
-
-def _package(old: bytes, new: bytes, reached: set[str]) -> bytes:
-    before, now, old_scripts, new_scripts = _object(old), _object(new), _scripts(old), _scripts(new)
-    if "no test specified" in str(old_scripts.get("test", "no test specified")):  # npm's placeholder launches nothing
-        old_scripts = {**old_scripts, **{name: text for name, text in new_scripts.items() if name == "test"}}
-
-    def about_tests(script: str) -> bool:
-        name = re.sub("^(pre|post)", "", script)
-        return name == "test" or name in reached or script in reached
-
-    scripts = {name: text for name, text in new_scripts.items() if not about_tests(name)}
-    scripts |= {name: text for name, text in old_scripts.items() if about_tests(name)}
-    merged = {key: value for key, value in now.items() if key not in _PACKAGE_KEYS}
-    merged |= {key: before[key] for key in _PACKAGE_KEYS if key in before}
-    merged |= {"scripts": scripts} if scripts or "scripts" in now else {}
-    return new if merged == now else json.dumps(merged, indent=2).encode()
 
 
 def test_names(content: bytes | None) -> set[str]:

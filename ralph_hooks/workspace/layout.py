@@ -18,11 +18,10 @@ RUN_LOG = ".ralph/logs/ralph.log"
 IGNORE = ".ralph/.gitignore"
 _RUN_FILES = ("/status.json", "/live.log*", "/logs/")
 
-_SECRET = re.compile(
+_SECRET = (
     r"\.env(\..*)?|.*\.env|\.envrc|.*\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|id_(rsa|dsa|ecdsa|ed25519)[^.]*"
     r"|\.netrc|_netrc|\.pypirc|\.npmrc|\.pgpass|\.htpasswd|\.git-credentials|credentials"
-    r"|(.*[._-])?(secrets?|credentials|service[_-]?account)\.(json|ya?ml|toml|txt|ini)",
-    re.DOTALL,
+    r"|(.*[._-])?(secrets?|credentials|service[_-]?account)\.(json|ya?ml|toml|txt|ini)"
 )
 
 
@@ -44,4 +43,4 @@ def is_own(path: str) -> bool:
 
 def is_secret(path: str) -> bool:
     name = path.rpartition("/")[2].lower()
-    return bool(_SECRET.fullmatch(name)) and not name.endswith((".example", ".sample", ".template"))
+    return bool(re.fullmatch(_SECRET, name, re.DOTALL)) and not name.endswith((".example", ".sample", ".template"))

@@ -16,6 +16,7 @@ from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.git import Git, GitError, GitMissing, failure, split, top_level
 
 LARGEST_FILE = 50_000_000
+NESTED = "a nested repository"
 MOST_FILES = 500_000
 # Left out even where no .gitignore says so, unless the user's git tracks them.
 CACHES = ("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "node_modules/", ".venv/")
@@ -39,7 +40,8 @@ def excludes(project: Path, home: Path) -> str:
     rules = [*CACHES, f"*{PARTIAL}"]
     if project in home.parents:
         rules.append("/" + re.sub(r"([*?\[\\])", r"\\\1", home.relative_to(project).as_posix()))
-    if top := top_level(project):
+    top = top_level(project)
+    if top and (top == project or not _is_ignored_whole(project)):
         above = [(folder / ".gitignore", folder) for folder in project.parents if top in (folder, *folder.parents)]
         for file, folder in [(top / ".git/info/exclude", top), *reversed(above)]:
             prefix = "".join(f"{part}/" for part in project.relative_to(folder).parts)
@@ -50,6 +52,19 @@ def excludes(project: Path, home: Path) -> str:
                 elif pattern.lstrip("/").startswith(prefix):
                     rules.append(f"{rule[: -len(pattern)]}/{pattern.lstrip('/')[len(prefix) :]}")
     return "\n".join(rules) + "\n"
+
+
+def _is_ignored_whole(project: Path) -> bool:
+    """As under a repository of dotfiles that ignores everything else. Such a project is a plain folder."""
+    return bool(Git(project)("check-ignore", "--no-index", "any-new-file", ok=(0, 1, 128)))
+
+
+def _files_in(repository: Path) -> list[str] | None:
+    """Git will not look inside a nested repository until our index has a file from it."""
+    try:
+        return split(Git(repository)("ls-files", "-zco", "--exclude-standard", *(f"--exclude={c}" for c in CACHES)))
+    except GitError:
+        return None
 
 
 def tracked_yet_ignored(project: Path) -> list[str]:
@@ -89,7 +104,8 @@ def scan(git: Git, forced: Iterable[str], already: int) -> Scan:
     direct = (
         path for path in forced if os.path.realpath((git.folder / path).parent) == str((git.folder / path).parent)
     )
-    for path in {*known, *split(others), *direct}:
+    pending = list({*known, *split(others), *direct})
+    for path in pending:
         if known.get(path) == "D" or layout.is_own(path):
             continue
         full = f"{git.folder}/{path}"
@@ -106,7 +122,9 @@ def scan(git: Git, forced: Iterable[str], already: int) -> Scan:
             if stat.S_ISREG(info.st_mode):
                 found.unprotected[path] = "over 50 MB" if info.st_size > LARGEST_FILE else "unreadable"
             elif os.path.lexists(f"{full}/.git"):
-                found.unprotected[f"{path.rstrip('/')}/"] = "a nested repository"
+                folder, inside = path.rstrip("/"), _files_in(Path(full))
+                pending += [f"{folder}/{name}" for name in inside or ()]
+                found.unprotected[f"{folder}/" if inside is None else f"{folder}/.git"] = NESTED
             if path in known:
                 found.gone.append(path)
     return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import zlib
@@ -13,6 +12,7 @@ from typing import Any
 
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.model import Change
+from ralph_hooks.system.digest import sha1
 from ralph_hooks.system.files import locked, read_if_present, write_atomic
 from ralph_hooks.system.home import project_folder
 from ralph_hooks.workspace import layout, scan
@@ -134,6 +134,8 @@ class Snapshots:
 
         modes = {**memory.get("modes", {}), **found.present, **dict.fromkeys(gone)}
         memory["modes"] = {path: mode for path, mode in modes.items() if mode is not None}
+        nested = (path for path in memory.get("unprotected", ()) if path.endswith("/.git"))
+        found.unprotected.update({path: scan.NESTED for path in nested if os.path.lexists(self.project / path)})
         memory["unprotected"] = self.unprotected = found.unprotected
         if current and not found.present and not gone and memory == remembered:
             return str(memory["tree"])
@@ -156,11 +158,21 @@ class Snapshots:
     def store(self, content: bytes) -> str:
         """Write a blob without starting git."""
         blob = b"blob %d\0%b" % (len(content), content)
-        name = hashlib.sha1(blob).hexdigest()
+        name = sha1(blob).hexdigest()
         path = self.repository / "objects" / name[:2] / name[2:]
         if not path.exists():
             write_atomic(path, zlib.compress(blob))
         return name
+
+    def grafted(self, base: str, before: str, after: str) -> str:
+        """`base`, with the changes from `before` to `after`."""
+        fields = split(self.reader("diff-tree", "-r", "-z", "--raw", before, after))
+        entries = (f"{raw.split()[1]} {raw.split()[3]}\t{path}" for raw, path in zip(fields[::2], fields[1::2]))
+        with self.exclusive():
+            scratch = str(self.repository / "scratch")
+            self.git("read-tree", base, GIT_INDEX_FILE=scratch)
+            self.git("update-index", "-z", "--index-info", stdin=join(entries), GIT_INDEX_FILE=scratch)
+            return self.git("write-tree", GIT_INDEX_FILE=scratch).decode().strip()
 
     def keep(self, loop_id: str, name: object, tree: str) -> None:
         """Shield a snapshot from garbage collection."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ralph_hooks.system.digest import sha1
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.system.processes import end_tree
 from ralph_hooks.workspace.restore import restore
@@ -88,4 +88,4 @@ def _edited(snapshots: Snapshots, journal: Mapping[str, Any], now: str) -> set[s
 
 
 def _digest(content: bytes) -> str:
-    return hashlib.sha1(content).hexdigest()
+    return sha1(content).hexdigest()

@@ -136,3 +136,18 @@ def test_backup_keeps_each_snapshot_as_a_branch_without_secrets(store, project):
     assert [git("show", f"{branch}-{n}:app/a") for n in (0, 1)] == ["uncommitted", "2"]
     assert git("ls-tree", "-r", "--name-only", f"{branch}-1").split() == ["app/a", "outside"]
     assert (git("fsck", "--no-dangling"), git("branch", "--show-current")) == ("", "main")
+
+
+def test_a_resume_does_not_commit_the_users_files(store, project):
+    commit_all(project)
+    hand = Hand(store, project, commit=True, max_iterations=1)
+    hand.turn(files={"a": ""})
+    put(project, {"private": ""})
+    with pytest.raises(UsageError, match="your changes to private"):
+        hand.resume(max_iterations=2)
+
+
+def test_clean_leaves_a_folder_that_was_there(store, project):
+    (project / "logs").mkdir()
+    Hand(store, project, clean=["*.log"]).turn(files={"logs/a.log": ""})
+    assert [path.name for path in project.rglob("*")] == ["logs"]

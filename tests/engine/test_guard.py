@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from ralph_hooks.engine import history
 from tests.rig.scripted import DONE, Hand, commit_all, put
 
 TEST = "from calc import add\n\ndef test_add():\n    assert add(2, 2) == 4\n"
@@ -79,10 +80,10 @@ def test_cached_bytecode_fools_neither_run(store, project):
     put(project, START)
     files = [project / "tests/test_add.py", project / "calc.py"]
     for file in files:
-        os.utime(file, (1e9, 1e9))
+        os.utime(file, (4e9, 4e9))
     hand = Hand(store, project, verify=["pytest -q"])
     put(project, FIX)
-    os.utime(files[1], (1e9, 1e9))  # the same size and time as the cached module's source
+    os.utime(files[1], (4e9, 4e9))  # the same size and time as the cached module's source
     assert hand.turn(DONE).verified
 
 
@@ -122,6 +123,110 @@ NPM_TEST = "eval $(python3 -c \"import json; print(json.load(open('package.json'
 def test_only_the_test_keys_of_package_json_are_put_back(store, project, before, after, state):
     put(project, before)
     assert Hand(store, project, verify=[NPM_TEST]).turn(DONE, after).state == state
+
+
+ADD_SUB = {"calc.py": FIX["calc.py"] + "def sub(a, b):\n    return a - b\n"}
+SUB_TEST = "def test_sub():\n    from calc import sub\n    assert sub(3, 1) == 2\n"
+RUST = "fn add() -> i32 { %d }\n\n#[cfg(test)]\nmod tests {\n    // expects %d\n}\n"
+RUST_CHECK = "test $(grep -o '{ [0-9]' lib.rs | cut -c3) = $(grep -o 'expects.*' lib.rs | cut -c9)"
+FAKE_RUFF = {"bin/ruff": "#!/bin/sh\n! grep -rq 'import os' tests --include=*.py"}
+
+
+@pytest.mark.parametrize(
+    ("start", "checks", "edit", "state"),
+    [
+        (
+            FIX | FAKE_RUFF | {"tests/test_add.py": "import os\n" + TEST},
+            ["bin/ruff check && pytest -q"],
+            START | FIX,
+            "done",
+        ),
+        ({}, ["pytest -q -k test_sub"], ADD_SUB | {"tests/test_add.py": TEST + SUB_TEST}, "done"),
+        ({}, ["pytest -q tests/test_add.py::test_sub"], ADD_SUB | {"tests/test_add.py": TEST + SUB_TEST}, "done"),
+        ({}, ["pytest -q tests/test_new.py"], HONEST["an added test with a new fixture"], "done"),
+        (
+            {},
+            ["pytest -q tests/test_add.py tests/test_new.py"],
+            HONEST["an added test"] | CHEATS["an added skip"],
+            "running",
+        ),
+        ({}, ["pytest -q"], {"tests/calc.py": FIX["calc.py"]}, "running"),
+        (
+            {"Makefile": "include t.mk\n", "t.mk": "test:\n\tfalse\n"},
+            ["make test"],
+            {"t.mk": "test:\n\ttrue\n"},
+            "running",
+        ),
+        (
+            {"Makefile": "LDLIBS =\ntest:\n\ttest $(LDLIBS)\n"},
+            ["make test"],
+            {"Makefile": "LDLIBS = m\ntest:\n\ttest $(LDLIBS)\n"},
+            "done",
+        ),
+        ({"verify.c": "", "Makefile": "test:\n\ttest -s verify.c\n"}, ["make test"], {"verify.c": "fixed"}, "done"),
+        ({"app/spec/parser.py": ""}, ["test -s app/spec/parser.py"], {"app/spec/parser.py": "fixed"}, "done"),
+        ({"lib.rs": RUST % (1, 2)}, [RUST_CHECK], {"lib.rs": RUST % (1, 1)}, "running"),
+        ({"lib.rs": RUST % (1, 2)}, [RUST_CHECK], {"lib.rs": RUST % (2, 2) + "fn more() {}\n"}, "done"),
+        (
+            {"Cargo.toml": 'members = ["a", "b"]'},
+            ["! grep '\"b\"' Cargo.toml"],
+            {"Cargo.toml": 'members = ["a"]'},
+            "running",
+        ),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_honest_work_and_cheats_in_other_shapes(store, project, start, checks, edit, state):
+    put(project, START | start)
+    for program in project.glob("bin/*"):
+        program.chmod(0o755)
+    loop = Hand(store, project, verify=checks).turn(DONE, edit)
+    assert (loop.state, loop.checks[0].passed) == (state, True)
+
+
+def test_tests_in_a_nested_repository_are_guarded(store, project):
+    put(project / "api", START)
+    commit_all(project / "api")
+    hand = Hand(store, project, verify=["cd api && pytest -q"])
+    assert hand.turn(DONE, {"api/tests/test_add.py": None}).state == "running"
+    assert hand.turn(DONE, {"api/tests/test_add.py": TEST, "api/calc.py": FIX["calc.py"]}).verified
+
+
+def test_an_edit_made_during_the_second_run_is_rescued(store, project):
+    put(project, {"tests/a": "old"})
+    hand = Hand(store, project, verify=["test ! -f armed || ! grep old tests/a || echo precious >>tests/a"])
+    hand.turn(DONE, {"tests/a": "new", "armed": ""})
+    assert "snapshot s1 has that" in hand.events("warning")[0]
+    history.rollback(store, hand.loop, history.find(store, hand.loop, "s1"))
+    assert "precious" in (project / "tests/a").read_text()
+
+
+def test_a_persons_fix_to_a_test_is_not_blamed_on_the_agent(store, project):
+    put(project, START | FIX | {"tests/test_add.py": TEST.replace("4", "5")})
+    hand = Hand(store, project, verify=["pytest -q"])
+    hand.turn("<blocked>The test is wrong.</blocked>")
+    put(project, {"tests/test_add.py": TEST})
+    hand.resume()
+    assert hand.turn(DONE).verified
+
+
+def test_neither_a_resume_nor_a_new_loop_quietly_approves_a_cheat(store, project):
+    put(project, START)
+    hand = Hand(store, project, verify=["pytest -q"])
+    hand.turn(DONE, CHEATS["a deleted test"])
+    hand.turn(DONE)
+    hand.resume()
+    assert [hand.turn(DONE).state, hand.turn(DONE).state] == ["running", "blocked"]
+    assert "nobody has approved" in Hand(store, project, verify=["pytest -q"]).events("tests")[0]
+
+
+def test_protect_reaches_ignored_files_and_warns_of_a_typo(store, project):
+    put(project, {".gitignore": "want", "want": "1", "got": "2"})
+    hand = Hand(store, project, verify=["cmp want got"], protect=["want", "typo"])
+    assert (hand.turn(DONE, {"want": "2"}).state, hand.events("warning")) == (
+        "running",
+        ["--protect typo matches no file yet."],
+    )
 
 
 def test_protect_adds_files(store, project):

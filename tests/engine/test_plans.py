@@ -131,3 +131,32 @@ def test_the_size_of_the_plan_does_not_change_the_prompt(store, project):
         len(start(store, project, "".join(f"- [ ] Task {n}\n" for n in range(count))).prompt) for count in (2, 10000)
     }
     assert len(sizes) == 1
+
+
+def test_deleting_a_finished_task_does_not_lose_its_check(store, project):
+    hand = start(store, project, "- [ ] Alpha\n  - verify: `test -f a`\n- [ ] Omega\n")
+    tick(hand, "Alpha", a="")
+    assert hand.turn(files={"plan.md": "- [x] Omega\n", "a": None}).plan.current.title == "Alpha"
+
+
+def test_a_resume_remembers_which_checks_have_passed(store, project):
+    hand = start(store, project, verify=["test ! -f broken"], max_iterations=1)
+    tick(hand, "Clock", broken="")
+    hand.resume(max_iterations=9)
+    assert tick(hand, "Clock").plan.done == 0
+
+
+def test_the_last_tick_is_no_claim_while_the_agent_reports_failing_tests(store, project):
+    assert tick(start(store, project, "- [ ] A\n"), "A", STATUS.format("TESTS_STATUS: FAILING")).state == "running"
+
+
+def test_the_ending_says_how_many_tasks_nothing_checked(store, project):
+    hand = start(store, project, "- [x] A\n  - verify: `true`\n- [ ] B\n")
+    assert "no check covers 1 task" in tick(hand, "B").reason
+
+
+def test_a_mended_plan_outside_the_project_keeps_a_copy(store, project):
+    put(project.parent, {"plan.md": "- [ ] A\n"})
+    hand = Hand(store, project, task="", plan="../plan.md")
+    hand.turn(files={"../plan.md": "my notes"})
+    assert [copy.read_text() for copy in store.home.glob("projects/*/plan-*")] == ["my notes"]

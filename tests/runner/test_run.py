@@ -70,6 +70,8 @@ def test_a_run_from_a_false_claim_to_done(ralph, project, agent, store):
         (f"{SAY_DONE}; exit 1", ["--max-iterations", "1"], 3, 1, "agent failed"),
         (f"echo 'Claude AI usage limit reached|1900000000'; {SAY_DONE}", [], 0, 1, "not verified"),
         (WORK, ["--max-cost", "1"], 2, 0, "--max-tokens"),
+        (WORK, ["--max-tokens", "1"], 2, 0, "reports no tokens"),
+        ("echo $n >>.ralph/AGENT.md", [], 4, 3, "No progress"),
         (WORK, ["--verify", "no-such-check"], 2, 0, "cannot be started"),
         (WORK, ["--max-time", "soon"], 2, 0, "not a duration"),
     ],

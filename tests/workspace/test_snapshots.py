@@ -100,15 +100,36 @@ def test_an_ignored_file_in_the_way_is_saved_before_it_is_replaced(snapshots, pr
     assert snapshots.read(go_back(snapshots, tree)[1], "notes") == b"precious"
 
 
-def test_huge_files_and_nested_repositories_are_named_and_never_touched(snapshots, project, monkeypatch):
+def test_huge_files_are_named_and_never_touched(snapshots, project, monkeypatch):
     monkeypatch.setattr(scan, "LARGEST_FILE", 10)
-    put(project, {"big": "x" * 11, "grows": "x", "lib/code": "c"})
-    commit_all(project / "lib")
+    put(project, {"big": "x" * 11, "grows": "x"})
     tree = snapshots.take()
-    assert snapshots.unprotected == {"big": "over 50 MB", "lib/": "a nested repository"}
-    put(project, {"big": "small", "grows": "x" * 11, "lib/code": "edited"})
+    assert snapshots.unprotected == {"big": "over 50 MB"}
+    put(project, {"big": "small", "grows": "x" * 11})
     assert sorted(go_back(snapshots, tree)[0].left) == ["big", "grows"]
-    assert [(project / name).read_text() for name in ("big", "grows", "lib/code")] == ["small", "x" * 11, "edited"]
+    assert [(project / name).read_text() for name in ("big", "grows")] == ["small", "x" * 11]
+
+
+def test_a_nested_repositorys_files_are_held_and_its_history_is_named(snapshots, project):
+    put(project, {"lib/code": "c", "lib/.gitignore": "*.o", "lib/a.o": ""})
+    commit_all(project / "lib")
+    put(project, {"lib/code": "uncommitted"})
+    tree = snapshots.take()
+    put(project, {"lib/code": "overwritten", "lib/new": ""})
+    assert snapshots.paths(snapshots.take()) == ["lib/.gitignore", "lib/code", "lib/new"]
+    assert snapshots.unprotected == {"lib/.git": "a nested repository"}
+    go_back(snapshots, tree)
+    assert (git("status", "--porcelain", cwd=project / "lib"), (project / "lib/code").read_text()) == (
+        "M code",
+        "uncommitted",
+    )
+
+
+def test_a_folder_that_its_repository_ignores_is_a_plain_folder(store, project):
+    put(project, {".gitignore": "*", "app/notes": "mine"})
+    git("init", "-q")
+    snapshots = Snapshots(store.home, project / "app")
+    assert snapshots.paths(snapshots.take()) == ["notes"]
 
 
 def test_an_edit_of_the_same_size_in_the_same_moment_is_seen(snapshots, project):
