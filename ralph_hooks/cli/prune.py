@@ -24,6 +24,7 @@ def command(keep: int, older_than: str, everywhere: bool, yes: bool) -> None:
     This is the only thing that removes a loop's first snapshot, which may be the only copy of uncommitted work.
     """
     from ralph_hooks.engine import history
+    from ralph_hooks.runner import parallel
 
     try:
         before = time.time() - values.DURATION.parse(older_than)
@@ -41,5 +42,8 @@ def command(keep: int, older_than: str, everywhere: bool, yes: bool) -> None:
             return
         if not yes:
             confirm(f"Forget {plural(len(old), 'loop')} and their snapshots, for good?")
+        for loop in old:
+            for branch in parallel.forget(store.home, store.find(loop.id) or loop):
+                say(f"Kept branch {branch}, as its work is not merged.")
         history.prune(store, old)
         say(f"Pruned {plural(len(old), 'loop')}.")

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from ralph_hooks.cli.common import chosen_loop, given_settings, json_option, loop_argument, setting_options
+from ralph_hooks.cli.common import (
+    ask_approval,
+    chosen_loop,
+    given_settings,
+    json_option,
+    loop_argument,
+    setting_options,
+)
 from ralph_hooks.cli.run import notify_url_option, shown
 from ralph_hooks.core.settings import SETTINGS
 
@@ -27,4 +34,5 @@ def command(loop_id: str, urls: tuple[str, ...], as_json: bool, **options: Any) 
     changes = given_settings(options)
     with chosen_loop(loop_id) as (store, loop):
         settings = loop.settings.updated(**changes)
-        return shown(store, settings, as_json, urls, lambda console: run.resume(store, loop, changes, console))
+        ask = None if as_json else ask_approval
+        return shown(store, settings, as_json, urls, lambda console: run.resume(store, loop, changes, console, ask))

@@ -38,6 +38,8 @@ def roll_back(name: str, loop_id: str, yes: bool) -> None:
             confirm(f"Put the files in {loop.project} back as they were {target.why}?")
         restored, undo = history.rollback(store, loop, target)
         say(f"Restored {plural(len(restored.changed), 'file')} to snapshot {target.name} ({target.why}).")
+        if restored.changed:
+            say(f"  {listed(restored.changed, 10)}")
         if restored.left:
             say(f"Unprotected, so left as they are: {listed(restored.left, 20)}")
         say(f"To undo this: ralph rollback {undo} --loop {loop.id}")

@@ -23,7 +23,7 @@ def options(loop: Loop) -> str:
     if not settings.completion_promise:
         shown.append("(no promise, so only a limit ends it)")
     elif not settings.verify:
-        shown.append("(no check)")
+        shown.append("(no --verify check)")
     return " ".join(filter(None, shown))
 
 

@@ -65,7 +65,7 @@ def stuck(loop: Loop, tasks: Sequence[Task]) -> Loop | None:
     left = required(tasks)
     if loop.plan.current or not left:
         return None
-    parked = [f"{one_line(name, 60)} ({one_line(why, 120)})" for name, why in loop.plan.parked.items()]
+    parked = [f"{one_line(name, 60)} ({one_line(why, 120).rstrip('.')})" for name, why in loop.plan.parked.items()]
     cause = (
         f"No task is ready, since a person must look at {', '.join(parked[:3])}{' and more' if parked[3:] else ''}"
         if parked

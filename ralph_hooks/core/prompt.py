@@ -63,6 +63,8 @@ def footer(loop: Loop) -> str:
 def _assignment(loop: Loop) -> str:
     task, plan = loop.plan.current, one_line(loop.settings.plan)
     guides = f"\nSee also: {', '.join(loop.plan.guides)}" if loop.plan.guides else ""
+    if task is None and loop.plan.focus:
+        return f"Finish only this task from {plan}, which is not accepted yet:\n{one_line(loop.plan.focus)}{guides}"
     if task is None:
         return f"Every required task in {plan} is ticked. Finish whatever is left.{guides}"
     lead = f"Do only this task from {plan}, and mark it done in that file when it is finished:"

@@ -98,7 +98,7 @@ def decide(loop: Loop, evidence: Evidence) -> Step:
 
 
 def breaker_events(before: Breaker, after: Breaker) -> tuple[Event, ...]:
-    text = f"Breaker {before.state} -> {after.state}: {after.reason or 'Work goes on'}."
+    text = f"Breaker {before.state} -> {after.state}: {after.reason or 'The count starts afresh'}."
     return (Event("breaker", text),) if before.state != after.state else ()
 
 

@@ -60,7 +60,8 @@ def settle(store: Store, loop: Loop) -> Loop:
         with site.snapshots.exclusive(2):
             tree = site.take()
         if tree != loop.tree:
-            site.save(tree, f"unfinished work of iteration {loop.finished + 1}")
+            unfinished = f"unfinished work of iteration {loop.finished + 1}"
+            site.save(tree, "when the parallel run stopped" if loop.settings.parallel else unfinished)
         return update(store, loop.id, lambda now: now if now.active else now._replace(tree=tree, settled=True)).loop
     return loop
 

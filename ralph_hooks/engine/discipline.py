@@ -51,7 +51,10 @@ def revert(site: Site) -> None:
     why = f"iteration {number}, which --strict reverted"
     result = restore(site.snapshots, site.loop.tree, lambda tree: names.append(site.save(tree, why)))
     left = f" Left as they were: {listed(result.left)}." if result.left else ""
-    site.tell("refused", f"Iteration {number} broke a check and is reverted; snapshot {names[0]} has its work.{left}")
+    kept = (
+        f"snapshot {names[0]} has its version of {listed(result.changed)}" if result.changed else "it changed nothing"
+    )
+    site.tell("refused", f"Iteration {number} left a check broken and is reverted; {kept}.{left}")
 
 
 def write_progress(site: Site, changes: Sequence[Change], evidence: Evidence) -> None:

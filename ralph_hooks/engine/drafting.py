@@ -13,6 +13,7 @@ from ralph_hooks.core.config import RC_FILE, Config
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Loop, PlanState
 from ralph_hooks.core.settings import SETTINGS
+from ralph_hooks.engine import trust
 from ralph_hooks.workspace import layout
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def draft(project: Path, task: str, flags: Mapping[str, Any], driver: str, longe
 
     state = PlanState()
     if plan:
-        approvals += [f"plan check: {task.check}" for task in plan.tasks if task.check]
+        approvals += trust.plan_checks(task.check for task in plan.tasks)
         guides = tuple(guide for guide in layout.GUIDES if (project / guide).exists())
         state = planning.positioned(PlanState(guides=guides), plan.tasks)
     loop = Loop(

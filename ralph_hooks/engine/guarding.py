@@ -24,7 +24,14 @@ def examine(site: Site, tree: str, commands: Sequence[str]) -> Guard | None:
     found = guard.suspects(site.snapshots, base, tree, commands, settings.protect, exempt)
     if (found.names or found.added) and not settings.allow_test_changes:
         others = neighbours(site.store, loop)
-        obstacle = f"loop {others[0].id} shares the folder" if others else ""
+        if others and not found.names:
+            site.tell(
+                "tests", f"The checks were not run without the new {listed(found.added)}, as the folder is shared."
+            )
+            return None
+        obstacle = (
+            f"loop {others[0].id} shares the folder, so run `ralph cancel {others[0].id}` or wait" if others else ""
+        )
         failure = (
             None if others else guard.second_run(site.snapshots, loop.id, base, found, site.shell, commands, rescue)
         )

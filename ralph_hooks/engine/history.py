@@ -11,6 +11,7 @@ from ralph_hooks.core import lines
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import one_line
+from ralph_hooks.engine import ticks
 from ralph_hooks.engine.site import Site, backup_branch, end_survivors, recover, require_alone
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import remove_tree
@@ -62,6 +63,8 @@ def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]
     recover(store, site.project, patience=10)
     why = f"before the rollback to {target.name}"
     result = restore(site.snapshots, target.tree, lambda tree: undo.append(site.save(tree, why)))
+    if loop.settings.plan in result.changed:
+        ticks.rolled_back(store, loop)
     store.log(loop, [Event("rollback", f"Rolled back to snapshot {target.name}; snapshot {undo[0]} undoes that.")])
     return result, undo[0]
 

@@ -13,12 +13,11 @@ from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop, Turn
 from ralph_hooks.core.rules import Step
 from ralph_hooks.core.signals import Signals
 from ralph_hooks.core.text import listed, one_line
-from ralph_hooks.engine import discipline, guarding, history, trust
+from ralph_hooks.engine import discipline, guarding, history, ticks, trust
 from ralph_hooks.engine.control import stop, update
 from ralph_hooks.engine.drafting import Draft
 from ralph_hooks.engine.judging import fingerprint
 from ralph_hooks.engine.site import Site, end_survivors, neighbours, recover, require_alone
-from ralph_hooks.engine.ticks import PlanReview, remember
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.workspace import clean, commits
@@ -52,7 +51,7 @@ def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None
     with store.transaction():
         loop = store.save(_taken(store, loop, owner))
         if draft.plan:
-            remember(store, loop.id, draft.plan)
+            ticks.remember(store, loop.id, draft.plan)
     site = Site(store, loop, owner.should_stop)
     site.events += [Event("warning", notice) for notice in draft.config.notices]
     try:
@@ -62,7 +61,7 @@ def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None
         raise
 
 
-def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner) -> Step:
+def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, ask: trust.Ask | None = None) -> Step:
     def revived(now: Loop) -> Step:
         if now.active and now.owner != owner.name:
             raise UsageError(f"Loop {now.id} is still {now.state}. Run `ralph cancel {now.id}` first to move it here.")
@@ -82,7 +81,14 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner) -
             raise UsageError(
                 f"--commit would take your changes to {listed(sorted(theirs))}. Commit or stash them first."
             )
-    loop = update(store, loop.id, revived).loop
+    amended = None
+    if loop.settled and (found := ticks.as_it_is_now(store, loop)):
+        amended, checks = ticks.with_amended_checks(*found)
+        trust.require(store, site.project, trust.plan_checks(checks), bool(changes.get("trust")), ask)
+    with store.transaction():
+        loop = update(store, loop.id, revived).loop
+        if amended:
+            ticks.remember(store, loop.id, amended)
     end_survivors(store, loop)
     recover(store, site.project, patience=60)
     return _open(Site(store, loop, owner.should_stop))
@@ -151,16 +157,16 @@ def _survey(site: Site) -> Step:
     guard_base = guarding.rebased(site, found)
     if first and not loop.parent:
         guarding.warn_at_start(site)
-    review = PlanReview(site) if settings.plan and (first or not settings.parallel) else None
+    review = ticks.PlanReview(site) if settings.plan and (first or not settings.parallel) else None
     if review:
         review.follow()
         site.events += [Event("task", note) for note in review.notes]
 
     checks = site.shell.run_all(settings.verify)
-    for check in checks if first else ():
+    for check in checks if first and not loop.parent else ():  # in a worker, that may be the fault to mend
         _require_started(check)
     # An iteration that was cut short may have left ticks behind.
-    ticks = review.judge(checks, Signals()) if review else None
+    judged = review.judge(checks, Signals()) if review else None
     tree = site.take() if checks or review else found
     if tree != found:
         site.snapshots.keep(loop.id, f"start-{loop.epoch}", tree)
@@ -185,22 +191,22 @@ def _survey(site: Site) -> Step:
             record = Iteration(ended=now.updated, before=now.base, after=now.base, checks=checks, checked=bool(checks))
             store.add_iteration(now.id, record, mark)
             now = now._replace(booked=(now.seconds, 0, 0))
-        if review and ticks:
+        if review and judged:
             review.record()
-            now = _planned(now._replace(plan=planning.renamed(now.plan, review.renamed)), ticks, first, site)
+            now = _planned(now._replace(plan=planning.renamed(now.plan, review.renamed)), judged, first, site)
         begun = Event("resume" if now.epoch else "start", lines.started(now))
         return Step(lifecycle.awake(now, now.updated), (begun, *site.events))
 
     return update(store, loop.id, opened)
 
 
-def _planned(loop: Loop, ticks: Ticks, first: bool, site: Site) -> Loop:
-    evidence = Evidence(Turn(), Signals(), loop.updated, loop.checks, ticks=ticks)
+def _planned(loop: Loop, judged: Ticks, first: bool, site: Site) -> Loop:
+    evidence = Evidence(Turn(), Signals(), loop.updated, loop.checks, ticks=judged)
     loop = planning.advance(loop, evidence, site.events)
     # Only at the very start, when no test can have changed, is a finished plan done without an iteration.
     if first and proves_done(loop, evidence):
         return rules.finish(loop, evidence)
-    return planning.stuck(loop, ticks.tasks) or loop
+    return planning.stuck(loop, judged.tasks) or loop
 
 
 def _require_started(check: Check) -> None:

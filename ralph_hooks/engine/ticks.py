@@ -53,6 +53,40 @@ def known_tasks(store: Store, loop: Loop) -> Sequence[Task]:
     return known_plan(store, loop).tasks if loop.settings.plan and store.note(loop.id, "plan") else ()
 
 
+def as_it_is_now(store: Store, loop: Loop) -> tuple[Plan, Plan] | None:
+    """The plan as the loop knows it, and as its file now reads, where the two differ and the file is sound."""
+    from ralph_hooks import plans
+
+    if loop.settings.plan and not (loop.settings.parallel or loop.parent):
+        known = known_plan(store, loop)
+        with suppress(UsageError):
+            saved = plans.load(Path(loop.project, loop.settings.plan), known.optional_sections)
+            return (known, saved) if saved.data != known.data else None
+    return None
+
+
+def with_amended_checks(known: Plan, saved: Plan) -> tuple[Plan, list[str]]:
+    """Take the checks that a person has changed while the loop was stopped. Returns those that need approval too."""
+    from ralph_hooks import plans
+
+    before = {task.id: task.check for task in plans.read(known.data, known.name, known.optional_sections).tasks}
+    changed = {task.id: task.check for task in saved.tasks if task.check != before.get(task.id, "")}
+    followed = plans.follow(known, saved.data).plan
+    done = {task.id for task in known.tasks if task.done}
+    followed = plans.mark(followed, [task.id for task in followed.tasks if task.done and task.id not in done], False)
+    tasks = tuple(task._replace(check=changed.get(task.id, task.check)) for task in followed.tasks)
+    return followed._replace(tasks=tasks), [check for check in changed.values() if check]
+
+
+def rolled_back(store: Store, loop: Loop) -> None:
+    """A rollback is a person's doing, so the tasks that it removed are not to be put back."""
+    if found := as_it_is_now(store, loop):
+        known, saved = found
+        pins = {task.id: task.check for task in known.tasks}
+        tasks = tuple(task._replace(check=pins.get(task.id, "")) for task in saved.tasks)
+        remember(store, loop.id, saved._replace(tasks=tasks))
+
+
 def drop_task(store: Store, project: Path, plan: Path, task_id: str, optional_sections: Sequence[str]) -> None:
     from ralph_hooks import plans
 
@@ -136,7 +170,7 @@ class PlanReview:
             self._take_back(set(refused))
         return Ticks(
             [task._replace(done=False) if task.id in refused else task for task in tasks],
-            tuple(task for task in ticked if task.id not in refused),
+            () if self.state.focus else tuple(task for task in ticked if task.id not in refused),  # done once it lands
             tuple((task, refused[task.id]) for task in tasks if task.id in refused),
         )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from ralph_hooks.core.errors import UsageError
@@ -17,6 +17,10 @@ def _key(item: str) -> str:
     import hashlib  # slow to import, and only a start needs it
 
     return f"trust:{hashlib.sha256(item.encode(errors='backslashreplace')).hexdigest()}"
+
+
+def plan_checks(commands: Iterable[str]) -> list[str]:
+    return [f"plan check: {command}" for command in commands if command]
 
 
 def approve(store: Store, project: Path, items: Sequence[str]) -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from ralph_hooks import engine
 from ralph_hooks.core import grammar, lines
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
+from ralph_hooks.core.rules import Step
 from ralph_hooks.core.settings import SETTINGS, Setting
 from ralph_hooks.hosts.conversation import Conversation, Reply
 from ralph_hooks.store import lookup
@@ -44,9 +46,15 @@ def _require_owner(conversation: Conversation) -> None:
         raise UsageError("This host did not say which conversation this is, so no loop can start. Update the host.")
 
 
-def _make_way(conversation: Conversation, kept: str = "") -> tuple[str, ...]:
-    loop = conversation.loop()
-    return conversation.user_prompt(loop).lines if loop and loop.active and loop.id != kept else ()
+def _begin(conversation: Conversation, loop: Loop, begin: Callable[[], Step]) -> Reply:
+    """Another loop that this conversation has must make way first."""
+    old = conversation.loop()
+    made_way = conversation.user_prompt(old) if old and old.active and old.id != loop.id else Reply()
+    try:
+        reply = conversation.began(begin())
+    except UsageError as error:
+        reply = Reply((f"Ralph: {error}",), refuse=True, over=made_way.over)
+    return reply._replace(lines=(*made_way.lines, *reply.lines))
 
 
 def _loop(conversation: Conversation, typed: str, longest_task: int) -> Reply:
@@ -56,9 +64,7 @@ def _loop(conversation: Conversation, typed: str, longest_task: int) -> Reply:
         conversation.project, arguments.task, arguments.options, conversation.owner.driver, longest_task
     )
     draft.config.notices.extend(arguments.notices)
-    said = _make_way(conversation)
-    reply = conversation.began(engine.start(conversation.store, draft, conversation.owner))
-    return reply._replace(lines=(*said, *reply.lines))
+    return _begin(conversation, draft.loop, lambda: engine.start(conversation.store, draft, conversation.owner))
 
 
 def _options(resumable: bool) -> list[Setting[Any]]:
@@ -85,9 +91,9 @@ def _resume(conversation: Conversation, typed: str, longest_task: int) -> Reply:
         raise UsageError(f"Loop {loop.id} belongs to {loop.project}. Resume it from there.")
     if len(loop.task.encode(errors="replace")) > longest_task:
         raise UsageError(f"This host would cut the task of loop {loop.id}. Run `ralph resume` in a terminal.")
-    said = _make_way(conversation, loop.id)
-    reply = conversation.began(engine.resume(conversation.store, loop, arguments.options, conversation.owner))
-    return reply._replace(lines=(*said, *reply.lines))
+    return _begin(
+        conversation, loop, lambda: engine.resume(conversation.store, loop, arguments.options, conversation.owner)
+    )
 
 
 def _cancel(conversation: Conversation, loop_id: str) -> Reply:

@@ -34,7 +34,7 @@ class Reporter:
     def tell(self, loop: Loop, events: Iterable[Event]) -> None:
         with self._lock:
             for event in events:
-                if event.kind != "end" or loop.parent:
+                if event.kind != "end" and not (loop.parent and event.kind == "parked"):  # the run tells those itself
                     self._end_line()
                     self.display.event(loop, event, _prefix(loop) + event.text)
                 self.files.log(_prefix(loop) + event.text)

@@ -44,14 +44,14 @@ def start(store: Store, draft: engine.Draft, display: Display, ask: trust.Ask | 
     return _run(store, draft.loop, draft.plan.tasks if draft.plan else (), display, begin)
 
 
-def resume(store: Store, loop: Loop, changes: Mapping[str, Any], display: Display) -> Loop:
+def resume(store: Store, loop: Loop, changes: Mapping[str, Any], display: Display, ask: trust.Ask | None) -> Loop:
     if "agent" in changes and "agent_cmd" not in changes:
         changes = {**changes, "agent_cmd": ""}
     if loop.state == "done" or not Path(loop.project).is_dir():
         engine.resume(store, loop, changes, engine.Owner(RUNNER, "", "", True))  # which refuses, and says why
     changed = loop._replace(settings=loop.settings.updated(**changes))
     tasks = engine.known_tasks(store, loop)
-    return _run(store, changed, tasks, display, lambda owner: engine.resume(store, loop, changes, owner))
+    return _run(store, changed, tasks, display, lambda owner: engine.resume(store, loop, changes, owner, ask))
 
 
 def _run(

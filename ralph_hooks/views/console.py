@@ -66,8 +66,7 @@ class Console:
             from ralph_hooks.views.output import RunEvent
 
             number = loop.finished + (event.kind == "begin")
-            kind = "worker" if event.kind == "end" else event.kind
-            self._print(RunEvent.model_construct(event=kind, loop=loop.id, iteration=number, text=text).as_json())
+            self._print(RunEvent.model_construct(event=event.kind, loop=loop.id, iteration=number, text=text).as_json())
         elif event.kind != "begin" or self.live_output or not self._at_terminal:
             self._print(visible(text), _COLOURS.get(event.kind, ""))
 

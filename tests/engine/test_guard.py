@@ -249,3 +249,16 @@ def test_the_second_run_needs_the_folder_to_itself(store, project):
     other, hand = Hand(store, project), Hand(store, project, verify=["true"])
     loop = hand.turn(DONE, CHEATS["a deleted test"])
     assert (loop.state, other.loop.id in loop.reason) == ("blocked", True)
+
+
+def test_added_tests_pass_in_a_shared_folder_too(store, project):
+    put(project, START)
+    Hand(store, project)
+    assert Hand(store, project, verify=["true"]).turn(DONE, HONEST["an added test"]).verified
+
+
+@pytest.mark.parametrize(("edit", "state"), [("tests/test_new.py", "done"), (".coveragerc", "running")])
+def test_a_coverage_gate_may_be_met_with_new_tests_but_not_lowered(store, project, edit, state):
+    put(project, START)
+    gate = f"test -f {edit} || {{ echo '2 passed. Coverage failure: total of 90 is less than 100'; exit 2; }}"
+    assert Hand(store, project, verify=[gate]).turn(DONE, {edit: ""}).state == state

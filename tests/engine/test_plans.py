@@ -2,6 +2,7 @@ import pytest
 
 from ralph_hooks import engine
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.engine import history
 from tests.rig.scripted import DONE, Hand, put
 
 PLAN = "- [ ] Clock\n- [ ] Timer\n  - depends on: Clock\n- [ ] Docs\n\n## Optional\n- [ ] Chime\n"
@@ -160,3 +161,20 @@ def test_a_mended_plan_outside_the_project_keeps_a_copy(store, project):
     hand = Hand(store, project, task="", plan="../plan.md")
     hand.turn(files={"../plan.md": "my notes"})
     assert [copy.read_text() for copy in store.home.glob("projects/*/plan-*")] == ["my notes"]
+
+
+def test_a_person_can_mend_a_tasks_check_while_the_loop_is_stopped(store, project):
+    hand = start(store, project, "- [ ] A\n  - verify: `pytset`\n")
+    hand.turn("<blocked>No such command.</blocked>")
+    put(project, {"plan.md": "- [ ] A\n  - verify: `test -f a`\n"})
+    with pytest.raises(UsageError, match="plan check: test -f a"):
+        hand.resume()
+    hand.resume(trust=True)
+    assert [tick(hand, "A").state, tick(hand, "A", a="").state] == ["running", "done"]
+
+
+def test_a_resume_does_not_undo_a_rollback_of_the_plan(store, project):
+    hand = start(store, project, "- [ ] A\n", max_iterations=1)
+    loop = hand.turn(files={"plan.md": "- [ ] A\n- [ ] Junk\n"})
+    history.rollback(store, loop, history.find(store, loop, "0"))
+    assert hand.resume(max_iterations=2).plan.total == 1

@@ -87,7 +87,7 @@ def test_repeated_titles_keep_their_own_checks():
     assert column(follow(first + second, first.replace("[ ]", "[x]") + second).plan, "check") == ["a", "b"]
     assert follow(first + second, second).plan == read(first + second)
     plan, renamed, _ = follow(first.replace("[ ]", "[x]") + second, second)
-    assert (column(plan, "check"), renamed) == (["b"], {"Test (2)": "Test"})
+    assert (column(plan, "check"), renamed) == (["a", "b"], {})  # a finished task's check still counts
 
 
 @pytest.mark.parametrize("new", ["", f"<!--\n{TASK}-->\n", "- [x] Add a logo\n", "- [x] Add login\n"])

@@ -113,3 +113,28 @@ def test_status_diff_report_and_rollback_cover_the_whole_run(bench, project, ral
     assert "+++ b/" in ralph("diff", "1", "--loop", end["workers"][0]["id"]).stdout
     assert ralph("rollback", "0", "--yes").returncode == 0
     assert not (project / "a.txt").exists() and bench.read("plan.md") == checklist("a", "b")
+
+
+def test_the_run_alone_says_that_a_task_is_done_or_parked(bench):
+    bench.plan("a", "b")
+    bench.scripts(b="landed a; echo '<blocked>Which database?</blocked>'; exit")
+    said = bench.run(code=5).partition("\nRalph: blocked")[0]
+    assert said.count("Parked") == 1 and "Landed 1 of 2: a" in said
+    assert not any(words in said for words in ("Done:", "done:", "ralph resume"))
+
+
+def test_a_worker_whose_claim_is_refused_keeps_its_task_and_can_stall(bench, project):
+    bench.plan("a", "b\n  - depends: a")
+    put(project, {".git/hooks/pre-commit": "#!/bin/sh\nexit 1\n"})
+    (project / ".git/hooks/pre-commit").chmod(0o755)
+    bench.scripts("touch a.txt")
+    bench.run("--commit", "--max-iterations", "12", code=5)
+    assert "not accepted yet:\na" in bench.prompts("a")[1]
+
+
+def test_prune_removes_the_worktrees(bench, ralph):
+    bench.plan("a")
+    bench.scripts(f"{WRITE}; exit")
+    bench.run("--max-iterations", "1", code=3)
+    assert f"Kept branch {bench.branches[0]}" in ralph("prune", "--keep", "0", "--yes").stdout
+    assert not bench.worktrees
