@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-gc.disable()  # collecting during the imports, and again at exit, would take a tenth of the hook's time
+gc.disable()  # collecting during the imports, and tidying up at exit, would take a fifth of the hook's time
 try:
     if sys.version_info < (3, 9):  # noqa: UP036
         raise RuntimeError("python3 is older than 3.9")
@@ -14,6 +14,8 @@ try:
     gc.freeze()
     gc.enable()
     main(sys.argv[1:])
+    sys.stdout.flush()
+    os._exit(0)
 except Exception as error:
     import json
 

@@ -46,6 +46,10 @@ class Conversation:
     def store(self) -> Store:
         return Store(self.marker.home)
 
+    def close(self) -> None:
+        if "store" in vars(self):
+            self.store.close()
+
     def loop(self) -> Loop | None:
         """The loop that this conversation has not yet seen end."""
         loop = self.store.find(self.marker.read().get("loop", "")) if self.marker.path else None

@@ -6,7 +6,7 @@ import json
 import os
 import signal
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
 from ralph_hooks import engine
@@ -50,11 +50,12 @@ def respond(host: str, name: str, payload: bytes, pid: int = 0) -> dict[str, Any
     event: dict[str, Any] = {"session_id": os.environ.get("GEMINI_SESSION_ID")}
     try:
         event = _parse(payload)
-        return _adapter(host, event, pid).handle(name)
+        adapter = _adapter(host, event, pid)
+        with closing(adapter.conversation):
+            return adapter.handle(name)
     except Exception as error:
         cause = describe(error)
-    with suppress(Exception):
-        conversation = _adapter(host, event, pid).conversation
+    with suppress(Exception), closing(_adapter(host, event, pid).conversation) as conversation:
         try:
             if loop := conversation.loop():
                 engine.stop(conversation.store, loop.id, "failed", cause)
