@@ -68,11 +68,11 @@ def test_values_that_are_quoted_for_a_shell_come_back_whole(values):
     assert ([entry.value for entry in entries.values()], warnings) == (values, [])
 
 
-@given(st.lists(st.sampled_from(["a", " ", "'", '"', "\\", "\\\n", "$B", "${B}", "${C:-c}", "#", "="]), max_size=8))
+@given(st.lists(st.sampled_from(["a", " ", "'", '"', "\\", "\\\n", "$B.", "${B}", "${C:-c}", "#", "="]), max_size=8))
 def test_a_value_that_is_taken_is_the_one_that_a_shell_would_give(words):
     content = f"B=b\nA={''.join(words)}\n"
     entries, warnings = rcfile.parse(content, {})
-    if not warnings and "$#" not in content:
+    if not warnings:
         shell = subprocess.run(["sh", "-c", f'{content}\nprintf %s "$A"'], capture_output=True, text=True)
         assert entries["A"].value == shell.stdout
 

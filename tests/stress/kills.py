@@ -96,7 +96,7 @@ class Guards(Trial):
         world, self.cheats = self.world, self.rng.random() < 0.5
         world.furnish()
         self.driver = Run(world) if self.variant == "run" else Hook(world, self.variant)
-        self.driver.start("--verify", CHECK)
+        self.driver.start("--verify", CHECK, "--max-iterations", 1)  # so that a run ends if the kill comes too late
         world.shell(f"{HAVOC}{self.EDITS}; echo true >tests/test_new.sh")
         world.shell("echo true >tests/test_value.sh" if self.cheats else "echo right >value")
         self.work, self.journal = world.picture(), project_folder(world.state, world.project) / "swap.json"
@@ -119,7 +119,7 @@ class Guards(Trial):
     def resume(self):
         world, before = self.world, self.world.loop()
         if before.state != "done":
-            require(self.driver.resume(), f"no resume: {self.driver.said[-600:]}")
+            require(self.driver.resume("--max-iterations", 9), f"no resume: {self.driver.said[-600:]}")
             require_same(world.picture(), self.work, "after a resume")
             if self.driver.turn(DONE):
                 self.driver.turn(DONE)

@@ -143,12 +143,13 @@ def long_run(rng, options):
         world.require_restorable()
 
         prompts, memory, files, clock = zip(*samples, strict=True)
-        figures = {"prompt": (prompts, 1.02), "memory": (memory, 1.1), "open files": (files, 1.2)}
+        # Memory gains a few megabytes while SQLite's page cache fills.
+        figures = {"prompt": (prompts, 1.02), "memory": (memory, 1.15), "open files": (files, 1.2)}
         if not options.short:
             figures["time"] = ([after - before for before, after in pairwise(clock)], 1.5)
         tally = Counter(iterations=count)
         for name, (values, most) in figures.items():
             ratio = statistics.mean(values[-count // 5 :]) / statistics.mean(values[count // 10 : count * 3 // 10])
             require(ratio < most, f"{name} grows {ratio:.2f} times")
-            tally[f"times the {name}, late against early"] = round(ratio, 2)
+            tally[f"times the early {name}"] = round(ratio, 2)
     return tally

@@ -1,34 +1,21 @@
-"""The core's state machine and the parsers' fuzz tests, at length and with the campaign's seed.
-
-This is also the pytest plugin that gives them those settings.
-"""
+"""The core's state machine and the parsers' fuzz tests, at length and with the campaign's seed."""
 
 import subprocess
 import sys
 from collections import Counter
 
-from hypothesis import HealthCheck, settings
-
 from tests.rig.box import ROOT
 from tests.stress.world import require
 
-_EXAMPLES = 1000
-settings.register_profile(
-    "stress",
-    max_examples=_EXAMPLES,
-    derandomize=False,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
+EXAMPLES = 1000
 
 
 def _run(file, rng):
-    options = ["-qx", "-p", "no:cacheprovider", "-p", __name__, "--hypothesis-profile=stress"]
+    options = ["-qx", "-p", "no:cacheprovider", "-p", "tests.stress.thorough", "--hypothesis-profile=stress"]
     command = [sys.executable, "-m", "pytest", *options, f"--hypothesis-seed={rng.getrandbits(32)}", file]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     require(not done.returncode, (done.stdout + done.stderr)[-3000:])
-    return Counter({"examples for each property": _EXAMPLES})
+    return Counter({"examples for each property": EXAMPLES})
 
 
 def state_machine(rng, options):
