@@ -7,7 +7,6 @@ import click
 
 from ralph_hooks.cli.common import chosen_loop, loop_option, say
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.text import plural
 
 _LARGEST = 20_000_000
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -18,6 +17,7 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @loop_option
 def command(number: int | None, loop_id: str) -> None:
     """Show what iteration N changed, or the whole loop."""
+    from ralph_hooks.views.history import History
     from ralph_hooks.workspace.snapshots import Snapshots
 
     with chosen_loop(loop_id) as (store, loop):
@@ -25,14 +25,8 @@ def command(number: int | None, loop_id: str) -> None:
         if not before:
             raise UsageError(f"Loop {loop.id} has no snapshots; `ralph logs` says why.")
         if number:
-            if number > loop.finished or not (found := store.iterations(loop.id, number, 1)):
-                which = (
-                    "its workers have the iterations"
-                    if loop.settings.parallel
-                    else f"it has {plural(loop.finished, 'iteration')}"
-                )
-                raise UsageError(f"Loop {loop.id} has no iteration {number}: {which}. See `ralph status`.")
-            before, after = found[0].before, found[0].after
+            row = History(store, loop).row(number)
+            loop, before, after = row.loop, row.iteration.before, row.iteration.after
         text = Snapshots(store.home, Path(loop.project)).diff(before, after, _LARGEST)
     if not text or not sys.stdout.isatty():
         say(text.removesuffix("\n") or "No file changed.")

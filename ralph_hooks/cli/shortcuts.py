@@ -8,7 +8,6 @@ import click
 
 from ralph_hooks.cli.common import F, project_store, say
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.model import RUNNER
 
 _FLAGS = {
     "status": "Print status.json, and exit.",
@@ -45,7 +44,7 @@ def _carry_out(name: str) -> None:
 
     with project_store() as (store, project):
         if name == "status":
-            run = next((loop for loop in store.loops(project, 50) if loop.driver == RUNNER), None)
+            run = next(iter(store.runs(project)), None)
             if not run:
                 raise UsageError("Nothing has run here yet, so there is no status.json. Start with `ralph run`.")
             say(files.status_json(store, run))  # from the store, which knows if the runner has died

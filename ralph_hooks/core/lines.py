@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ralph_hooks.core.model import RUNNER, Iteration, Loop
 from ralph_hooks.core.settings import SETTINGS
-from ralph_hooks.core.text import duration, one_line, plural, visible
+from ralph_hooks.core.text import duration, listed, one_line, plural, visible
 
 
 def options(loop: Loop) -> str:
@@ -51,6 +51,14 @@ def checks(iteration: Iteration) -> str:
 def changes(iteration: Iteration) -> str:
     files = iteration.files
     return f"{plural(files, 'file')} +{iteration.added} -{iteration.removed}" if files else "no change"
+
+
+def result(iteration: Iteration) -> str:
+    return f"{iteration.outcome}; {changes(iteration)}; {checks(iteration)}"
+
+
+def secrets_left_out(paths: list[str]) -> str:
+    return f"Not committed, as it looks like a secret: {listed(paths)}."
 
 
 def spent(tokens: int, cost: float | None, seconds: float) -> str:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from ralph_hooks.core import breaker, feedback, lifecycle, planning
-from ralph_hooks.core.evidence import Evidence, broken, claims, needs_repair, proves_done, says_done
+from ralph_hooks.core.evidence import Evidence, Guard, broken, claims, needs_repair, proves_done, says_done
 from ralph_hooks.core.lifecycle import ended, resume_command, stopped, within_limits
 from ralph_hooks.core.model import RUNNER, Breaker, Event, Loop, Turn
 from ralph_hooks.core.text import listed, one_line, plural
@@ -58,9 +58,9 @@ def interrupted(loop: Loop, turn: Turn, now: float) -> Step:
     return Step(lifecycle.waiting(loop, until, why))
 
 
-def extra_turn(loop: Loop, turn: Turn, now: float) -> Step:
+def extra_turn(loop: Loop, now: float) -> Step:
     """A turn that does not end the iteration, as when the agent is waiting for a job."""
-    loop = lifecycle.charged(loop, turn, now)._replace(extra_turns=loop.extra_turns + 1)
+    loop = lifecycle.accounted(loop, now)._replace(extra_turns=loop.extra_turns + 1)
     if loop.extra_turns > MOST_EXTRA_TURNS * 2:
         return Step(stopped(loop, "paused", "The host keeps ending turns without taking the next prompt"))
     return Step(_mid_iteration(loop, now), context="kept")
@@ -167,17 +167,22 @@ def finish(loop: Loop, evidence: Evidence) -> Loop:
     return ended(loop, "done", f"{reason}; review the work with `ralph diff`.", detail)
 
 
+def for_review(loop: Loop, guard: Guard) -> Loop:
+    """The ending for a pass that depends on changed tests."""
+    reason = (
+        f"The checks pass only with the agent's changes to {listed(guard.files)}; review the diff, and if "
+        f"the changes are right, run `{resume_command(loop)} --allow-test-changes`."
+    )
+    return ended(loop, "blocked", reason, guard.diff)
+
+
 def _go_on(loop: Loop, evidence: Evidence) -> Loop:
     guard, turn, resume = evidence.guard, evidence.turn, resume_command(loop)
     if guard and guard.obstacle:
         cause = f"The tests changed ({listed(guard.files)}) and cannot be checked while {guard.obstacle}"
         return stopped(loop, "blocked", cause, guard.diff)
     if guard and loop.guard_refusals > 1:
-        reason = (
-            f"The checks pass only with the agent's changes to {listed(guard.files)}; review the diff, and if "
-            f"the changes are right, run `{resume} --allow-test-changes`."
-        )
-        return ended(loop, "blocked", reason, guard.diff)
+        return for_review(loop, guard)
     if 0 < loop.settings.denial_limit <= loop.breaker.denials:
         reason = (
             f"The agent keeps being denied {listed(turn.denied)}; allow it with `{resume} --allowed-tools LIST`, "

@@ -52,6 +52,16 @@ def shorten(text: str, limit: int) -> str:
     return f"{text[: limit // 5]}\n[…]\n{text[-(limit - limit // 5 - 5) :]}"
 
 
+def backticks(text: str, least: int) -> str:
+    """For Markdown: a run that nothing in the text can close."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def code_span(text: str) -> str:
+    ticks, space = backticks(text, 1), " " * ("`" in text)
+    return f"{ticks}{space}{text}{space}{ticks}"
+
+
 def listed(names: list[str] | tuple[str, ...], limit: int = 5) -> str:
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(one_line(name, 100) for name in names[:limit]) + more

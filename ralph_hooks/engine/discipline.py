@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ralph_hooks.core import feedback
+from ralph_hooks.core import feedback, lines
 from ralph_hooks.core.evidence import Evidence
 from ralph_hooks.core.model import Change, Loop
 from ralph_hooks.core.text import listed, one_line, shorten, visible
@@ -79,7 +79,7 @@ def commit(site: Site, evidence: Evidence) -> str:
     refusal, secrets = commits.commit(site.shell, message)
     if secrets and secrets != site.store.note(loop.id, "secrets"):
         site.store.set_note(loop.id, "secrets", secrets)
-        site.tell("warning", f"Not committed, as it looks like a secret: {listed(secrets)}.")
+        site.tell("warning", lines.secrets_left_out(secrets))
     if refusal:
         site.tell("refused", f"The commit was refused: {one_line(refusal)}")
     return refusal

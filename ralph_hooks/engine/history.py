@@ -33,7 +33,7 @@ def snapshots_of(store: Store, loop: Loop) -> list[Snapshot]:
     kept = set(Site(store, loop).snapshots.kept(loop.id))
     found = [Snapshot("0", loop.base, loop.created, "before the loop")]
     for done in store.iterations(loop.id, 1):
-        why = f"after iteration {done.number}: {done.outcome}, {lines.changes(done)}, {lines.checks(done)}"
+        why = f"after iteration {done.number}: {lines.result(done)}"
         found.append(Snapshot(str(done.number), done.after, done.ended, why))
     found += [Snapshot(*(save[key] for key in Snapshot._fields)) for save in store.note(loop.id, "saves") or []]
     return sorted((snapshot for snapshot in found if snapshot.name in kept), key=lambda snapshot: snapshot.at)

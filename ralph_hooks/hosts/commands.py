@@ -74,9 +74,9 @@ def _options(resumable: bool) -> list[Setting[Any]]:
 def _chosen(conversation: Conversation, loop_id: str) -> Loop:
     """This conversation's own latest loop comes before those of others in the same folder."""
     store = conversation.store
-    own = store.owned_by(conversation.owner.name)[:1]
-    if own and not loop_id and own[0].state != "done":
-        return own[0]
+    own = store.latest_of(conversation.owner.name)
+    if own and not loop_id and own.state != "done":
+        return own
     return lookup.choose(store, conversation.project, loop_id)
 
 

@@ -118,7 +118,7 @@ class Conversation:
 
     def extra_turn(self, loop: Loop) -> Reply:
         """A turn that was no iteration's end. Its reply names the loop if that may go on."""
-        step = engine.update(self.store, loop.id, lambda now: rules.extra_turn(now, Turn(), time.time()))
+        step = engine.update(self.store, loop.id, lambda now: rules.extra_turn(now, time.time()))
         return self._after(step)._replace(clear=True)
 
     def _after(self, step: Step) -> Reply:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from ralph_hooks.core.text import code_span
 from ralph_hooks.plans.document import priority_of
 from ralph_hooks.plans.scanner import Line
 
@@ -86,16 +87,6 @@ def unquoted(value: str) -> str:
     return inside.strip() if closed and ("`" not in inside or "`" * ticks not in re.findall("`+", inside)) else value
 
 
-def backticks(text: str, least: int) -> str:
-    """A run that nothing in the text can close."""
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def quoted(value: str) -> str:
-    ticks, space = backticks(value, 1), " " * ("`" in value)
-    return f"{ticks}{space}{value}{space}{ticks}"
-
-
 def as_name(value: str) -> str:
     """An id as the value of a field."""
-    return value if re.fullmatch(r"[\w.#/ -]+", value) else quoted(value)
+    return value if re.fullmatch(r"[\w.#/ -]+", value) else code_span(value)

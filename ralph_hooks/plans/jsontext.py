@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Union
 from ralph_hooks.plans.document import Edit
 
 Path = tuple[Union[str, int], ...]
+STRING_OR_COMMENT = r'(?s)"(?:\\.|[^"\\])*"|(//[^\r\n]*|/\*.*?\*/)'
 
 
 class Number(str):
@@ -23,6 +24,11 @@ class Span(NamedTuple):
 
 def path_text(path: Sequence[str | int]) -> str:
     return "$" + "".join(f"[{step}]" if isinstance(step, int) else f".{step[:60]}" for step in path)
+
+
+def without_comments(text: str) -> str:
+    """Comments become spaces, so that a position means the same in both texts."""
+    return re.sub(STRING_OR_COMMENT, lambda found: re.sub(r"[^\r\n]", " ", found[0]) if found[1] else found[0], text)
 
 
 class JsonText:

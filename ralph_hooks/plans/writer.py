@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ralph_hooks.core.tasks import Task
-from ralph_hooks.core.text import visible
-from ralph_hooks.plans.fields import as_name, backticks, quoted
+from ralph_hooks.core.text import backticks, code_span, visible
+from ralph_hooks.plans.fields import as_name
 from ralph_hooks.plans.graph import waits_for
 from ralph_hooks.plans.markdown import DEPENDS, LEADING_ID, Section, sections
 from ralph_hooks.plans.plan import USUAL_SECTIONS
@@ -59,8 +59,10 @@ def _lines(task: Task, needs: Sequence[str], ranked: bool) -> Iterator[str]:
         yield "- verify:"
         yield from (line and f"  {line}" for line in _fenced(check))
     elif check:
-        yield f"- verify: {quoted(check[0])}"
-    yield from (f"- {key}: {quoted(_flat(x))}" for key, x in (("agent", task.agent), ("model", task.model)) if _flat(x))
+        yield f"- verify: {code_span(check[0])}"
+    yield from (
+        f"- {key}: {code_span(_flat(x))}" for key, x in (("agent", task.agent), ("model", task.model)) if _flat(x)
+    )
     yield from (f"- instructions: {text}" for text in map(_flat, _split(task.instructions)) if text)
     if detail := _split(task.detail):
         yield ""

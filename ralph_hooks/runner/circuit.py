@@ -7,30 +7,24 @@ from pathlib import Path
 from ralph_hooks import engine
 from ralph_hooks.core import breaker
 from ralph_hooks.core.errors import BreakerOpen
-from ralph_hooks.core.model import RUNNER, Breaker, Event, Loop
+from ralph_hooks.core.model import Breaker, Event
 from ralph_hooks.core.rules import Step, breaker_events
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import duration
 from ralph_hooks.store import Store
 
-_SEARCHED = 50
-
-
-def _runs(store: Store, project: Path) -> list[Loop]:
-    return [loop for loop in store.loops(project, _SEARCHED) if loop.driver == RUNNER]
-
 
 def current(store: Store, project: Path) -> Breaker:
-    return next((loop.breaker for loop in _runs(store, project)), Breaker())
+    return next((loop.breaker for loop in store.runs(project)), Breaker())
 
 
 def transitions(store: Store, project: Path) -> list[Event]:
-    events = (event for loop in reversed(_runs(store, project)) for event in store.events(loop.id).values())
+    events = (event for loop in reversed(store.runs(project)) for event in store.events(loop.id).values())
     return [event for event in events if event.kind == "breaker"]
 
 
 def _set(store: Store, project: Path, new: Breaker) -> None:
-    for run in _runs(store, project)[:1]:
+    for run in store.runs(project)[:1]:
         engine.update(store, run.id, lambda loop: Step(loop._replace(breaker=new), breaker_events(loop.breaker, new)))
 
 

@@ -110,7 +110,7 @@ class Driver:
     def _summarise(self, loop: Loop) -> None:
         done = self.store.iterations(loop.id, loop.finished, 1)[0]
         spent = lines.spent(done.tokens, done.cost_usd, done.seconds)
-        text = f"Iteration {done.number}: {done.outcome}; {lines.changes(done)}; {lines.checks(done)} ({spent})"
+        text = f"Iteration {done.number}: {lines.result(done)} ({spent})"
         details = feedback.failures(done.checks) if loop.settings.verbose else []
         self.reporter.tell(loop, [Event("iteration", text), *(Event("detail", detail) for detail in details)])
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import listed
 from ralph_hooks.runner.agents.host import Host, version
-from ralph_hooks.setup import doctor_hook, host_copies, install_project, programs
+from ralph_hooks.setup import doctor_hook, host_copies, install_project
 from ralph_hooks.setup.host_base import Copy, Finding, Target
 from ralph_hooks.setup.host_claude import OLDEST_WITH_MODS
 from ralph_hooks.setup.host_gemini import GeminiTarget
@@ -30,19 +29,16 @@ def agents(project: Path) -> list[Host]:
 
 
 def program(agent: Host) -> Finding:
-    npm = f"`npm install -g {agent.package}@latest`"
     try:
-        found = re.search(r"\d+\.\d+\.\d+", programs.output(agent.name, "--version", cwd=agent.root))
-    except (RalphError, OSError) as error:
-        return Finding("problem", f"{str(error).rstrip('.')}. Install it again: {npm}.")
-    if not found:
-        return Finding("note", f"It does not say its version; Ralph needs {agent.oldest} or later: {npm}.")
-    if version(found[0]) < version(agent.oldest):
-        return Finding("problem", f"Version {found[0]}, and Ralph needs {agent.oldest} or later. Upgrade it: {npm}.")
-    if agent.name == "claude" and version(found[0]) < version(OLDEST_WITH_MODS):
+        agent.probe()
+    except RalphError as error:
+        return Finding("problem", str(error))
+    if not agent.version:
+        return Finding("note", f"{agent.notices[-1]} To get that: {agent.install_command}.")
+    if agent.name == "claude" and version(agent.version) < version(OLDEST_WITH_MODS):
         cost = f"/ralph:loop clears the context only from {OLDEST_WITH_MODS}"
-        return Finding("problem", f"Version {found[0]}, and {cost}. Upgrade it: {npm}.")
-    return Finding("ok", f"Version {found[0]}.")
+        return Finding("problem", f"Version {agent.version}, and {cost}. Upgrade it: {agent.install_command}.")
+    return Finding("ok", f"Version {agent.version}.")
 
 
 def installation(target: Target, copy: Copy) -> Iterator[Finding]:

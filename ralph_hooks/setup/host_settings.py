@@ -12,8 +12,6 @@ from ralph_hooks.core.text import encoding_of
 from ralph_hooks.plans import jsontext
 from ralph_hooks.system.files import read_if_present, write_atomic
 
-_STRING_OR_COMMENT = r'(?s)"(?:\\.|[^"\\])*"|(//[^\r\n]*|/\*.*?\*/)'
-
 
 def dig(value: Any, *keys: str) -> Any:
     for key in keys:
@@ -41,10 +39,7 @@ class SettingsFile:
             raise UsageError(f"{path} is not valid JSON ({problem}). Mend it and try again.")
 
     def _parse(self, text: str) -> None:
-        # Comments become spaces, so that a position means the same in both texts.
-        bare = re.sub(
-            _STRING_OR_COMMENT, lambda found: re.sub(r"[^\r\n]", " ", found[0]) if found[1] else found[0], text
-        )
+        bare = jsontext.without_comments(text)
         self.text, self._json = text, jsontext.JsonText(bare)
         self.value: Any = json.loads(bare.replace("\ufeff", " ", 1) if bare.startswith("\ufeff") else bare)
 
@@ -66,7 +61,7 @@ class SettingsFile:
         comma = after if bare[after] == "," else before - 1 if bare[before - 1] == "," else None
         if not self.text[before:start].strip():
             start = before
-        comments = filter(None, re.findall(_STRING_OR_COMMENT, self.text[start:end]))
+        comments = filter(None, re.findall(jsontext.STRING_OR_COMMENT, self.text[start:end]))
         newline = "\r\n" if "\r\n" in self.text else "\n"
         characters = list(self.text)
         if comma is not None:

@@ -12,12 +12,13 @@ from typing import Any
 
 from ralph_hooks.core.errors import StoreError
 from ralph_hooks.core.lifecycle import abandoned
-from ralph_hooks.core.model import Event, Iteration, Loop
+from ralph_hooks.core.model import RUNNER, Event, Iteration, Loop
 from ralph_hooks.store import database
 from ralph_hooks.store.records import load, overlay, pack
 from ralph_hooks.system import home, processes
 
 HOUR = 3600
+_RUNS_SEARCHED = 50
 _SLACK = 5  # seconds by which another thread's "now" may be later than ours
 _DAMAGED = "Ralph's record of loop {} is damaged, so it cannot go on. Your files are untouched; start a new loop."
 
@@ -96,14 +97,18 @@ class Store:
             return self._loops("parent = ''", limit=limit)
         return self._loops("project = ? AND +parent = ''", _key(project), limit=limit)
 
+    def runs(self, project: Path) -> list[Loop]:
+        """Those of the project's latest loops that `ralph run` drives, newest first."""
+        return [loop for loop in self.loops(project, _RUNS_SEARCHED) if loop.driver == RUNNER]
+
     def workers(self, loop_id: str) -> list[Loop]:
         return self._loops("parent = ?", loop_id)[::-1]
 
     def active(self) -> list[Loop]:
         return [loop for loop in self._loops("state IN ('running', 'waiting')") if loop.active]
 
-    def owned_by(self, owner: str) -> list[Loop]:
-        return self._loops("owner = ?", _key(owner)) if owner else []
+    def latest_of(self, owner: str) -> Loop | None:
+        return next(iter(self._loops("owner = ?", _key(owner), limit=1)), None) if owner else None
 
     def save(self, loop: Loop, events: Iterable[Event] = ()) -> Loop:
         """Call this inside the transaction that read the loop."""

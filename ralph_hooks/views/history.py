@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_hooks import engine
-from ralph_hooks.core.errors import RalphError
+from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Iteration, Loop
 from ralph_hooks.core.text import one_line
 from ralph_hooks.store import Store
@@ -65,6 +65,15 @@ class History:
             place = self.rows[-1].number + 1 if self.rows else 1
             self.rows.append(Row(iteration.number if loop is self.loop else place, loop, iteration))
         self.events += [events[number] for number in sorted(events)]
+
+    def row(self, number: int) -> Row:
+        if found := next((row for row in self.rows if row.number == number), None):
+            return found
+        raise self.no_such(number)
+
+    def no_such(self, number: int) -> UsageError:
+        last = self.rows[-1].number if self.rows else 0
+        return UsageError(f"Loop {self.loop.id} has no iteration {number}; its latest is {last}.")
 
     def _with_task(self, worker: Loop) -> Loop:
         """One that has finished keeps only its task's id."""

@@ -13,6 +13,7 @@ from ralph_hooks.runner.pacing import checkout
 from ralph_hooks.store import Store
 from ralph_hooks.views import words
 from ralph_hooks.views.history import History, Row
+from ralph_hooks.views.status import moment
 from ralph_hooks.views.tail import Tail, live_log
 from ralph_hooks.workspace import layout
 
@@ -42,15 +43,14 @@ def _since(past: History, rows: int, events: int, replies: bool) -> Iterator[str
     for loop, event in past.events[events:]:
         source = f"{words.headline(loop, 40)}: " if loop.id != past.loop.id else ""
         told.append((event.at, f"{source}{words.event(event).text}\n"))
-    for moment, text in sorted(told, key=lambda pair: pair[0]):
-        yield f"{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(moment))}  {text}"
+    for at, text in sorted(told, key=lambda pair: pair[0]):
+        yield f"{moment(at)}  {text}"
 
 
 def _row(row: Row, reply: bool) -> str:
     done = row.iteration
-    facts = f"{done.outcome}; {lines.changes(done)}; {lines.checks(done)}"
     spent = lines.spent(done.tokens, done.cost_usd, round(done.seconds, 1))
-    text = f"Iteration {row.number}{f' ({row.task})' if row.task else ''}: {facts}; {spent}\n"
+    text = f"Iteration {row.number}{f' ({row.task})' if row.task else ''}: {lines.result(done)}; {spent}\n"
     return text + "".join(f"    {line}\n" for line in done.reply.strip().split("\n") if reply and done.reply)
 
 
@@ -64,8 +64,7 @@ def iteration(store: Store, loop: Loop, number: int, follow: bool) -> Iterator[s
     if not (row or number):
         raise UsageError(f"No check ran before loop {loop.id}. Its iterations count from 1.")
     if not (row or under_way or tail.path.is_file()):
-        last = past.rows[-1].number if past.rows else 0
-        raise UsageError(f"Loop {loop.id} has no iteration {number}; its latest is {last}.")
+        raise past.no_such(number)
     logged = False
     while True:
         while piece := tail.read():

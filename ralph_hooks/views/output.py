@@ -67,7 +67,9 @@ class Status(_Output):
 class RunEvent(_Output):
     """Each line of `ralph run --json` but the last."""
 
-    event: str = Field(description="start, resume, iteration, wait, refused, tests, task, parked, breaker or warning.")
+    event: str = Field(
+        description="start, resume, begin, iteration, wait, refused, tests, task, parked, breaker, warning or detail."
+    )
     loop: str
     iteration: int
     text: str

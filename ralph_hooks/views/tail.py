@@ -6,7 +6,7 @@ import codecs
 import os
 from pathlib import Path
 
-from ralph_hooks.core.model import RUNNER, Loop
+from ralph_hooks.core.model import Loop
 from ralph_hooks.store import Store
 from ralph_hooks.workspace import layout
 
@@ -46,6 +46,5 @@ class Tail:
 def live_log(store: Store, loop: Loop) -> Path | None:
     """The project's live log, if this loop was the last to write it."""
     project = Path(loop.project)
-    runs = (other for other in store.loops(project, 50) if other.driver == RUNNER)
-    latest = max(runs, key=lambda other: (other.active, other.updated), default=None)
+    latest = max(store.runs(project), key=lambda other: (other.active, other.updated), default=None)
     return project / layout.LIVE_LOG if latest and latest.id == loop.id else None

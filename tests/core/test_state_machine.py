@@ -149,7 +149,7 @@ class Core(RuleBasedStateMachine):
     @rule(spent=SPENDING)
     def turn_that_waits_for_a_job(self, spent):
         self.spend(spent)
-        self.become(rules.extra_turn(self.loop, spent, self.now).loop)
+        self.become(rules.extra_turn(lifecycle.charged(self.loop, spent, self.now), self.now).loop)
 
     @rule(seconds=st.sampled_from([1, 60, 4000, -4000]))
     def wake(self, seconds):

@@ -111,6 +111,8 @@ def test_status_diff_report_and_rollback_cover_the_whole_run(bench, project, ral
     assert "Landed" in ralph("logs").stdout and "VERIFIED" in ralph("report").stdout
     assert {"+a", "+b", "+- [x] a"} <= set(ralph("diff").stdout.splitlines())
     assert "+++ b/" in ralph("diff", "1", "--loop", end["workers"][0]["id"]).stdout
+    assert sorted(ralph("diff", n).stdout.count("+++ b/a.txt") for n in (1, 2)) == [0, 1]
+    assert "its latest is 2" in ralph("diff", 3).stderr
     assert ralph("rollback", "0", "--yes").returncode == 0
     assert not (project / "a.txt").exists() and bench.read("plan.md") == checklist("a", "b")
 

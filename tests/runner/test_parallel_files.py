@@ -128,7 +128,8 @@ def test_with_commit_each_task_passes_the_users_hook_and_lands_as_one_commit(ben
 def test_with_strict_an_iteration_that_breaks_a_check_is_reverted_in_its_worktree(bench):
     bench.plan("a", "b")
     bench.scripts(a=f"if [ $try -le 4 ]; then touch broken; else {WRITE}; fi")
-    assert "[a] Iteration 1 left a check broken and is reverted" in bench.run("--strict", "--verify", "test ! -f broken")
+    said = bench.run("--strict", "--verify", "test ! -f broken")
+    assert "[a] Iteration 1 left a check broken and is reverted" in said
     assert git("ls-files").split() == ["a.txt", "b.txt", "plan.md"]
 
 

@@ -86,9 +86,9 @@ def test_a_sound_machine_has_no_problem_and_is_left_alone(machine, ralph):
 
 
 FAULTS = {
-    "Gemini CLI: Version 0.9.0, and Ralph needs": lambda m: write(m.bin / "gemini.version", "0.9.0"),
+    "Gemini CLI is 0.9.0, and Ralph needs": lambda m: write(m.bin / "gemini.version", "0.9.0"),
     "clears the context only from 2.1.287": lambda m: write(m.bin / "claude.version", "2.1.286"),
-    "`gemini --version` failed": lambda m: (m.bin / "gemini.version").unlink(),
+    "Gemini CLI does not start": lambda m: (m.bin / "gemini.version").unlink(),
     "printed no list": lambda m: write(m.bin / "claude.plugins", "Usage"),
     "It has Ralph 0.0.1, and": lambda m: write(m.extension / "gemini-extension.json", {"version": "0.0.1"}),
     "Upgrade the ralph-hooks package": lambda m: m.plugins(version="99.0.0"),

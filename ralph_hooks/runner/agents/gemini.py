@@ -15,6 +15,7 @@ from typing import Any
 
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import decode, listed
+from ralph_hooks.plans.jsontext import without_comments
 from ralph_hooks.runner.agents import gemini_policy, permissions
 from ralph_hooks.runner.agents.base import Reader
 from ralph_hooks.runner.agents.gemini_events import GeminiReader
@@ -125,8 +126,7 @@ class Gemini(Host):
 def _json(path: Path) -> dict[str, Any]:
     """One of Gemini's settings files, which may have comments. Gemini itself reports a broken one."""
     with suppress(OSError, ValueError):
-        text = re.sub(r'(?s)("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', r"\1", decode(path.read_bytes()))
-        if isinstance(value := json.loads(text), dict):
+        if isinstance(value := json.loads(without_comments(decode(path.read_bytes()))), dict):
             return value
     return {}
 

@@ -26,7 +26,7 @@ class Host(Agent):
         super().__init__(settings, env, root)
         first, *rest = self.words()
         found = shutil.which(root / first if os.path.dirname(first) else first, path=env.get("PATH", os.defpath))
-        self.installed = bool(found)
+        self.installed, self.version = bool(found), ""  # `probe` finds the version
         self.program = [os.path.abspath(found) if found else first, *rest]
 
     def words(self) -> list[str]:
@@ -36,15 +36,20 @@ class Host(Agent):
         """The oldest version that will do, and who asks for it."""
         return self.oldest, "Ralph"
 
+    @property
+    def install_command(self) -> str:
+        return f"`npm install -g {self.package}@latest`"
+
     def probe(self) -> None:
-        install = f"`npm install -g {self.package}@latest`"
+        install = self.install_command
         if not self.installed:
             raise RalphError(f"{self.title} is not installed: there is no '{self.program[0]}'. Install it: {install}.")
         minimum, asker = self.minimum()
         code, said = self._ask_version()
         if code:
             raise RalphError(f"{self.title} does not start ({one_line(said[-300:])}). Install it again: {install}.")
-        if not (found := re.search(r"\d+\.\d+\.\d+", said)):
+        self.version = found[0] if (found := re.search(r"\d+\.\d+\.\d+", said)) else ""
+        if not found:
             self.notices.append(f"{self.title} does not say its version; {asker} needs {minimum} or later.")
         elif version(found[0]) < version(minimum):
             raise RalphError(

@@ -9,7 +9,6 @@ from ralph_hooks.core.evidence import Evidence, Guard, Ticks, proves_done
 from ralph_hooks.core.model import Check, Loop, State, Turn
 from ralph_hooks.core.signals import Signals
 from ralph_hooks.core.tasks import Task, required
-from ralph_hooks.core.text import listed
 
 Halt = tuple[State, str]  # why no more tasks are handed out
 
@@ -27,11 +26,7 @@ def ended(run: Loop, tasks: Sequence[Task], checks: Sequence[Check], guard: Guar
         why = f"Every task has landed, but {feedback.verdict(failed[0])}, so mend that and commit it"
         return lifecycle.stopped(run, "blocked", why, failed[0].output)
     if guard:
-        reason = (
-            f"The checks pass only with the changes to {listed(guard.files)}; review the diff, and if the changes "
-            "are right, run `ralph resume --allow-test-changes`."
-        )
-        return lifecycle.ended(run, "blocked", reason, guard.diff)
+        return rules.for_review(run, guard)
     evidence = Evidence(Turn(), Signals(), run.updated, run.checks, ticks=Ticks(tasks))
     if run.active and proves_done(run, evidence):
         return rules.finish(run, evidence)

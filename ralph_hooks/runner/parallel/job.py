@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, replace
 
 from ralph_hooks import engine, plans
-from ralph_hooks.core import feedback, planning
+from ralph_hooks.core import feedback, lines, planning
 from ralph_hooks.core.config import Config
 from ralph_hooks.core.model import Event, Loop, PlanState
 from ralph_hooks.core.rules import Step
@@ -177,7 +177,7 @@ class _Attempt:
         store.set_note(self.run.id, self.key, began)
         commit, secrets = self._commit("" if worker.state == "done" else "unfinished")
         if secrets:
-            events = [Event("warning", f"Not committed, as it looks like a secret: {listed(secrets)}.")]
+            events = [Event("warning", lines.secrets_left_out(secrets))]
             store.log(worker, events)
             self.reporter.tell(worker, events)
         reply = "".join(done.reply for done in store.iterations(worker.id, worker.finished))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from ralph_hooks.runner.parallel.job import Outcome
 from ralph_hooks.runner.parallel.ledger import Ledger
 from ralph_hooks.runner.parallel.repository import git_in, merge
 from ralph_hooks.runner.parallel.worktree import Unprepared, set_up, shell_in
-from ralph_hooks.system.files import write_atomic
+from ralph_hooks.system.files import remove_tree, write_atomic
 from ralph_hooks.workspace import guard, layout, progress
 from ralph_hooks.workspace.checks import Shell
 from ralph_hooks.workspace.snapshots import Snapshots
@@ -92,7 +91,7 @@ class Queue:
 
     def clear(self) -> None:
         self.repository.remove_worktree(_TRIAL)
-        shutil.rmtree(self._snapshots().folder, ignore_errors=True)
+        remove_tree(self._snapshots().folder)
 
     def measure(self, run: Loop) -> tuple[Check, ...]:
         """Where the checks stand at the tip."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from filelock import FileLock
 
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Loop
+from ralph_hooks.system.files import remove_tree
 from ralph_hooks.workspace import commits, layout
 from ralph_hooks.workspace.git import Git, GitError, split, top_level
 
@@ -126,7 +126,7 @@ class Repository:
         return worktree
 
     def remove_worktree(self, name: str) -> None:
-        shutil.rmtree(self.folder / name, ignore_errors=True)
+        remove_tree(self.folder / name)
         with self._lock():
             # Not `worktree prune`, which would also forget a worktree of the user's on an unplugged disk.
             self.git("worktree", "remove", "--force", "--force", str(self.folder / name), ok=(0, 128))
@@ -166,7 +166,7 @@ class Repository:
 
     def tidy(self) -> None:
         if not any(path.is_dir() for path in self.folder.glob("*")):
-            shutil.rmtree(self.folder, ignore_errors=True)
+            remove_tree(self.folder)
 
 
 def forget(home: Path, run: Loop) -> list[str]:
@@ -184,5 +184,5 @@ def forget(home: Path, run: Loop) -> list[str]:
                 repository.delete_branch(name)
             else:
                 kept.append(repository.branch(name))
-    shutil.rmtree(repository.folder, ignore_errors=True)
+    remove_tree(repository.folder)
     return kept

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ralph_hooks.core.model import Check
-from ralph_hooks.core.text import one_line, plural, visible
+from ralph_hooks.core.text import backticks, code_span, one_line, plural, visible
 from ralph_hooks.views import styled, words
 from ralph_hooks.views.report.digest import Digest, Entry, Note, Size, effort, omissions
 
@@ -42,7 +42,7 @@ def _body(digest: Digest) -> Iterator[str]:
         "Tasks": ["\n".join(tasks)] if tasks else [],
         "Workers": [_table(["Task", "State", "Spent"], workers)] if workers else [],
         "Refused claims": [block for note in digest.refused for block in _note(note)],
-        "Next": [f"- {name}: {_code(command)}" for name, command in digest.commands],
+        "Next": [f"- {name}: {code_span(command)}" for name, command in digest.commands],
         "Iterations": [_table(styled.COLUMNS, rows), *(_entry(x) for x in digest.entries if x.opened)] if rows else [],
     }
     for title, blocks in sections.items():
@@ -57,24 +57,15 @@ def _text(text: str) -> str:
     return re.sub(r"[@#](?=\w)|:(?=//)|\bwww(?=\.)", r"\g<0>&#8288;", text)
 
 
-def _ticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _code(text: str) -> str:
-    ticks, space = _ticks(text, 1), " " if "`" in text else ""
-    return f"{ticks}{space}{text}{space}{ticks}"
-
-
 def _sentence(text: str) -> str:
     def plain(piece: str) -> str:
         return f"{' ' * piece[:1].isspace()}{_text(piece)}{' ' * piece[-1:].isspace()}"
 
-    return "".join(_code(piece) if command else plain(piece) for piece, command in words.spans(visible(text)))
+    return "".join(code_span(piece) if command else plain(piece) for piece, command in words.spans(visible(text)))
 
 
 def _fenced(text: str, language: str = "text") -> str:
-    return f"{_ticks(text, 3)}{language}\n{visible(text).rstrip()}\n{_ticks(text, 3)}"
+    return f"{backticks(text, 3)}{language}\n{visible(text).rstrip()}\n{backticks(text, 3)}"
 
 
 def _table(names: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -91,7 +82,7 @@ def _note(note: Note) -> Iterator[str]:
 def _checks(checks: Sequence[Check]) -> Iterator[str]:
     for check in checks:
         said = words.check(check)
-        yield f"{said.mark} {_code(one_line(check.command, 300))} {said.text}"
+        yield f"{said.mark} {code_span(one_line(check.command, 300))} {said.text}"
         if check.output and not check.passed:
             yield _fenced(check.output)
 
