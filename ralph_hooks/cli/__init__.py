@@ -11,8 +11,8 @@ from collections.abc import Sequence
 import click
 
 from ralph_hooks import __version__
-from ralph_hooks.core.errors import RalphError
-from ralph_hooks.core.text import visible
+from ralph_hooks.core.errors import RalphError, UsageError
+from ralph_hooks.core.text import one_line, visible
 from ralph_hooks.system.crashes import describe
 
 COMMANDS = (
@@ -40,7 +40,17 @@ class _Ralph(click.Group):
                 from ralph_hooks.cli.run import has_work
 
                 args = ["run"] if has_work() else ["--help"]
+            elif args[0] not in COMMANDS and not args[0].startswith("-"):
+                raise UsageError(_unknown(args[0]))
         return super().parse_args(ctx, args)
+
+
+def _unknown(name: str) -> str:
+    from difflib import get_close_matches
+
+    close = " or ".join(f"`ralph {command}`" for command in get_close_matches(name, COMMANDS, 2))
+    way = f"Did you mean {close}?" if close else 'For a task, type `ralph run "the task"`.'
+    return f"There is no command '{one_line(name, 60)}'. {way} `ralph --help` lists the commands."
 
 
 @click.group(cls=_Ralph, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -24,9 +24,10 @@ _NOT_USED = ("verify", "worktree_setup", "allowed_tools")  # by an agent that on
 @force_option
 @common.setting_options(SETTINGS[name] for name in ("agent", "agent_cmd", "model", "timeout", "trust"))
 def command(file: Path, name: str, no_agent: bool, force: bool, **options: Any) -> None:
-    """Turn requirements (Markdown, text, JSON, Word or PDF) into a prompt, specs and a plan.
+    """Turn a requirements document into a prompt, specs and a plan.
 
-    They go into this project if it has .ralph/, or else into a new one, called NAME or named after the file.
+    FILE is Markdown, text, JSON, Word or PDF. The result goes into this project if it has .ralph/, or else into a new
+    one, called NAME or named after the file.
 
     \b
         ralph import requirements.pdf

@@ -10,6 +10,7 @@ import click
 from ralph_hooks.cli import shortcuts
 from ralph_hooks.cli.common import ask_approval, at_terminal, given_settings, json_option, say, setting_options
 from ralph_hooks.core.config import RC_FILE
+from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.settings import SETTINGS, Settings
 from ralph_hooks.store import Store
@@ -45,14 +46,16 @@ def shown(
 
 
 @click.command("run")
-@click.argument("task", required=False, default="")
+@click.argument("words", metavar="[TASK]", nargs=-1)
 @setting_options(SETTINGS.values())
 @notify_url_option
 @click.option("--dry-run", is_flag=True, help="Show the settings, the command and the prompt, and call nothing.")
 @click.option("-m", "--monitor", is_flag=True, help="Run in the background, and open the monitor.")
 @json_option
 @shortcuts.options
-def command(task: str, urls: tuple[str, ...], dry_run: bool, monitor: bool, as_json: bool, **options: Any) -> int:
+def command(
+    words: tuple[str, ...], urls: tuple[str, ...], dry_run: bool, monitor: bool, as_json: bool, **options: Any
+) -> int:
     """Loop an agent on TASK, unattended, until it is done.
 
     With no TASK, it takes .ralph/PROMPT.md and .ralph/fix_plan.md. Options outrank the environment, which outranks
@@ -70,7 +73,9 @@ def command(task: str, urls: tuple[str, ...], dry_run: bool, monitor: bool, as_j
 
     if shortcuts.carry_out(options):
         return 0
-    draft = engine.draft(Path.cwd(), task, given_settings(options), RUNNER)
+    if len(words) > 1:
+        raise UsageError(f"The task came as {len(words)} arguments. Put it in quotes, and so any value with a space.")
+    draft = engine.draft(Path.cwd(), "".join(words), given_settings(options), RUNNER)
     with Store() as store:
         if dry_run:
             from ralph_hooks.views import dry_run as view

@@ -88,6 +88,20 @@ def test_a_missing_agent_is_reported_before_the_loop(ralph, store):
     assert (done.returncode, "no-such-agent" in done.stderr, store.loops()) == (1, True, [])
 
 
+@pytest.mark.parametrize(
+    ("typed", "way_out"),
+    [
+        (["stauts"], "Did you mean `ralph stats` or `ralph status`?"),
+        (["fix the tests"], 'type `ralph run "the task"`'),
+        (["run", "fix", "the", "tests"], "Put it in quotes"),
+        (["run", "fix it", "--verify", "npm", "test"], "any value with a space"),
+    ],
+)
+def test_a_slip_on_the_command_line_names_the_way_out(ralph, store, typed, way_out):
+    done = ralph(*typed)
+    assert (done.returncode, way_out in done.stderr, store.loops()) == (2, True, [])
+
+
 def test_json_lines_end_with_the_loop(ralph, agent):
     done = ralph("run", "Go", "--json", "--live", *agent(WORK, SAY_DONE).options)
     lines = [json.loads(line) for line in done.stdout.splitlines()]

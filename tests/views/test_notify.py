@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -6,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from ralph_hooks.views.notify import Notifier, desktop_command
-from tests.rig.box import until, write
+from tests.rig.box import RALPH, until, write
+from tests.rig.scripted import SAY_DONE, ShellAgent
 from tests.views.terminal import Terminal
 
 
@@ -92,3 +94,21 @@ def test_without_apprise_the_desktop_still_hears(server, desktop, monkeypatch, c
     notify([server.url])
     assert "ralph-hooks[notify]" in capsys.readouterr().err
     assert (desktop.exists(), server.got) == (True, [])
+
+
+def test_a_run_sends_its_ending_and_a_failed_notice_changes_nothing(ralph, tmp_path, server, desktop):
+    urls = ("--notify-url", f"{server.url}/broken", "--notify-url", f"{server.url}/chat")
+    done = ralph("run", "Go", *ShellAgent(tmp_path, SAY_DONE).options, "--notify", *urls)
+    assert (done.returncode, "could not be delivered" in done.stderr) == (0, True)
+    assert dict(server.got)["/chat"]["title"] == "Ralph: done"
+    assert "not verified" in desktop.read_text()
+
+
+def test_a_long_wait_is_announced(tmp_path, desktop, project):
+    agent = ShellAgent(tmp_path, "echo 'Usage limit reached. Try again in 2 hours' >&2; exit 1")
+    with subprocess.Popen([RALPH, "run", "Go", *agent.options, "--notify"], stdout=subprocess.DEVNULL) as run:
+        try:
+            until(lambda: desktop.exists() and "Ralph is waiting" in desktop.read_text())
+        finally:
+            run.terminate()
+    assert (run.returncode, "Ralph: cancelled" in desktop.read_text()) == (130, True)
