@@ -5,6 +5,7 @@ from tests.rig.model import Run, Say, Tool
 from tests.setup.samples import ANSWER, PRD, planned
 
 pytestmark = pytest.mark.hosts
+ALLOWED = "Write,Bash(touch *)"
 
 
 def attempts(host, folder):
@@ -21,7 +22,7 @@ def script(steps):
 @pytest.mark.parametrize("host", ["claude", "gemini", "codex"])
 def test_the_agent_writes_the_plan_and_cannot_write_a_file(box, host):
     write(box.project / "timer.md", PRD)
-    write(box.project / ".ralphrc", "ALLOWED_TOOLS='Write,Bash(touch *)'\n")
+    write(box.project / ".ralphrc", f"ALLOWED_TOOLS='{ALLOWED}'\n")
     steps = attempts(host, box.project)
     box.model.script = script([*steps, Say('{"tasks": []}')])
     done = box.run("ralph", "import", "timer.md", ".", "--agent", host)
@@ -37,6 +38,6 @@ def test_the_agent_writes_the_plan_and_cannot_write_a_file(box, host):
 def test_the_same_attempts_succeed_in_a_run(box, host):
     """Otherwise the test above could pass because a tool has another name."""
     box.model.script = script(attempts(host, box.project))
-    box.run("ralph", "run", "Write", "--agent", host, "--yolo", "--max-iterations", "1")
+    box.run("ralph", "run", "Write", "--agent", host, "--allowed-tools", ALLOWED, "--max-iterations", "1")
     assert (box.project / "ran").exists()
     assert (box.project / "written").exists() == (host != "codex")
