@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from ralph_hooks.core import breaker, feedback, lifecycle, planning
 from ralph_hooks.core.evidence import Evidence, Guard, broken, claims, needs_repair, proves_done, says_done
 from ralph_hooks.core.lifecycle import ended, resume_command, stopped, within_limits
-from ralph_hooks.core.model import RUNNER, Breaker, Event, Loop, Turn
+from ralph_hooks.core.model import RUNNER, Breaker, Event, Fault, Loop, Turn
 from ralph_hooks.core.text import listed, one_line, plural
 
 MOST_EXTRA_TURNS = 10
@@ -94,6 +94,9 @@ def decide(loop: Loop, evidence: Evidence) -> Step:
         loop = planning.advance(loop, evidence, events)
 
     loop = finish(loop, evidence) if done else _go_on(loop, evidence)
+    fault = evidence.turn.fault
+    if fault and fault.kind == "error" and one_line(fault.text) not in loop.reason:
+        events.append(Event("warning", f"{_failed(fault)}."))
     return Step(loop, (*events, *breaker_events(before.breaker, loop.breaker)), _outcome(loop, evidence, refusal))
 
 
@@ -104,6 +107,10 @@ def breaker_events(before: Breaker, after: Breaker) -> tuple[Event, ...]:
 
 def _names(loop: Loop, evidence: Evidence) -> str:
     return listed([f"`{check.command}`" for check in broken(loop, evidence.checks)])
+
+
+def _failed(fault: Fault) -> str:
+    return f"The agent failed ({one_line(fault.text)})"
 
 
 def _counted(loop: Loop, evidence: Evidence) -> Loop:
@@ -198,7 +205,7 @@ def _go_on(loop: Loop, evidence: Evidence) -> Loop:
         return stopped(loop, "stalled", loop.breaker.reason, turn.fault.text if turn.fault else "")
     if turn.fault and turn.fault.kind == "error" and not evidence.novel:
         pause = min(2 ** min(max(loop.breaker.idle - 1, 0), 10), LONGEST_BACKOFF)
-        return lifecycle.waiting(loop, evidence.now + pause, f"The agent failed ({one_line(turn.fault.text)})")
+        return lifecycle.waiting(loop, evidence.now + pause, _failed(turn.fault))
     return within_limits(loop, evidence.now)
 
 

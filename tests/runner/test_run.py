@@ -83,6 +83,12 @@ def test_endings_and_exit_codes(ralph, agent, script, options, code, calls, said
     assert said in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("work", [WORK, "true"])
+def test_an_agents_error_is_shown_once_for_each_iteration_that_it_ends(ralph, agent, work):
+    done = ralph("run", "Go", "--max-iterations", "2", *agent(f"{work}; echo no disk $n >&2; exit 9").options)
+    assert [(done.stdout + done.stderr).count(f"no disk {n}") for n in (1, 2)] == [1, 1]
+
+
 def test_a_missing_agent_is_reported_before_the_loop(ralph, store):
     done = ralph("run", "Go", "--agent-cmd", "no-such-agent")
     assert (done.returncode, "no-such-agent" in done.stderr, store.loops()) == (1, True, [])
