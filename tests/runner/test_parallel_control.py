@@ -54,7 +54,7 @@ def test_until_holds_while_a_worker_waits(bench, store):
     bench.plan("a", "b")
     bench.scripts(LIMIT.format("1h"))
     process = bench.start("--until", time.strftime("%H:%M", time.gmtime(time.time() + 7200)))
-    bench.begun("a")
+    until(bench.prompts)  # either may be first, and then the other is never called
     until(lambda: len(waiting(bench)) == 2)
     engine.update(store, bench.status["id"], lambda run: run._replace(deadline=time.time()))
     assert "past the --until time" in process.communicate()[0] and process.returncode == 3
@@ -63,7 +63,7 @@ def test_until_holds_while_a_worker_waits(bench, store):
 def test_the_hourly_limit_is_shared(bench, ralph):
     bench.plan(*"abcde")
     process = bench.start("--calls", "3")
-    bench.begun("a")
+    until(bench.prompts)
     until(lambda: len(waiting(bench)) == 2)
     assert len(bench.prompts()) == 3 and "hourly limit of 3 calls" in waiting(bench)[0]["reason"]
     ralph("cancel")

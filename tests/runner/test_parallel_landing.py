@@ -133,7 +133,7 @@ def test_a_test_that_is_weakened_while_the_check_is_red_does_not_slip_through(be
     bench.plan("a", "b\n  - depends: a", files={**SUITE, **tests})
     bench.scripts(a="echo true >tests/test_a.sh")
     said = bench.run(*CHECK, code=5)
-    assert "only with the changes to tests/test_a.sh" in said and "-test -f a.txt" in said
+    assert "only with the agent's changes to tests/test_a.sh" in said and "-test -f a.txt" in said
     bench.resume("--allow-test-changes")
 
 
