@@ -7,9 +7,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_FENCE = re.compile(r"\s*(?:[-*+] +|\d{1,9}[.)] +)?(`{3,}|~{3,})(.*)")
+_FENCE = r"\s*(?:[-*+] +|\d{1,9}[.)] +)?(`{3,}|~{3,})(.*)"
 _QUOTES = "`\"'“”‘’«»"
-_AFTER_TAG = re.compile(rf"(?:[^\w\n{_QUOTES}~|<>]|_)*(?:\n|\Z)")
+_AFTER_TAG = rf"(?:[^\w\n{_QUOTES}~|<>]|_)*(?:\n|\Z)"
 _HTML_CODE = (("<!--", "-->"), ("<pre>", "</pre>"), ("<code>", "</code>"))
 
 
@@ -52,9 +52,10 @@ def _standing(reply: str, name: str) -> Iterator[str]:
     if f"<{name}>" not in reply:
         return
     starts, is_prose = _lines(reply)
+    after_tag = re.compile(_AFTER_TAG)  # only now: most replies have no tag
     for tag in tags(reply, name):
         line = bisect_right(starts, tag.start()) - 1
-        if is_prose[line] and _AFTER_TAG.match(reply, tag.end()) and _leads_in(reply[starts[line] : tag.start()]):
+        if is_prose[line] and after_tag.match(reply, tag.end()) and _leads_in(reply[starts[line] : tag.start()]):
             yield " ".join(tag[1].split())
 
 
@@ -66,7 +67,7 @@ def _lines(reply: str) -> tuple[list[int], list[bool]]:
         starts.append(at)
         is_prose.append(not (fence or closer or indented or line.lstrip().startswith(">")))
         at, may_indent = at + len(line) + 1, indented or not line.strip()
-        marks = _FENCE.match(line)
+        marks = re.match(_FENCE, line)
         if fence:
             fence = "" if marks and marks[1].startswith(fence) and not marks[2].strip() else fence
         elif closer:

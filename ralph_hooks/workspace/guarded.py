@@ -55,10 +55,10 @@ def is_config(path: str) -> bool:
 
 def is_test(path: str) -> bool:
     *folders, name = path.split("/")
-    if folders[:1] == [".ralph"] or is_config(path) or (name.endswith(".md") and "tests" not in folders):
+    if folders[:1] == [".ralph"] or (name.endswith(".md") and "tests" not in folders):
         return False
     in_folder = folders[:1] == ["spec"] or any(re.fullmatch(_TEST_FOLDER, folder) for folder in folders)
-    return in_folder or bool(re.fullmatch(_TEST_NAME, name))
+    return (in_folder or bool(re.fullmatch(_TEST_NAME, name))) and not is_config(path)
 
 
 def is_recipe_file(path: str, reached: set[str]) -> bool:
