@@ -1,9 +1,7 @@
 """What the engine finds out about an iteration, and the questions that decide what else it must find out."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from ralph_hooks.core.model import Check, Loop, Turn
 from ralph_hooks.core.signals import Signals
@@ -16,7 +14,7 @@ class Guard(NamedTuple):
     """Why the test guard does not accept a pass."""
 
     files: tuple[str, ...]
-    failure: Check | None = None  # with the files as they were at the start
+    failure: Optional[Check] = None  # with the files as they were at the start
     diff: str = ""
     obstacle: str = ""  # why the second run could not be made
 
@@ -35,8 +33,8 @@ class Evidence(NamedTuple):
     now: float
     checks: tuple[Check, ...] = ()
     novel: bool = False  # the files are in a state not seen before in this loop
-    ticks: Ticks | None = None
-    guard: Guard | None = None
+    ticks: Optional[Ticks] = None
+    guard: Optional[Guard] = None
     reverted: tuple[Check, ...] = ()  # the broken checks for which --strict undid the iteration
     commit_refusal: str = ""
     notes: tuple[str, ...] = ()  # what Ralph did to the files, which the agent should know

@@ -1,12 +1,11 @@
 """The records that the rules read and write. All are immutable, and all are stored as JSON.
 
 A stored field is never renamed or given another meaning, and a new one needs a default: see store/records.py.
+Annotations are not postponed where the large records are, since NamedTuple would compile each one at every hook.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Optional
 
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.tasks import Task
@@ -21,7 +20,7 @@ RUNNER = "runner"
 
 class Check(NamedTuple):
     command: str = ""
-    code: int | None = None  # None: it was ended for taking too long
+    code: Optional[int] = None  # None: it was ended for taking too long
     output: str = ""  # bounded
     seconds: float = 0
 
@@ -64,7 +63,7 @@ class Breaker(NamedTuple):
 class PlanState(NamedTuple):
     """Where a loop stands in its plan. The tasks themselves are stored apart, as there may be 20,000."""
 
-    current: Task | None = None
+    current: Optional[Task] = None
     total: int = 0
     done: int = 0
     parked: Mapping[str, str] = {}  # task id: why
@@ -102,7 +101,7 @@ class Loop(NamedTuple):
     seconds: float = 0  # spent running or waiting
     waited: float = 0
     tokens: int = 0
-    cost_usd: float | None = None
+    cost_usd: Optional[float] = None
     booked: tuple[float, int, float] = (0, 0, 0)  # seconds, tokens and cost when this iteration began
 
     base: str = ""  # the snapshot before the loop; blank when none could be taken
@@ -142,7 +141,7 @@ class Iteration(NamedTuple):
     ended: float = 0
     seconds: float = 0
     tokens: int = 0
-    cost_usd: float | None = None
+    cost_usd: Optional[float] = None
     before: str = ""  # snapshots; blank when there is none
     after: str = ""
     changes: tuple[Change, ...] = ()  # the first 200
@@ -171,6 +170,6 @@ class Turn(NamedTuple):
 
     reply: str = ""
     tokens: int = 0  # cache and sub-agents included
-    cost_usd: float | None = None
-    fault: Fault | None = None
+    cost_usd: Optional[float] = None
+    fault: Optional[Fault] = None
     denied: tuple[str, ...] = ()  # commands or tools that the agent was not allowed

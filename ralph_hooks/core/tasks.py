@@ -1,7 +1,5 @@
 """A plan's tasks, whatever format they came from, and the order in which they are taken."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
