@@ -30,8 +30,10 @@ class Snapshot(NamedTuple):
 
 def snapshots_of(store: Store, loop: Loop) -> list[Snapshot]:
     """Those that are still there, oldest first."""
-    kept = set(Site(store, loop).snapshots.kept(loop.id))
-    found = [Snapshot("0", loop.base, loop.created, "before the loop")]
+    snapshots = Site(store, loop).snapshots
+    kept = set(snapshots.kept(loop.id))
+    # A start can be killed after it has kept its snapshot and before the store knows.
+    found = [Snapshot("0", loop.base or snapshots.kept_tree(loop.id, "0"), loop.created, "before the loop")]
     for done in store.iterations(loop.id, 1):
         why = f"after iteration {done.number}: {lines.result(done)}"
         found.append(Snapshot(str(done.number), done.after, done.ended, why))

@@ -181,6 +181,9 @@ class Snapshots:
     def kept(self, loop_id: str) -> list[str]:
         return sorted(path.name for path in (self.repository / "refs/loops" / loop_id).glob("[!.]*"))
 
+    def kept_tree(self, loop_id: str, name: str) -> str:
+        return (read_if_present(self.repository / "refs/loops" / loop_id / name) or b"").decode().strip()
+
     def release(self, loop_id: str, names: Iterable[str]) -> None:
         for name in names:
             (self.repository / "refs/loops" / loop_id / name).unlink(missing_ok=True)

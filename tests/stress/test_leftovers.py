@@ -1,13 +1,14 @@
 """What the campaign only comes upon by chance, set up on purpose."""
 
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
 
 from ralph_hooks import engine
 from ralph_hooks.core.errors import StoreError
-from ralph_hooks.engine import history
+from ralph_hooks.engine import history, starting
 from ralph_hooks.workspace import swap
 from ralph_hooks.workspace.snapshots import Snapshots
 from tests.rig.scripted import Hand, put
@@ -28,10 +29,24 @@ def test_a_damaged_loop_can_be_rolled_back_and_pruned_but_not_resumed(store, pro
     with pytest.raises(StoreError, match="is damaged"):
         hand.resume()
     engine.cancel(store, other.loop.id)
-    history.rollback(store, hand.loop, history.find(store, hand.loop, "0"))
+    damaged = store.find(hand.loop.id)
+    history.rollback(store, damaged, history.find(store, damaged, "0"))
     assert (project / "file").read_text() == "mine"
     history.prune(store, [hand.loop])
     assert store.loops(project) == [other.loop]
+
+
+def test_a_start_killed_right_after_its_snapshot_can_be_rolled_back_and_that_undone(store, project, monkeypatch):
+    put(project, {"file": "mine"})
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(starting, "update", lambda *_: sys.exit())
+        Hand(store, project)
+    loop = engine.cancel(store, store.loops(project)[0].id)
+    put(project, {"file": "later"})
+    _, undo = history.rollback(store, loop, history.find(store, loop, "0"))
+    assert (project / "file").read_text() == "mine"
+    history.rollback(store, loop, history.find(store, loop, undo))
+    assert (project / "file").read_text() == "later"
 
 
 def test_a_damaged_note_stops_its_loop_but_not_its_project(store, project):
