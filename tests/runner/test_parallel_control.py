@@ -131,6 +131,24 @@ def test_stopping_in_a_call_loses_nothing(bench, ralph, how):
     bench.assert_tidy()
 
 
+def test_the_locks_of_a_git_killed_with_the_run_are_cleared_but_never_the_users(bench, project):
+    bench.plan("a", "b")
+    bench.scripts(b=f"landed a; {HANG}")
+    process = bench.start()
+    until((bench.meet / "hanging").exists)
+    until(lambda: [path.name for path in bench.worktrees] == ["task-2"])
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    ours, theirs = f"refs/heads/ralph-{bench.status['id']}", "refs/heads/theirs"
+    for name in (f"{ours}/integration", f"{ours}/task-2", "worktrees/task-2/index", "worktrees/task-2/HEAD", theirs):
+        (project / f".git/{name}.lock").touch()
+    bench.scripts()
+    bench.resume()
+    assert bench.commits() == ["a", "b"]
+    assert [*(project / ".git").rglob("*.lock")] == [project / f".git/{theirs}.lock"]
+    bench.assert_tidy()
+
+
 def test_a_cancel_during_the_queues_check_keeps_the_finished_task(bench, ralph):
     bench.plan("a")
     check = f'case $PWD in */trial) [ ! -f a.txt ] || ! mkdir "{bench.meet}/checking" || sleep 100;; esac'

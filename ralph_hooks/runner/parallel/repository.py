@@ -116,6 +116,15 @@ class Repository:
         self.folder.mkdir(parents=True, exist_ok=True)
         return FileLock(self.folder / "repository.lock")
 
+    def unlock(self) -> None:
+        """A git that was killed with the run leaves its locks. Only those of our branches and worktrees are ours."""
+        own = [self.top / self.git.text("rev-parse", "--git-path", f"refs/heads/{self.branch('')}")]
+        for link in self.folder.glob("*/.git"):
+            if found := self.git.text("rev-parse", "--resolve-git-dir", str(link), ok=(0, 128)):
+                own.append(self.top / found)
+        for lock in (lock for folder in own for lock in folder.glob("*.lock")):
+            lock.unlink(missing_ok=True)
+
     def add_worktree(self, name: str, commit: str, on_branch: bool) -> Path:
         self.remove_worktree(name)
         worktree, how = self.folder / name, ("-B", self.branch(name)) if on_branch else ("--detach",)
@@ -175,6 +184,7 @@ def forget(home: Path, run: Loop) -> list[str]:
     if run.active or not run.settings.parallel:
         return []
     if top_level(repository.project):
+        repository.unlock()
         branches = repository.git.text("for-each-ref", "--format=%(refname)", f"refs/heads/{repository.branch('')}")
         names = [branch.rpartition("/")[2] for branch in branches.split()]
         for name in {*names, *(path.name for path in repository.folder.glob("*") if path.is_dir())}:

@@ -105,6 +105,7 @@ class Team:
 
     def _take_stock(self) -> None:
         ledger, run = self.ledger, self.run
+        self.repository.unlock()
         ledger.adopt_commits()
         ledger.adopt_edits()
         self._save()
