@@ -1,14 +1,13 @@
 """The limits that workers share, and stopping a run at any moment."""
 
 import os
-import shutil
 import signal
 import time
 
 import pytest
 
 from ralph_hooks import engine
-from tests.rig.box import until, write
+from tests.rig.box import until
 from tests.rig.scripted import git, is_alive
 from tests.runner import parallel_rig
 from tests.runner.parallel_rig import WRITE
@@ -131,24 +130,6 @@ def test_stopping_in_a_call_loses_nothing(bench, ralph, how):
     bench.assert_tidy()
 
 
-def test_the_locks_of_a_git_killed_with_the_run_are_cleared_but_never_the_users(bench, project):
-    bench.plan("a", "b")
-    bench.scripts(b=f"landed a; {HANG}")
-    process = bench.start()
-    until((bench.meet / "hanging").exists)
-    until(lambda: [path.name for path in bench.worktrees] == ["task-2"])
-    os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-    ours, theirs = f"refs/heads/ralph-{bench.status['id']}", "refs/heads/theirs"
-    for name in (f"{ours}/integration", f"{ours}/task-2", "worktrees/task-2/index", "worktrees/task-2/HEAD", theirs):
-        (project / f".git/{name}.lock").touch()
-    bench.scripts()
-    bench.resume()
-    assert bench.commits() == ["a", "b"]
-    assert [*(project / ".git").rglob("*.lock")] == [project / f".git/{theirs}.lock"]
-    bench.assert_tidy()
-
-
 def test_a_cancel_during_the_queues_check_keeps_the_finished_task(bench, ralph):
     bench.plan("a")
     check = f'case $PWD in */trial) [ ! -f a.txt ] || ! mkdir "{bench.meet}/checking" || sleep 100;; esac'
@@ -158,46 +139,3 @@ def test_a_cancel_during_the_queues_check_keeps_the_finished_task(bench, ralph):
     assert process.wait() == 130 and [path.name for path in bench.worktrees] == ["task-1"]
     bench.resume()
     assert bench.commits() == ["a"] and len(bench.prompts()) == 1
-
-
-MOMENTS = {
-    "making a worktree": "worktree add*task-2*",
-    "committing a task": "commit-tree --no-gpg-sign*",
-    "trying it": "merge --squash*",
-    "before it lands": "commit-tree -p*",
-    "as it lands": "update-ref*/integration ?* ?*",
-    "clearing it away": "branch --delete*task-1",
-    "starting a merge": "merge --no-gpg-sign*",
-    "concluding the merge": "commit-tree --no-gpg-sign*-p*-p*",
-    "after the merge": "merge --quit*concluded",
-    "delivering": "merge --ff-only*",
-    "at the very end": "branch --delete*integration",
-}
-
-
-@pytest.mark.parametrize("moment", MOMENTS)
-def test_after_a_kill_every_task_lands_exactly_once(bench, tmp_path, monkeypatch, moment):
-    bench.plan("a", "b", files={"list": "", ".gitignore": ".ralph\n"})
-    pattern, real = MOMENTS[moment].replace(" ", "\\ "), shutil.which("git")
-    shim = f"""#!/bin/sh
-"{real}" "$@"; code=$?
-case "$*$(grep -qx both list 2>/dev/null && [ "$2" = --quit ] && echo concluded)" in
-  {pattern}) mkdir "{bench.meet}/killed" 2>/dev/null && kill -9 $PPID;;
-esac
-exit $code
-"""
-    write(tmp_path / "shim/git", shim).chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path / 'shim'}:{os.environ['PATH']}")
-    note = 'mkdir -p .ralph; echo "Learnt by $task" >>.ralph/progress.md'
-    first = f"await git cat-file -e $(git branch --list '*/integration'):a.txt; echo b >list; {note}"
-    bench.scripts(
-        a=f"begun b; echo a >list; echo a >a.txt; {note}",
-        b=f"if grep -q '^<<<' list; then echo both >list; else {first}; fi",
-    )
-    bench.run(code=-9)
-    bench.resume()
-    assert bench.commits() == ["a", "b"] and bench.read("list") == "both\n"
-    assert bench.read("plan.md") == "- [x] a\n- [x] b\n"
-    assert bench.read(".ralph/progress.md").count("Learnt by a") == 1
-    assert bench.status["iteration"] == 3
-    bench.assert_tidy()

@@ -11,7 +11,8 @@ from filelock import FileLock
 
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Loop
-from ralph_hooks.system.files import remove_tree
+from ralph_hooks.runner.parallel import wreckage
+from ralph_hooks.system.files import remove_tree, write_atomic
 from ralph_hooks.workspace import commits, layout
 from ralph_hooks.workspace.git import Git, GitError, split, top_level
 
@@ -116,14 +117,18 @@ class Repository:
         self.folder.mkdir(parents=True, exist_ok=True)
         return FileLock(self.folder / "repository.lock")
 
-    def unlock(self) -> None:
-        """A git that was killed with the run leaves its locks. Only those of our branches and worktrees are ours."""
-        own = [self.top / self.git.text("rev-parse", "--git-path", f"refs/heads/{self.branch('')}")]
-        for link in self.folder.glob("*/.git"):
-            if found := self.git.text("rev-parse", "--resolve-git-dir", str(link), ok=(0, 128)):
-                own.append(self.top / found)
-        for lock in (lock for folder in own for lock in folder.glob("*.lock")):
-            lock.unlink(missing_ok=True)
+    @property
+    def journal(self) -> Path:
+        """There only while a git of ours may hold the user's locks. It names the commit being delivered, if any."""
+        return self.folder / "journal"
+
+    def _journalled(self, *args: str, delivering: str = "", ok: tuple[int, ...] = (0,)) -> None:
+        with self._lock():
+            write_atomic(self.journal, delivering.encode())
+            try:
+                self.git(*args, ok=ok)
+            finally:
+                self.journal.unlink()
 
     def add_worktree(self, name: str, commit: str, on_branch: bool) -> Path:
         self.remove_worktree(name)
@@ -142,8 +147,7 @@ class Repository:
 
     def delete_branch(self, name: str) -> None:
         """Unless the user has it checked out."""
-        with self._lock():
-            self.git("branch", "--delete", "--force", self.branch(name), ok=(0, 1))
+        self._journalled("branch", "--delete", "--force", self.branch(name), ok=(0, 1))
 
     def advance(self, commit: str) -> None:
         """Move the integration branch, but never from under the user or away from a commit of theirs."""
@@ -168,7 +172,7 @@ class Repository:
         if any(not layout.is_own(path) and path not in litter for path in commits.pending(self.project)[0]):
             return "you have uncommitted changes"
         try:
-            self.git("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", tip)
+            self._journalled("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", tip, delivering=tip)
         except GitError:
             return "git could not update your files"
         return ""
@@ -184,7 +188,7 @@ def forget(home: Path, run: Loop) -> list[str]:
     if run.active or not run.settings.parallel:
         return []
     if top_level(repository.project):
-        repository.unlock()
+        wreckage.clear(repository)
         branches = repository.git.text("for-each-ref", "--format=%(refname)", f"refs/heads/{repository.branch('')}")
         names = [branch.rpartition("/")[2] for branch in branches.split()]
         for name in {*names, *(path.name for path in repository.folder.glob("*") if path.is_dir())}:

@@ -21,7 +21,7 @@ from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import ticks
 from ralph_hooks.runner import agents
 from ralph_hooks.runner.driver import POLL
-from ralph_hooks.runner.parallel import carrying, ending
+from ralph_hooks.runner.parallel import carrying, ending, wreckage
 from ralph_hooks.runner.parallel.job import Job, Outcome, settings_for, work
 from ralph_hooks.runner.parallel.landing import Queue, Verdict
 from ralph_hooks.runner.parallel.ledger import Ledger
@@ -105,7 +105,7 @@ class Team:
 
     def _take_stock(self) -> None:
         ledger, run = self.ledger, self.run
-        self.repository.unlock()
+        wreckage.clear(self.repository)
         ledger.adopt_commits()
         ledger.adopt_edits()
         self._save()

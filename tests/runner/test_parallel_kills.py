@@ -1,0 +1,121 @@
+"""Resuming a parallel run after `kill -9`, of the runner alone or of its git too."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from tests.rig.box import until, write
+from tests.rig.scripted import git
+from tests.runner import parallel_rig
+
+bench = parallel_rig.bench
+
+
+@pytest.fixture
+def shim(tmp_path, monkeypatch):
+    def stand_in_for_git(script):
+        write(tmp_path / "shim/git", f"#!/bin/sh\nreal='{shutil.which('git')}'\n{script}").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path / 'shim'}:{os.environ['PATH']}")
+
+    return stand_in_for_git
+
+
+MOMENTS = {
+    "making a worktree": "worktree add*task-2*",
+    "committing a task": "commit-tree --no-gpg-sign*",
+    "trying it": "merge --squash*",
+    "before it lands": "commit-tree -p*",
+    "as it lands": "update-ref*/integration ?* ?*",
+    "clearing it away": "branch --delete*task-1",
+    "starting a merge": "merge --no-gpg-sign*",
+    "concluding the merge": "commit-tree --no-gpg-sign*-p*-p*",
+    "after the merge": "merge --quit*concluded",
+    "delivering": "merge --ff-only*",
+    "at the very end": "branch --delete*integration",
+}
+
+
+@pytest.mark.parametrize("moment", MOMENTS)
+def test_after_a_kill_every_task_lands_exactly_once(bench, shim, moment):
+    bench.plan("a", "b", files={"list": "", ".gitignore": ".ralph\n"})
+    pattern = MOMENTS[moment].replace(" ", "\\ ")
+    shim(f""""$real" "$@"; code=$?
+case "$*$(grep -qx both list 2>/dev/null && [ "$2" = --quit ] && echo concluded)" in
+  {pattern}) mkdir "{bench.meet}/killed" 2>/dev/null && kill -9 $PPID;;
+esac
+exit $code
+""")
+    note = 'mkdir -p .ralph; echo "Learnt by $task" >>.ralph/progress.md'
+    first = f"await git cat-file -e $(git branch --list '*/integration'):a.txt; echo b >list; {note}"
+    bench.scripts(
+        a=f"begun b; echo a >list; echo a >a.txt; {note}",
+        b=f"if grep -q '^<<<' list; then echo both >list; else {first}; fi",
+    )
+    bench.run(code=-9)
+    bench.resume()
+    assert bench.commits() == ["a", "b"] and bench.read("list") == "both\n"
+    assert bench.read("plan.md") == "- [x] a\n- [x] b\n"
+    assert bench.read(".ralph/progress.md").count("Learnt by a") == 1
+    assert bench.status["iteration"] == 3
+    bench.assert_tidy()
+
+
+def test_the_locks_of_a_git_killed_with_the_run_are_cleared_but_never_the_users(bench, project):
+    bench.plan("a", "b")
+    bench.scripts(b="landed a; signal hanging; signalled never")
+    process = bench.start()
+    until((bench.meet / "hanging").exists)
+    until(lambda: [path.name for path in bench.worktrees] == ["task-2"])
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    ours, theirs = f"refs/heads/ralph-{bench.status['id']}", "refs/heads/theirs"
+    for name in (f"{ours}/integration", f"{ours}/task-2", "worktrees/task-2/index", "worktrees/task-2/HEAD", theirs):
+        (project / f".git/{name}.lock").touch()
+    bench.scripts()
+    bench.resume()
+    assert bench.commits() == ["a", "b"]
+    assert [*(project / ".git").rglob("*.lock")] == [project / f".git/{theirs}.lock"]
+    bench.assert_tidy()
+
+
+@pytest.fixture
+def half_delivered(bench, shim):
+    """Of the result, one file is written, one is cut short, one is removed, and the rest is still to come."""
+    bench.plan("a", files={"old": "old\n", "gone": "gone\n"})
+    bench.scripts(a="echo new >new; echo changed >old; rm gone; echo last >last")
+    wreck = "touch .git/index.lock .git/ORIG_HEAD.lock; echo new >new; printf cha >old; rm gone; kill -9 $PPID; exit"
+    shim(
+        f"""case "$*" in merge\\ --ff-only*) mkdir "{bench.meet}/killed" && {{ {wreck}; }};; esac; exec "$real" "$@" """
+    )
+    bench.run(code=-9)
+
+
+def test_half_a_delivery_is_finished(bench, project, half_delivered):
+    bench.resume()
+    assert bench.commits() == ["a"] and not (project / "gone").exists()
+    assert [bench.read(name) for name in ("new", "old", "last")] == ["new\n", "changed\n", "last\n"]
+    assert not [*(project / ".git").rglob("*.lock")]
+    bench.assert_tidy()
+
+
+def test_an_edit_after_half_a_delivery_stays(bench, project, half_delivered):
+    write(project / "old", "mine\n")
+    assert "git merge" in bench.resume()
+    assert (bench.read("old"), git("status", "--porcelain").strip()) == ("mine\n", "M old")
+
+
+@pytest.mark.parametrize("whose", ["a running git's", "older than ours"])
+def test_a_lock_that_may_be_the_users_stays(bench, project, half_delivered, whose):
+    lock = project / ".git/index.lock"
+    with subprocess.Popen(["git", "cat-file", "--batch"], stdin=subprocess.PIPE) as theirs:
+        if whose == "older than ours":
+            theirs.communicate()
+            os.utime(lock, (0, 0))
+        assert "index.lock': File exists" in bench.resume(code=1)
+    assert bench.read("old") == "cha"
+    lock.unlink()
+    bench.resume()
+    assert bench.commits() == ["a"] and bench.read("old") == "changed\n"
