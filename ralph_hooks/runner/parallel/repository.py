@@ -178,7 +178,7 @@ class Repository:
         return ""
 
     def tidy(self) -> None:
-        if not any(path.is_dir() for path in self.folder.glob("*")):
+        if not (self.journal.exists() or any(path.is_dir() for path in self.folder.glob("*"))):
             remove_tree(self.folder)
 
 
