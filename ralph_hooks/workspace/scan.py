@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 import stat
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +35,8 @@ class Scan(NamedTuple):
     present: dict[str, int | None]  # new or changed, each with its permissions where those are not the usual
     gone: list[str]  # to leave the snapshot
     unprotected: dict[str, str]  # with why
+    # Git's clock counts seconds, so it may miss a chmod of a file that had only just changed. These, with their modes.
+    fresh: dict[str, int]
 
 
 def excludes(project: Path, home: Path) -> str:
@@ -85,8 +89,9 @@ def usual_mode(executable: bool) -> int:
     return 0o755 if executable else 0o644
 
 
-def scan(git: Git, forced: Iterable[str], already: int) -> Scan:
-    """`already` is the number of files in the last snapshot."""
+def scan(git: Git, forced: Iterable[str], already: int, fresh: Mapping[str, int]) -> Scan:
+    """`already` is the number of files in the last snapshot, and `fresh` is from its scan."""
+    recent, forced = time.time() - 2, set(forced)
     comparing = git.start("diff-files", "-z", "--name-status")
     with git.start("ls-files", "-z", "--others", "--exclude-standard", *_OVERRIDES) as listing:
         fields = split(git.finish(comparing))
@@ -97,7 +102,13 @@ def scan(git: Git, forced: Iterable[str], already: int) -> Scan:
         raise TooManyFiles(f"The folder has more than {MOST_FILES:,} files. List some in a .gitignore.")
 
     known = dict(zip(fields[1::2], fields[::2]))
-    found = Scan({}, [path for path, status in known.items() if status == "D"], {})
+    found = Scan({}, [path for path, status in known.items() if status == "D"], {}, {})
+    for path, mode in fresh.items():
+        with suppress(OSError):
+            if (info := os.lstat(f"{git.folder}/{path}")).st_mode != mode:
+                forced.add(path)
+            elif info.st_ctime > recent:
+                found.fresh[path] = mode
     for path in re.findall(r"could not open directory '(.*)': ", os.fsdecode(warnings)):
         found.unprotected[path] = "unreadable"
     # Git takes no path that leads through a link.
@@ -118,6 +129,8 @@ def scan(git: Git, forced: Iterable[str], already: int) -> Scan:
             found.present[path] = None
         elif stat.S_ISREG(info.st_mode) and info.st_size <= LARGEST_FILE and os.access(full, os.R_OK):
             found.present[path] = None if os.name == "nt" or mode == usual_mode(bool(mode & 0o100)) else mode
+            if info.st_ctime > recent:
+                found.fresh[path] = info.st_mode
         else:
             if stat.S_ISREG(info.st_mode):
                 found.unprotected[path] = "over 50 MB" if info.st_size > LARGEST_FILE else "unreadable"

@@ -128,7 +128,8 @@ class Snapshots:
             memory |= {"user_index": stamp, "tracked": scan.tracked_yet_ignored(self.project)}
         forced.update(memory.get("tracked", ()))
         held = set(memory.get("forced", ())) if current else set()
-        found = scan.scan(self.git, forced - held, memory.get("count", 0) if index.exists() else 0)
+        already = memory.get("count", 0) if index.exists() else 0
+        found = scan.scan(self.git, forced - held, already, memory.get("fresh", {}))
         gone = [path for path in found.gone if path != NOTES]
         found.present.pop(NOTES, None)
 
@@ -140,6 +141,7 @@ class Snapshots:
         if current and not found.present and not gone and memory == remembered:
             return str(memory["tree"])
 
+        memory["fresh"] = found.fresh
         if memory["modes"] != remembered.get("modes"):  # first: once the index has a file, no scan looks at it again
             write_atomic(memory_file, json.dumps({**memory, "index": None}).encode())
         if gone:

@@ -147,6 +147,16 @@ def test_what_a_crash_leaves_behind_does_no_harm(snapshots, project, damage):
     assert snapshots.paths(snapshots.take()) == ["a", "b"]
 
 
+def test_permissions_that_change_within_a_second_of_the_last_change_are_seen(snapshots, project):
+    put(project, {"key": "k"})
+    os.utime(project / "key", (1e9, 1e9))  # or git would look again by itself
+    for number, mode in enumerate([0o600, 0o640, 0o600, 0o640]):  # at most one step can cross into a new second
+        put(project, {"other": str(number)})
+        snapshots.take()
+        (project / "key").chmod(mode)
+        assert snapshots.notes(snapshots.take())["modes"] == {"key": mode}
+
+
 def test_a_crash_in_the_middle_of_a_snapshot_loses_no_permissions(snapshots, project, monkeypatch):
     snapshots.take()
     put(project, {"key": "k"})
