@@ -9,10 +9,9 @@ import click
 
 from ralph_hooks.cli import shortcuts
 from ralph_hooks.cli.common import ask_approval, at_terminal, given_settings, json_option, say, setting_options
-from ralph_hooks.core.config import RC_FILE
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Loop
-from ralph_hooks.core.settings import SETTINGS, Settings
+from ralph_hooks.core.settings import RC_FILE, SETTINGS, Settings
 from ralph_hooks.store import Store
 from ralph_hooks.workspace import layout
 

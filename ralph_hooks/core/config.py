@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 from ralph_hooks.core import rcfile
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.settings import SETTINGS, Settings
+from ralph_hooks.core.settings import RC_FILE, SETTINGS, Settings
 from ralph_hooks.core.text import one_line
 
-RC_FILE = ".ralphrc"
 _MOST_NOTICES = 20
 
 

@@ -9,6 +9,7 @@ from ralph_hooks.core.model import Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed, one_line, shorten
 
+LONGEST_TASK = 100_000  # bytes of UTF-8
 PROGRESS_FILE = ".ralph/progress.md"
 
 

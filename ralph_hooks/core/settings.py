@@ -10,6 +10,7 @@ from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.text import one_line
 
 T = TypeVar("T")
+RC_FILE = ".ralphrc"
 Scope = Literal["loop", "run", "init"]  # both drivers, `ralph run` alone, `ralph init` alone
 SETTINGS: dict[str, Setting[Any]] = {}
 

@@ -1,11 +1,27 @@
 """Carries out the core's decisions on the project and the store. Both drivers call only this."""
 
-from ralph_hooks.engine.control import cancel, pause, settle, steer, stop, update
-from ralph_hooks.engine.drafting import Draft, configure, draft
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ralph_hooks.engine.control import Owner, cancel, pause, settle, steer, stop, update
 from ralph_hooks.engine.judging import end_iteration
 from ralph_hooks.engine.site import recover
-from ralph_hooks.engine.starting import Owner, resume, start
 from ralph_hooks.engine.ticks import drop_task, known_tasks
+
+if TYPE_CHECKING:
+    from ralph_hooks.engine.drafting import Draft, configure, draft
+    from ralph_hooks.engine.starting import resume, start
+else:
+
+    def __getattr__(name: str) -> object:
+        """What only a start needs is loaded late, since the hook pays for each import at every turn."""
+        if name not in __all__:
+            raise AttributeError(name)
+        from ralph_hooks.engine import drafting, starting
+
+        return getattr(starting if name in ("resume", "start") else drafting, name)
+
 
 __all__ = [
     "Draft", "Owner", "cancel", "configure", "draft", "drop_task", "end_iteration", "known_tasks", "pause", "recover",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from ralph_hooks.core import lifecycle
 from ralph_hooks.core.errors import RalphError, UsageError
@@ -14,6 +15,15 @@ from ralph_hooks.engine.site import Site, end_survivors, recover
 from ralph_hooks.store import Store
 
 LONGEST_STEERING = 4000  # characters in one prompt
+
+
+class Owner(NamedTuple):
+    driver: str
+    name: str
+    process: str
+    reports_cost: bool
+    should_stop: Callable[[], bool] = bool
+    reports_tokens: bool = True
 
 
 def update(store: Store, loop_id: str, change: Callable[[Loop], Step | Loop]) -> Step:

@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ralph_hooks.core import config, lifecycle, planning, signals, text
-from ralph_hooks.core.config import RC_FILE, Config
+from ralph_hooks.core.config import Config
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Loop, PlanState
-from ralph_hooks.core.settings import SETTINGS
+from ralph_hooks.core.prompt import LONGEST_TASK
+from ralph_hooks.core.settings import RC_FILE, SETTINGS
 from ralph_hooks.engine import trust
 from ralph_hooks.workspace import layout
 
 if TYPE_CHECKING:
     from ralph_hooks.plans import Plan
 
-LONGEST_TASK = 100_000  # bytes of UTF-8
 _LONGEST_FILE = 1_000_000
 
 

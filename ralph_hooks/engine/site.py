@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ralph_hooks.core.config import RC_FILE
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Event, Loop
+from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import listed
 from ralph_hooks.store import Store
 from ralph_hooks.system.processes import end_tree, pid_of

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 from ralph_hooks.core import lifecycle, lines, planning, rules
 from ralph_hooks.core.errors import StoreError, UsageError
@@ -14,7 +14,7 @@ from ralph_hooks.core.rules import Step
 from ralph_hooks.core.signals import Signals
 from ralph_hooks.core.text import listed, one_line
 from ralph_hooks.engine import discipline, guarding, history, ticks, trust
-from ralph_hooks.engine.control import stop, update
+from ralph_hooks.engine.control import Owner, stop, update
 from ralph_hooks.engine.drafting import Draft
 from ralph_hooks.engine.judging import fingerprint
 from ralph_hooks.engine.site import Site, end_survivors, neighbours, recover, require_alone
@@ -26,15 +26,6 @@ from ralph_hooks.workspace.git import GitMissing
 from ralph_hooks.workspace.scan import TooManyFiles
 
 _MOST_ARTEFACTS = 2000
-
-
-class Owner(NamedTuple):
-    driver: str
-    name: str
-    process: str
-    reports_cost: bool
-    should_stop: Callable[[], bool] = bool
-    reports_tokens: bool = True
 
 
 def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None) -> Step:

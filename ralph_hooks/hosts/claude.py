@@ -9,8 +9,8 @@ from typing import Any
 
 from ralph_hooks.core import lines, prompt, signals
 from ralph_hooks.core.model import Fault, Loop, Turn
+from ralph_hooks.core.prompt import LONGEST_TASK
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine.drafting import LONGEST_TASK
 from ralph_hooks.hosts import commands, jobs, transcripts
 from ralph_hooks.hosts.conversation import GHOST_NOTE, Conversation, Reply
 from ralph_hooks.hosts.markers import Marker

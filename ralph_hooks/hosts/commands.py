@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ralph_hooks import engine
-from ralph_hooks.core import grammar, lines
+from ralph_hooks.core import lines
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.rules import Step
@@ -58,6 +58,8 @@ def _begin(conversation: Conversation, loop: Loop, begin: Callable[[], Step]) ->
 
 
 def _loop(conversation: Conversation, typed: str, longest_task: int) -> Reply:
+    from ralph_hooks.core import grammar
+
     _require_owner(conversation)
     arguments = grammar.parse(typed)
     draft = engine.draft(
@@ -81,6 +83,8 @@ def _chosen(conversation: Conversation, loop_id: str) -> Loop:
 
 
 def _resume(conversation: Conversation, typed: str, longest_task: int) -> Reply:
+    from ralph_hooks.core import grammar
+
     _require_owner(conversation)
     arguments = grammar.parse(typed, _options(resumable=True))
     if not re.fullmatch(r"\w*", arguments.task):

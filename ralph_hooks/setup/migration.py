@@ -7,8 +7,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ralph_hooks.core.config import RC_FILE
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import encoding_of, listed
 from ralph_hooks.setup.changes import Changes
 from ralph_hooks.setup.templates import GUIDE, SPECS

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from ralph_hooks import engine, plans
 from ralph_hooks.core import config
-from ralph_hooks.core.config import RC_FILE
 from ralph_hooks.core.errors import RalphError, UsageError
+from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.tasks import required
 from ralph_hooks.core.text import decode, listed, one_line
 from ralph_hooks.engine import trust

@@ -5,9 +5,8 @@ from __future__ import annotations
 import shlex
 
 from ralph_hooks.core import rcfile
-from ralph_hooks.core.config import RC_FILE
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.settings import SETTINGS
+from ralph_hooks.core.settings import RC_FILE, SETTINGS
 from ralph_hooks.core.text import decode, one_line
 from ralph_hooks.setup.profile import Profile
 from ralph_hooks.workspace import layout

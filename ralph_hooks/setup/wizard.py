@@ -7,9 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_hooks.core.config import RC_FILE
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.settings import Settings
+from ralph_hooks.core.settings import RC_FILE, Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.setup import beads, documents, github, importing
 from ralph_hooks.setup.profile import Profile

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from ralph_hooks.core import feedback
-from ralph_hooks.core.config import RC_FILE
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.model import Check, Loop
+from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import one_line
 from ralph_hooks.engine.site import Site
 from ralph_hooks.runner.parallel.repository import git_in, is_ignored, resolve
