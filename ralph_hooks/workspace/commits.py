@@ -9,11 +9,10 @@ from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.text import listed
 from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.checks import Shell
-from ralph_hooks.workspace.git import Git, GitError, join, split, top_level
+from ralph_hooks.workspace.git import FROM_STDIN, Git, GitError, join, split, top_level
 from ralph_hooks.workspace.scan import CACHES
 from ralph_hooks.workspace.snapshots import NOTES, Snapshots
 
-_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _IDENTITY = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -49,7 +48,7 @@ def stage(project: Path, leaving: Collection[str] = ()) -> tuple[list[str], list
     """Stage every change but secrets and `leaving`. Returns both lists, as `pending` does."""
     git, (paths, secrets) = Git(project, {"GIT_LITERAL_PATHSPECS": "1"}), pending(project)
     if secrets:
-        git("rm", "-q", "--cached", "--force", "--ignore-unmatch", *_FROM_STDIN, stdin=join(secrets))
+        git("rm", "-q", "--cached", "--force", "--ignore-unmatch", *FROM_STDIN, stdin=join(secrets))
     paths = [path for path in paths if path not in leaving]
     git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join(paths))
     return paths, secrets

@@ -13,6 +13,7 @@ from ralph_hooks.system.processes import OWN_GROUP
 
 # Inherited from a git hook or alias, these would point git at another repository or index.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
+FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")  # paths, as `join` writes them
 
 
 class GitError(RalphError):

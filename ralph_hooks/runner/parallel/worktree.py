@@ -18,7 +18,7 @@ from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present
 from ralph_hooks.workspace import commits, layout
 from ralph_hooks.workspace.checks import Shell
-from ralph_hooks.workspace.git import join, split
+from ralph_hooks.workspace.git import FROM_STDIN, join, split
 from ralph_hooks.workspace.scan import CACHES
 
 
@@ -90,7 +90,7 @@ def commit(worktree: Path, branch: str, base: str, left_out: Collection[str], su
     # The agent or --commit may have committed some of them already.
     staged = set(split(git("diff", "--cached", "--name-only", "--no-renames", "-z", fork, "--")))
     if undone := staged & {*left_out, *secrets}:
-        git("reset", "--quiet", fork, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=join(undone))
+        git("reset", "--quiet", fork, *FROM_STDIN, stdin=join(undone))
     made, tree = resolve(worktree, "HEAD"), git.text("write-tree")
     if merging or tree != resolve(worktree, "HEAD^{tree}"):
         parents = ["-p", made, *(("-p", merging) if merging else ())]

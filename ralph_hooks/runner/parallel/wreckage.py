@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ralph_hooks.system.files import read_if_present
 from ralph_hooks.workspace import commits
-from ralph_hooks.workspace.git import join, split
+from ralph_hooks.workspace.git import FROM_STDIN, join, split
 
 if TYPE_CHECKING:
     from ralph_hooks.runner.parallel.repository import Repository
@@ -63,12 +63,14 @@ def _undo_half_a_delivery(repository: Repository, tip: str) -> None:
     git, written = repository.git, []
     coming = set(split(git("diff", "--name-only", "--no-renames", "-z", "HEAD", tip, "--")))
     for name in commits.pending(repository.project)[0]:
+        if repository.from_top(name) not in coming:
+            continue
         path = repository.project / name
         content = os.fsencode(os.readlink(path)) if path.is_symlink() else read_if_present(path)
-        if repository.from_top(name) in coming and (repository.file_at(tip, name) or b"").startswith(content or b""):
+        if (repository.file_at(tip, name) or b"").startswith(content or b""):
             written.append(repository.from_top(name))
     if written:
-        git("reset", "--quiet", "HEAD", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=join(written))
+        git("reset", "--quiet", "HEAD", *FROM_STDIN, stdin=join(written))
         for path in (repository.top / name for name in written):
             if path.is_file() or path.is_symlink():
                 path.unlink()
