@@ -9,6 +9,9 @@ try:
     if sys.version_info < (3, 9):  # noqa: UP036
         raise RuntimeError("python3 is older than 3.9")
     sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    from ralph_hooks.system.startup import defer_slow_imports
+
+    defer_slow_imports()
     from ralph_hooks.hosts.hook import main
 
     gc.freeze()
@@ -20,4 +23,4 @@ except Exception as error:
     import json
 
     cause = " ".join(str(error).split())
-    print(json.dumps({"systemMessage": "Ralph cannot run: " + cause + ". Mend that, or run `ralph install`."}))
+    print(json.dumps({"systemMessage": "Ralph cannot run: " + cause + ". Fix that, or run `ralph install`."}))

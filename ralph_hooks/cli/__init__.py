@@ -14,6 +14,7 @@ from ralph_hooks import __version__
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.text import one_line, visible
 from ralph_hooks.system.crashes import describe
+from ralph_hooks.system.startup import defer_slow_imports
 
 COMMANDS = (
     "run", "status", "cancel", "pause", "resume", "steer", "rollback", "diff", "logs", "monitor", "report", "stats",
@@ -68,6 +69,7 @@ def ralph() -> None:
 
 def main(args: Sequence[str] | None = None) -> None:
     """Failure is handled here, once: a short message, an exit code, and a log for what is our own fault."""
+    defer_slow_imports()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

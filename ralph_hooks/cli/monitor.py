@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from ralph_hooks.cli.common import at_terminal, chosen_loop, loop_argument, project_store, say
-from ralph_hooks.core import lifecycle, lines
+from ralph_hooks.core import lifecycle, messages
 
 
 @click.command("monitor")
@@ -22,7 +22,7 @@ def command(loop_id: str) -> None:
     if not at_terminal() or os.environ.get("TERM") == "dumb":
         with chosen_loop(loop_id) as (store, loop):
             for each in (loop, *store.workers(loop.id)):
-                say(lines.status(lifecycle.accounted(each, time.time())))
+                say(messages.status(lifecycle.add_time(each, time.time())))
         return
     from ralph_hooks.views.monitor import show
 

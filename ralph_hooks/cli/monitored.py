@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ralph_hooks import engine
 from ralph_hooks.cli.common import ask_approval, say
-from ralph_hooks.core import lines
+from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
 from ralph_hooks.engine import trust
 from ralph_hooks.store import Store
@@ -54,7 +54,7 @@ def run(store: Store, draft: engine.Draft) -> int:
         return 0
     from ralph_hooks.views.console import exit_code
 
-    say(lines.ending(loop))
+    say(messages.ending(loop))
     return exit_code(loop)
 
 

@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from ralph_hooks.cli.common import json_option, project_store, say
-from ralph_hooks.core import lines
+from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
 from ralph_hooks.store import Store, lookup
 
@@ -37,7 +37,7 @@ def command(everywhere: bool, as_json: bool) -> None:
         if not found:
             say("No loop has run here. Start one with `ralph run` or /ralph:loop.")
         for loop, workers in found if everywhere else found[:_SHOWN]:
-            say(lines.status(loop) + (f"\n  in {loop.project}" if everywhere else ""))
+            say(messages.status(loop) + (f"\n  in {loop.project}" if everywhere else ""))
             for line in status.workers(workers):
                 say(line)
         if len(found) > _SHOWN and not everywhere:

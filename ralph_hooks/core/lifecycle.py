@@ -19,16 +19,16 @@ def resume_command(loop: Loop) -> str:
     return "ralph resume" if loop.driver == RUNNER else "/ralph:resume"
 
 
-def accounted(loop: Loop, now: float) -> Loop:
+def add_time(loop: Loop, now: float) -> Loop:
     """Count the time up to now. A clock that was set back gives no time back."""
     passed = max(0.0, now - loop.updated) if loop.active else 0
     waited = passed if loop.state == "waiting" else 0
     return loop._replace(updated=now, seconds=loop.seconds + passed, waited=loop.waited + waited)
 
 
-def charged(loop: Loop, turn: Turn, now: float) -> Loop:
+def add_spending(loop: Loop, turn: Turn, now: float) -> Loop:
     cost = loop.cost_usd if turn.cost_usd is None else (loop.cost_usd or 0) + turn.cost_usd
-    return accounted(loop, now)._replace(tokens=loop.tokens + turn.tokens, cost_usd=cost)
+    return add_time(loop, now)._replace(tokens=loop.tokens + turn.tokens, cost_usd=cost)
 
 
 def ended(loop: Loop, state: State, reason: str, detail: str = "") -> Loop:
@@ -67,7 +67,7 @@ def limit_reached(loop: Loop, now: float) -> tuple[str, str] | None:
     return None
 
 
-def within_limits(loop: Loop, now: float) -> Loop:
+def enforce_limits(loop: Loop, now: float) -> Loop:
     """The gate before every model call."""
     if reached := limit_reached(loop, now):
         cause, option = reached
@@ -78,20 +78,20 @@ def within_limits(loop: Loop, now: float) -> Loop:
 
 def waiting(loop: Loop, until: float, why: str) -> Loop:
     """Sleep until a moment, unless a budget would run out first."""
-    then = accounted(loop, max(until, loop.updated))
+    then = add_time(loop, max(until, loop.updated))
     if not limit_reached(loop, loop.updated) and (reached := limit_reached(then, until)):
         reason = (
             f"{why.rstrip('.')}, and the wait would pass the loop's {reached[1].split()[0]} limit; "
             f"carry on later with `{resume_command(loop)} {reached[1]}`."
         )
         return ended(loop, "exhausted", reason)
-    loop = within_limits(loop, loop.updated)
+    loop = enforce_limits(loop, loop.updated)
     return loop._replace(state="waiting", wake_at=until, reason=why) if loop.active else loop
 
 
 def awake(loop: Loop, now: float) -> Loop:
-    loop = accounted(loop, now)
-    return within_limits(steered(loop)._replace(state="running", wake_at=0, reason=""), now) if loop.active else loop
+    loop = add_time(loop, now)
+    return enforce_limits(steered(loop)._replace(state="running", wake_at=0, reason=""), now) if loop.active else loop
 
 
 def steered(loop: Loop) -> Loop:
@@ -114,7 +114,7 @@ def resumed(loop: Loop, changes: Mapping[str, Any], now: float) -> Loop:
         raise UsageError(f"Loop {loop.id} is done, so there is nothing to resume. Start a new loop instead.")
     if loop.state not in get_args(State):
         raise UsageError(f"Loop {loop.id} is {loop.state}, which only a newer Ralph knows. Update Ralph to resume it.")
-    loop = accounted(loop, now)._replace(
+    loop = add_time(loop, now)._replace(
         state="running",
         reason="",
         detail="",

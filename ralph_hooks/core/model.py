@@ -160,7 +160,7 @@ class Fault(NamedTuple):
     """Why a turn gave no proper reply."""
 
     # limit: a usage limit; passing: overload or network; account: a key, login or balance; error: anything else
-    kind: Literal["limit", "passing", "account", "error", "timeout"]
+    kind: Literal["limit", "transient", "account", "error", "timeout"]
     text: str
     retry_at: float = 0
 

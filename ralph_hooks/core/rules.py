@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from ralph_hooks.core import breaker, feedback, lifecycle, planning
 from ralph_hooks.core.evidence import Evidence, Guard, broken, claims, needs_repair, proves_done, says_done
-from ralph_hooks.core.lifecycle import ended, resume_command, stopped, within_limits
+from ralph_hooks.core.lifecycle import ended, enforce_limits, resume_command, stopped
 from ralph_hooks.core.model import RUNNER, Breaker, Event, Fault, Loop, Turn
 from ralph_hooks.core.text import listed, one_line, plural
 
@@ -36,7 +36,7 @@ def interrupts(loop: Loop, turn: Turn) -> bool:
 
 def interrupted(loop: Loop, turn: Turn, now: float) -> Step:
     assert turn.fault
-    loop, (kind, text, retry_at) = lifecycle.charged(loop, turn, now), turn.fault
+    loop, (kind, text, retry_at) = lifecycle.add_spending(loop, turn, now), turn.fault
     summary = one_line(text, 300).rstrip(".")
     if loop.driver != RUNNER:  # a host cannot be told to try again later
         return Step(stopped(loop, "paused", summary))
@@ -60,7 +60,7 @@ def interrupted(loop: Loop, turn: Turn, now: float) -> Step:
 
 def extra_turn(loop: Loop, now: float) -> Step:
     """A turn that does not end the iteration, as when the agent is waiting for a job."""
-    loop = lifecycle.accounted(loop, now)._replace(extra_turns=loop.extra_turns + 1)
+    loop = lifecycle.add_time(loop, now)._replace(extra_turns=loop.extra_turns + 1)
     if loop.extra_turns > MOST_EXTRA_TURNS * 2:
         return Step(stopped(loop, "paused", "The host keeps ending turns without taking the next prompt"))
     return Step(_mid_iteration(loop, now), context="kept")
@@ -68,12 +68,12 @@ def extra_turn(loop: Loop, now: float) -> Step:
 
 def _mid_iteration(loop: Loop, now: float) -> Loop:
     """Budgets apply to every turn, but a pause lets the iteration finish."""
-    return within_limits(loop, now) if lifecycle.limit_reached(loop, now) else loop
+    return enforce_limits(loop, now) if lifecycle.limit_reached(loop, now) else loop
 
 
 def decide(loop: Loop, evidence: Evidence) -> Step:
     before, now = loop, evidence.now
-    loop = lifecycle.charged(loop, evidence.turn, now)
+    loop = lifecycle.add_spending(loop, evidence.turn, now)
     if not loop.active:
         return Step(loop)
     if needs_repair(loop, evidence.checks) and not evidence.reverted:
@@ -206,7 +206,7 @@ def _go_on(loop: Loop, evidence: Evidence) -> Loop:
     if turn.fault and turn.fault.kind == "error" and not evidence.novel:
         pause = min(2 ** min(max(loop.breaker.idle - 1, 0), 10), LONGEST_BACKOFF)
         return lifecycle.waiting(loop, evidence.now + pause, _failed(turn.fault))
-    return within_limits(loop, evidence.now)
+    return enforce_limits(loop, evidence.now)
 
 
 def _outcome(loop: Loop, evidence: Evidence, refusal: str) -> str:

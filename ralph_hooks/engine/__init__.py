@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from ralph_hooks.engine.checkout import recover
 from ralph_hooks.engine.control import Owner, cancel, pause, settle, steer, stop, update
-from ralph_hooks.engine.judging import end_iteration
-from ralph_hooks.engine.site import recover
-from ralph_hooks.engine.ticks import drop_task, known_tasks
+from ralph_hooks.engine.plan_review import drop_task, known_tasks
+from ralph_hooks.engine.turn import end_iteration
 
 if TYPE_CHECKING:
-    from ralph_hooks.engine.drafting import Draft, configure, draft
+    from ralph_hooks.engine.new_loop import Draft, configure, draft
     from ralph_hooks.engine.starting import resume, start
 else:
 
@@ -18,9 +18,9 @@ else:
         """What only a start needs is loaded late, since the hook pays for each import at every turn."""
         if name not in __all__:
             raise AttributeError(name)
-        from ralph_hooks.engine import drafting, starting
+        from ralph_hooks.engine import new_loop, starting
 
-        return getattr(starting if name in ("resume", "start") else drafting, name)
+        return getattr(starting if name in ("resume", "start") else new_loop, name)
 
 
 __all__ = [

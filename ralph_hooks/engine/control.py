@@ -11,7 +11,7 @@ from ralph_hooks.core import lifecycle
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop, State, Turn
 from ralph_hooks.core.rules import Step
-from ralph_hooks.engine.site import Site, end_survivors, recover
+from ralph_hooks.engine.checkout import Checkout, end_survivors, recover
 from ralph_hooks.store import Store
 
 LONGEST_STEERING = 4000  # characters in one prompt
@@ -51,27 +51,27 @@ def update(store: Store, loop_id: str, change: Callable[[Loop], Step | Loop]) ->
 
 def _with_spending(run: Loop, before: Loop, worker: Loop) -> Loop:
     cost = None if worker.cost_usd is None else worker.cost_usd - (before.cost_usd or 0)
-    run = lifecycle.charged(run, Turn(tokens=worker.tokens - before.tokens, cost_usd=cost), time.time())
+    run = lifecycle.add_spending(run, Turn(tokens=worker.tokens - before.tokens, cost_usd=cost), time.time())
     return run._replace(finished=run.finished + worker.finished - before.finished)
 
 
 def stop(store: Store, loop_id: str, state: State, cause: str, turn: Turn = Turn()) -> Loop:  # noqa: B008
     """End a loop unless it has ended already, and count what its unfinished turn spent."""
     return update(
-        store, loop_id, lambda loop: lifecycle.stopped(lifecycle.charged(loop, turn, time.time()), state, cause)
+        store, loop_id, lambda loop: lifecycle.stopped(lifecycle.add_spending(loop, turn, time.time()), state, cause)
     ).loop
 
 
 def settle(store: Store, loop: Loop) -> Loop:
     """Snapshot the work of an iteration that was cut short. The ending stands even if this fails."""
     with suppress(RalphError, OSError):
-        site = Site(store, loop)
-        recover(store, site.project)
-        with site.snapshots.exclusive(2):
-            tree = site.take()
+        checkout = Checkout(store, loop)
+        recover(store, checkout.project)
+        with checkout.snapshots.exclusive(2):
+            tree = checkout.take()
         if tree != loop.tree:
             unfinished = f"unfinished work of iteration {loop.finished + 1}"
-            site.save(tree, "when the parallel run stopped" if loop.settings.parallel else unfinished)
+            checkout.save(tree, "when the parallel run stopped" if loop.settings.parallel else unfinished)
         return update(store, loop.id, lambda now: now if now.active else now._replace(tree=tree, settled=True)).loop
     return loop
 
@@ -83,7 +83,7 @@ def _require_active(loop: Loop, verb: str) -> None:
 
 def cancel(store: Store, loop_id: str) -> Loop:
     def cancelled(loop: Loop) -> Loop:
-        loop = lifecycle.accounted(loop, time.time())
+        loop = lifecycle.add_time(loop, time.time())
         if loop.state == "paused":
             loop = loop._replace(state="running")
         _require_active(loop, "cancel")

@@ -6,26 +6,28 @@ from collections.abc import Sequence
 
 from ralph_hooks.core.evidence import Guard
 from ralph_hooks.core.text import listed
-from ralph_hooks.engine.site import Site, neighbours
-from ralph_hooks.workspace import guard, guarded
+from ralph_hooks.engine.checkout import Checkout, neighbours
+from ralph_hooks.workspace.guard import rerun, test_files
 
 
-def examine(site: Site, tree: str, commands: Sequence[str]) -> Guard | None:
+def examine(checkout: Checkout, tree: str, commands: Sequence[str]) -> Guard | None:
     """Why these checks' passing cannot be accepted, if it cannot."""
-    loop, settings, base = site.loop, site.loop.settings, site.loop.guard_base or site.loop.base
+    loop, settings, base = checkout.loop, checkout.loop.settings, checkout.loop.guard_base or checkout.loop.base
     if not commands or not base:
         return None
 
     def rescue(edited: str, paths: list[str]) -> None:
-        name = site.save(edited, "during the test guard's second run")
-        site.tell("warning", f"{listed(paths)} changed while the old tests were in place; snapshot {name} has that.")
+        name = checkout.save(edited, "during the test guard's second run")
+        checkout.tell(
+            "warning", f"{listed(paths)} changed while the old tests were in place; snapshot {name} has that."
+        )
 
-    exempt = {*(path for path in loop.artefacts if not guarded.is_config(path)), settings.plan, *loop.conflicts}
-    found = guard.suspects(site.snapshots, base, tree, commands, settings.protect, exempt)
+    exempt = {*(path for path in loop.artefacts if not test_files.is_config(path)), settings.plan, *loop.conflicts}
+    found = rerun.suspects(checkout.snapshots, base, tree, commands, settings.protect, exempt)
     if (found.names or found.added) and not settings.allow_test_changes:
-        others = neighbours(site.store, loop)
+        others = neighbours(checkout.store, loop)
         if others and not found.names:
-            site.tell(
+            checkout.tell(
                 "tests", f"The checks were not run without the new {listed(found.added)}, as the folder is shared."
             )
             return None
@@ -33,35 +35,39 @@ def examine(site: Site, tree: str, commands: Sequence[str]) -> Guard | None:
             f"loop {others[0].id} shares the folder, so run `ralph cancel {others[0].id}` or wait" if others else ""
         )
         failure = (
-            None if others else guard.second_run(site.snapshots, loop.id, base, found, site.shell, commands, rescue)
+            None
+            if others
+            else rerun.second_run(checkout.snapshots, loop.id, base, found, checkout.shell, commands, rescue)
         )
         if failure or obstacle:
-            verdict = guard.verdict(site.snapshots, base, tree, found, failure, obstacle)
-            site.tell("tests", f"The agent changed {listed(verdict.files, 20)}.")
+            verdict = rerun.verdict(checkout.snapshots, base, tree, found, failure, obstacle)
+            checkout.tell("tests", f"The agent changed {listed(verdict.files, 20)}.")
             return verdict
     if found.names:
         how = "as allowed" if settings.allow_test_changes else "and the old tests pass too"
-        site.tell("tests", f"The agent changed {listed(found.names, 20)}, {how}.")
+        checkout.tell("tests", f"The agent changed {listed(found.names, 20)}, {how}.")
     return None
 
 
-def rebased(site: Site, now: str) -> str:
+def rebased(checkout: Checkout, now: str) -> str:
     """The guard's base for a loop that resumes. What a person changed meanwhile is not the agent's doing."""
-    loop = site.loop
+    loop = checkout.loop
     if not loop.settled or now == loop.tree:
         return loop.guard_base
-    base = site.snapshots.grafted(loop.guard_base or loop.base, loop.tree, now)
-    site.snapshots.keep(loop.id, f"guard-{loop.epoch}", base)
-    if tests := [path for path in site.snapshots.differences(loop.tree, now) if guarded.is_test(path)]:
-        site.tell("tests", f"{listed(tests)} changed while the loop was stopped, and now counts as it is.")
+    base = checkout.snapshots.grafted(loop.guard_base or loop.base, loop.tree, now)
+    checkout.snapshots.keep(loop.id, f"guard-{loop.epoch}", base)
+    if tests := [path for path in checkout.snapshots.differences(loop.tree, now) if test_files.is_test(path)]:
+        checkout.tell("tests", f"{listed(tests)} changed while the loop was stopped, and now counts as it is.")
     return base
 
 
-def warn_at_start(site: Site) -> None:
-    held = site.snapshots.paths(site.loop.base) if site.loop.settings.protect and site.loop.base else []
-    for glob in site.loop.settings.protect:
-        if not glob.startswith("!") and not any(guarded.matches(path, [glob]) for path in held):
-            site.tell("warning", f"--protect {glob} matches no file yet.")
-    for last in site.store.loops(site.project, 2)[1:]:
-        if last.guard_refusals and last.state != "done" and last.tree == site.loop.base:
-            site.tell("tests", f"Loop {last.id} changed tests that nobody has approved, and this one starts from them.")
+def warn_at_start(checkout: Checkout) -> None:
+    held = checkout.snapshots.paths(checkout.loop.base) if checkout.loop.settings.protect and checkout.loop.base else []
+    for glob in checkout.loop.settings.protect:
+        if not glob.startswith("!") and not any(test_files.matches(path, [glob]) for path in held):
+            checkout.tell("warning", f"--protect {glob} matches no file yet.")
+    for last in checkout.store.loops(checkout.project, 2)[1:]:
+        if last.guard_refusals and last.state != "done" and last.tree == checkout.loop.base:
+            checkout.tell(
+                "tests", f"Loop {last.id} changed tests that nobody has approved, and this one starts from them."
+            )

@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_hooks.core import lines
+from ralph_hooks.core import messages
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import ticks
-from ralph_hooks.engine.site import Site, backup_branch, end_survivors, recover, require_alone
+from ralph_hooks.engine import plan_review
+from ralph_hooks.engine.checkout import Checkout, backup_branch, end_survivors, recover, require_alone
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import remove_tree
 from ralph_hooks.workspace.restore import Restored, restore
@@ -30,12 +30,12 @@ class Snapshot(NamedTuple):
 
 def snapshots_of(store: Store, loop: Loop) -> list[Snapshot]:
     """Those that are still there, oldest first."""
-    snapshots = Site(store, loop).snapshots
+    snapshots = Checkout(store, loop).snapshots
     kept = set(snapshots.kept(loop.id))
     # A start can be killed after it has kept its snapshot and before the store knows.
     found = [Snapshot("0", loop.base or snapshots.kept_tree(loop.id, "0"), loop.created, "before the loop")]
     for done in store.iterations(loop.id, 1):
-        why = f"after iteration {done.number}: {lines.result(done)}"
+        why = f"after iteration {done.number}: {messages.result(done)}"
         found.append(Snapshot(str(done.number), done.after, done.ended, why))
     found += [Snapshot(*(save[key] for key in Snapshot._fields)) for save in store.note(loop.id, "saves") or []]
     return sorted((snapshot for snapshot in found if snapshot.name in kept), key=lambda snapshot: snapshot.at)
@@ -56,17 +56,17 @@ def require_stopped(store: Store, loop: Loop) -> None:
 
 def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]:
     """Returns what was restored, and the name of the snapshot that undoes it."""
-    site, undo = Site(store, loop), list[str]()
-    site.project.mkdir(parents=True, exist_ok=True)
-    with site.snapshots.exclusive(10):
+    checkout, undo = Checkout(store, loop), list[str]()
+    checkout.project.mkdir(parents=True, exist_ok=True)
+    with checkout.snapshots.exclusive(10):
         require_stopped(store, store.find(loop.id) or loop)
     if loop.state == "paused":
         end_survivors(store, loop)
-    recover(store, site.project, patience=10)
+    recover(store, checkout.project, patience=10)
     why = f"before the rollback to {target.name}"
-    result = restore(site.snapshots, target.tree, lambda tree: undo.append(site.save(tree, why)))
+    result = restore(checkout.snapshots, target.tree, lambda tree: undo.append(checkout.save(tree, why)))
     if loop.settings.plan in result.changed:
-        ticks.rolled_back(store, loop)
+        plan_review.rolled_back(store, loop)
     store.log(loop, [Event("rollback", f"Rolled back to snapshot {target.name}; snapshot {undo[0]} undoes that.")])
     return result, undo[0]
 

@@ -6,18 +6,18 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from ralph_hooks.core import lifecycle, lines, planning, rules
+from ralph_hooks.core import lifecycle, messages, planning, rules
 from ralph_hooks.core.errors import StoreError, UsageError
 from ralph_hooks.core.evidence import Evidence, Ticks, proves_done
 from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop, Turn
 from ralph_hooks.core.rules import Step
 from ralph_hooks.core.signals import Signals
 from ralph_hooks.core.text import listed, one_line
-from ralph_hooks.engine import discipline, guarding, history, ticks, trust
+from ralph_hooks.engine import discipline, guarding, history, plan_review, trust
+from ralph_hooks.engine.checkout import Checkout, end_survivors, neighbours, recover, require_alone
 from ralph_hooks.engine.control import Owner, stop, update
-from ralph_hooks.engine.drafting import Draft
-from ralph_hooks.engine.judging import fingerprint
-from ralph_hooks.engine.site import Site, end_survivors, neighbours, recover, require_alone
+from ralph_hooks.engine.new_loop import Draft
+from ralph_hooks.engine.turn import fingerprint
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.workspace import clean, commits
@@ -29,24 +29,24 @@ _MOST_ARTEFACTS = 2000
 
 
 def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None) -> Step:
-    loop, site = draft.loop, Site(store, draft.loop)
-    trust.require(store, site.project, draft.approvals, loop.settings.trust, ask)
-    for last in store.loops(site.project, 1):
+    loop, checkout = draft.loop, Checkout(store, draft.loop)
+    trust.require(store, checkout.project, draft.approvals, loop.settings.trust, ask)
+    for last in store.loops(checkout.project, 1):
         if last.state == "paused" and last.driver == RUNNER:
             end_survivors(store, last)
-    recover(store, site.project)
+    recover(store, checkout.project)
     for name in () if loop.parent else ("parallel", "commit", "backup"):
         if getattr(loop.settings, name):
-            commits.require_ready(site.project, f"--{name}", clean=name != "backup")
-    history.apply_retention(store, site.project)
+            commits.require_ready(checkout.project, f"--{name}", clean=name != "backup")
+    history.apply_retention(store, checkout.project)
     with store.transaction():
         loop = store.save(_taken(store, loop, owner))
         if draft.plan:
-            ticks.remember(store, loop.id, draft.plan)
-    site = Site(store, loop, owner.should_stop)
-    site.events += [Event("warning", notice) for notice in draft.config.notices]
+            plan_review.remember(store, loop.id, draft.plan)
+    checkout = Checkout(store, loop, owner.should_stop)
+    checkout.events += [Event("warning", notice) for notice in draft.config.notices]
     try:
-        return _open(site)
+        return _open(checkout)
     except UsageError:
         store.delete(loop.id)  # a mistake starts no loop
         raise
@@ -63,26 +63,28 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, a
         loop = _taken(store, lifecycle.resumed(now._replace(driver=owner.driver), changes, time.time()), owner)
         return Step(loop, rules.breaker_events(now.breaker, loop.breaker))
 
-    site = Site(store, loop)
-    if not site.project.is_dir():
-        raise UsageError(f"The folder {site.project} has been moved or deleted. Put it back, or start a new loop.")
+    checkout = Checkout(store, loop)
+    if not checkout.project.is_dir():
+        raise UsageError(f"The folder {checkout.project} has been moved or deleted. Put it back, or start a new loop.")
     if loop.settings.commit and loop.settled and not (loop.parent or loop.settings.parallel):
-        theirs = site.snapshots.differences(loop.tree, site.take()).keys() & commits.pending(site.project)[0]
+        theirs = (
+            checkout.snapshots.differences(loop.tree, checkout.take()).keys() & commits.pending(checkout.project)[0]
+        )
         if theirs:
             raise UsageError(
                 f"--commit would take your changes to {listed(sorted(theirs))}. Commit or stash them first."
             )
     amended = None
-    if loop.settled and (found := ticks.as_it_is_now(store, loop)):
-        amended, checks = ticks.with_amended_checks(*found)
-        trust.require(store, site.project, trust.plan_checks(checks), bool(changes.get("trust")), ask)
+    if loop.settled and (found := plan_review.as_it_is_now(store, loop)):
+        amended, checks = plan_review.with_amended_checks(*found)
+        trust.require(store, checkout.project, trust.plan_checks(checks), bool(changes.get("trust")), ask)
     with store.transaction():
         loop = update(store, loop.id, revived).loop
         if amended:
-            ticks.remember(store, loop.id, amended)
+            plan_review.remember(store, loop.id, amended)
     end_survivors(store, loop)
-    recover(store, site.project, patience=60)
-    return _open(Site(store, loop, owner.should_stop))
+    recover(store, checkout.project, patience=60)
+    return _open(Checkout(store, loop, owner.should_stop))
 
 
 def _taken(store: Store, loop: Loop, owner: Owner) -> Loop:
@@ -108,68 +110,68 @@ def _taken(store: Store, loop: Loop, owner: Owner) -> Loop:
     return loop._replace(driver=owner.driver, owner=owner.name, process=owner.process)
 
 
-def _open(site: Site) -> Step:
+def _open(checkout: Checkout) -> Step:
     try:
-        return _survey(site)
+        return _survey(checkout)
     except Interrupted:
-        return Step(stop(site.store, site.loop.id, "cancelled", "Interrupted during a check"))
+        return Step(stop(checkout.store, checkout.loop.id, "cancelled", "Interrupted during a check"))
     except (UsageError, StoreError) as error:
-        if not site.loop.epoch or isinstance(error, StoreError):
+        if not checkout.loop.epoch or isinstance(error, StoreError):
             raise
-        return Step(stop(site.store, site.loop.id, "failed", str(error)))
+        return Step(stop(checkout.store, checkout.loop.id, "failed", str(error)))
     except Exception as error:
-        return Step(stop(site.store, site.loop.id, "failed", describe(error)))
+        return Step(stop(checkout.store, checkout.loop.id, "failed", describe(error)))
 
 
-def _first_snapshot(site: Site) -> str:
+def _first_snapshot(checkout: Checkout) -> str:
     try:
-        protect = site.loop.settings.protect  # the guard can only see what snapshots hold, ignored or not
-        protected = [path for path in clean.matching(site.project, protect) if path[-1] != "/"] if protect else []
-        return site.snapshots.take(protected, afresh=True)
+        protect = checkout.loop.settings.protect  # the guard can only see what snapshots hold, ignored or not
+        protected = [path for path in clean.matching(checkout.project, protect) if path[-1] != "/"] if protect else []
+        return checkout.snapshots.take(protected, afresh=True)
     except (GitMissing, TooManyFiles) as error:
-        if site.loop.base:
+        if checkout.loop.base:
             raise
-        if option := discipline.rewriting_option(site.loop):
+        if option := discipline.rewriting_option(checkout.loop):
             raise UsageError(f"{option} needs snapshots. {error}") from None
-        site.tell("warning", f"Every file is unprotected: no snapshots, test guard or stall detection. {error}")
+        checkout.tell("warning", f"Every file is unprotected: no snapshots, test guard or stall detection. {error}")
         return ""
 
 
-def _survey(site: Site) -> Step:
-    store, loop, settings = site.store, site.loop, site.loop.settings
+def _survey(checkout: Checkout) -> Step:
+    store, loop, settings = checkout.store, checkout.loop, checkout.loop.settings
     first = not store.iterations(loop.id, 0, 1)
-    found = _first_snapshot(site) if first or loop.base else ""
-    site.warn_of_unprotected()
+    found = _first_snapshot(checkout) if first or loop.base else ""
+    checkout.warn_of_unprotected()
     if not loop.base:
-        site.keep(0, found)  # before the checks, which may rewrite files too
-        site.loop = loop = update(store, loop.id, lambda now: now._replace(base=found, tree=found)).loop
+        checkout.keep(0, found)  # before the checks, which may rewrite files too
+        checkout.loop = loop = update(store, loop.id, lambda now: now._replace(base=found, tree=found)).loop
     elif found != loop.tree:
-        site.save(found, f"when resumed after iteration {loop.finished}")
-    guard_base = guarding.rebased(site, found)
+        checkout.save(found, f"when resumed after iteration {loop.finished}")
+    guard_base = guarding.rebased(checkout, found)
     if first and not loop.parent:
-        guarding.warn_at_start(site)
-    review = ticks.PlanReview(site) if settings.plan and (first or not settings.parallel) else None
+        guarding.warn_at_start(checkout)
+    review = plan_review.PlanReview(checkout) if settings.plan and (first or not settings.parallel) else None
     if review:
         review.follow()
-        site.events += [Event("task", note) for note in review.notes]
+        checkout.events += [Event("task", note) for note in review.notes]
 
-    checks = site.shell.run_all(settings.verify)
+    checks = checkout.shell.run_all(settings.verify)
     for check in checks if first and not loop.parent else ():  # in a worker, that may be the fault to mend
         _require_started(check)
     # An iteration that was cut short may have left ticks behind.
     judged = review.judge(checks, Signals()) if review else None
-    tree = site.take() if checks or review else found
+    tree = checkout.take() if checks or review else found
     if tree != found:
-        site.snapshots.keep(loop.id, f"start-{loop.epoch}", tree)
-    discipline.note_existing_litter(site)
+        checkout.snapshots.keep(loop.id, f"start-{loop.epoch}", tree)
+    discipline.note_existing_litter(checkout)
     if first:
-        created = [path for path, status in site.snapshots.differences(found, tree).items() if status == "A"]
+        created = [path for path, status in checkout.snapshots.differences(found, tree).items() if status == "A"]
         passed = bool(checks) and all(check.passed for check in checks)
         loop = loop._replace(artefacts=tuple(created[:_MOST_ARTEFACTS]), passed_before=passed)
-    mark = fingerprint(site, loop, tree)
+    mark = fingerprint(checkout, loop, tree)
 
     def opened(now: Loop) -> Step:
-        now = lifecycle.accounted(now, time.time())._replace(
+        now = lifecycle.add_time(now, time.time())._replace(
             tree=tree,
             checks=checks,
             settled=False,
@@ -184,16 +186,16 @@ def _survey(site: Site) -> Step:
             now = now._replace(booked=(now.seconds, 0, 0))
         if review and judged:
             review.record()
-            now = _planned(now._replace(plan=planning.renamed(now.plan, review.renamed)), judged, first, site)
-        begun = Event("resume" if now.epoch else "start", lines.started(now))
-        return Step(lifecycle.awake(now, now.updated), (begun, *site.events))
+            now = _planned(now._replace(plan=planning.renamed(now.plan, review.renamed)), judged, first, checkout)
+        begun = Event("resume" if now.epoch else "start", messages.started(now))
+        return Step(lifecycle.awake(now, now.updated), (begun, *checkout.events))
 
     return update(store, loop.id, opened)
 
 
-def _planned(loop: Loop, judged: Ticks, first: bool, site: Site) -> Loop:
+def _planned(loop: Loop, judged: Ticks, first: bool, checkout: Checkout) -> Loop:
     evidence = Evidence(Turn(), Signals(), loop.updated, loop.checks, ticks=judged)
-    loop = planning.advance(loop, evidence, site.events)
+    loop = planning.advance(loop, evidence, checkout.events)
     # Only at the very start, when no test can have changed, is a finished plan done without an iteration.
     if first and proves_done(loop, evidence):
         return rules.finish(loop, evidence)

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ralph_hooks.core import lines, prompt, signals
+from ralph_hooks.core import messages, prompt, signals
 from ralph_hooks.core.model import Fault, Loop, Turn
 from ralph_hooks.core.prompt import LONGEST_TASK
 from ralph_hooks.core.text import one_line
@@ -109,7 +109,7 @@ class Claude:
             self.conversation.arm(loop, lines=reply.lines)  # to be shown again after the clear
             return reply, ORDER + json.dumps({"hold": True})
         if len(first := prompt.build(loop)) <= _LONGEST_CONTEXT:
-            return reply._replace(lines=(*reply.lines, _KEPT, f"Ralph: {lines.begins(loop)}")), first
+            return reply._replace(lines=(*reply.lines, _KEPT, f"Ralph: {messages.begins(loop)}")), first
         self.conversation.arm(loop, held=True)
         return reply._replace(lines=(*reply.lines, _KEPT)), "Ralph sends the task next. For now, reply only: ready"
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ralph_hooks import engine
-from ralph_hooks.core import lines
+from ralph_hooks.core import messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.rules import Step
@@ -107,14 +107,14 @@ def _cancel(conversation: Conversation, loop_id: str) -> Reply:
     loop = engine.cancel(conversation.store, loop.id)
     if own and own.id == loop.id:
         return conversation.over(engine.settle(conversation.store, loop))._replace(refuse=True)
-    return Reply((lines.ending(loop),), refuse=True)
+    return Reply((messages.ending(loop),), refuse=True)
 
 
 def _status(conversation: Conversation) -> str:
     recovered = engine.recover(conversation.store, conversation.project)
     loops = conversation.store.loops(conversation.project, _STATUS_SHOWN)
     heading = "Ralph's loops here, newest first:" if loops else "Ralph: no loop has run here. /ralph:help says how."
-    return "\n".join(filter(None, [heading, *map(lines.status, loops), recovered]))
+    return "\n".join(filter(None, [heading, *map(messages.status, loops), recovered]))
 
 
 def help_text() -> str:

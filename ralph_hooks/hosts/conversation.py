@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ralph_hooks import engine
-from ralph_hooks.core import lifecycle, lines, rules
+from ralph_hooks.core import lifecycle, messages, rules
 from ralph_hooks.core.model import Loop, State, Turn
 from ralph_hooks.core.rules import Step
 from ralph_hooks.core.text import visible
@@ -80,7 +80,7 @@ class Conversation:
 
     def over(self, loop: Loop) -> Reply:
         self.marker.remove()
-        return Reply((lines.ending(loop),), over=True)
+        return Reply((messages.ending(loop),), over=True)
 
     def stop(self, loop: Loop, state: State, cause: str) -> Reply:
         return self.over(engine.settle(self.store, engine.stop(self.store, loop.id, state, cause)))
@@ -89,7 +89,7 @@ class Conversation:
         """Spending is recorded before the checks run, since the hook may be killed during one."""
         if not (spent.tokens or spent.cost_usd):
             return loop
-        return engine.update(self.store, loop.id, lambda now: lifecycle.charged(now, spent, time.time())).loop
+        return engine.update(self.store, loop.id, lambda now: lifecycle.add_spending(now, spent, time.time())).loop
 
     def charge_transcripts(
         self, loop: Loop, files: list[Path], needle: bytes, usage: Callable[[transcripts.Record], tuple[str, int]]
@@ -99,7 +99,7 @@ class Conversation:
         def charged(now: Loop) -> Loop:
             exact = bool(now.settings.max_tokens)
             count = transcripts.count_tokens(files, now.scratch.get("cursors", {}), needle, usage, exact)
-            now = lifecycle.charged(now, Turn(tokens=count.tokens), time.time())
+            now = lifecycle.add_spending(now, Turn(tokens=count.tokens), time.time())
             return now._replace(scratch={**now.scratch, "cursors": count.cursors})
 
         return engine.update(self.store, loop.id, charged).loop
@@ -127,7 +127,7 @@ class Conversation:
             return Reply((*_news(step), *self.over(loop).lines), over=True)
         if step.context == "stale":
             return Reply()
-        return Reply((*_news(step), f"Ralph: {lines.begins(loop)}"), loop=loop, clear=step.context == "cleared")
+        return Reply((*_news(step), f"Ralph: {messages.begins(loop)}"), loop=loop, clear=step.context == "cleared")
 
 
 def _news(step: Step) -> tuple[str, ...]:

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Literal
 
 from ralph_hooks import engine
-from ralph_hooks.core import feedback, lifecycle, lines, prompt
+from ralph_hooks.core import feedback, lifecycle, messages, prompt
 from ralph_hooks.core.model import Event, Fault, Loop, Turn
 from ralph_hooks.core.rules import Step
-from ralph_hooks.engine.site import mark_of
+from ralph_hooks.engine.checkout import mark_of
 from ralph_hooks.runner import call, pacing, sessions
 from ralph_hooks.runner.agents import Agent
 from ralph_hooks.runner.reporting import Reporter
@@ -76,7 +76,7 @@ class Driver:
 
     def _turn(self, loop: Loop, ticket: int) -> Loop:
         store, settings, project = self.store, loop.settings, Path(loop.project)
-        self.reporter.tell(loop, [Event("begin", f"Starting {lines.begins(loop)}")])
+        self.reporter.tell(loop, [Event("begin", f"Starting {messages.begins(loop)}")])
         if not project.is_dir():
             return self._told(engine.end_iteration(store, loop, Turn()))  # which says so
         continues = settings.continuity and self.agent.resumes and not loop.parent
@@ -109,8 +109,8 @@ class Driver:
 
     def _summarise(self, loop: Loop) -> None:
         done = self.store.iterations(loop.id, loop.finished, 1)[0]
-        spent = lines.spent(done.tokens, done.cost_usd, done.seconds)
-        text = f"Iteration {done.number}: {lines.result(done)} ({spent})"
+        spent = messages.spent(done.tokens, done.cost_usd, done.seconds)
+        text = f"Iteration {done.number}: {messages.result(done)} ({spent})"
         details = feedback.failures(done.checks) if loop.settings.verbose else []
         self.reporter.tell(loop, [Event("iteration", text), *(Event("detail", detail) for detail in details)])
 
@@ -142,7 +142,7 @@ class _Watch:
         now = time.monotonic()
         if now - self.beat > (1 if self.so_far != self.recorded else _HEARTBEAT):
             spent = self.unrecorded(self.so_far)
-            engine.update(self.store, self.loop.id, lambda loop: lifecycle.charged(loop, spent, time.time()))
+            engine.update(self.store, self.loop.id, lambda loop: lifecycle.add_spending(loop, spent, time.time()))
             self.beat, self.recorded = now, self.so_far
         if now - self.looked > POLL / 2:
             epoch, self.looked = self.loop.epoch, now

@@ -47,13 +47,13 @@ def recognise(error: str, status: int | None = None) -> Fault | None:
     if line := _line_with(_LIMIT, lines):
         return Fault("limit", line, retry_at)
     if line := _line_with(_THROTTLED, lines):
-        return Fault("limit", line, retry_at) if retry_at else Fault("passing", line)
+        return Fault("limit", line, retry_at) if retry_at else Fault("transient", line)
     if line := _line_with(_PASSING, lines):
-        return Fault("passing", line)
+        return Fault("transient", line)
     if status in (401, 402):
         return Fault("account", shorten(text, _SIZE))
     if status and (status in (408, 429) or status >= 500):
-        return Fault("passing", shorten(text, _SIZE))
+        return Fault("transient", shorten(text, _SIZE))
     return None
 
 

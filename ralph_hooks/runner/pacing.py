@@ -55,8 +55,8 @@ def _within_shared_limits(store: Store, worker: Loop, now: float) -> Loop:
         for other in store.active()
         if other.parent == run.id and other.id != worker.id
     )
-    run = lifecycle.accounted(run, now)._replace(finished=run.finished + under_way)
-    run = lifecycle.within_limits(run, now)
+    run = lifecycle.add_time(run, now)._replace(finished=run.finished + under_way)
+    run = lifecycle.enforce_limits(run, now)
     return worker if run.active else lifecycle.ended(worker, run.state, run.reason)
 
 

@@ -60,7 +60,7 @@ def _run(
     project, settings = Path(loop.project), loop.settings
     with _holding(store, project), _interruptible() as interrupt:
         if settings.parallel:
-            from ralph_hooks.runner.parallel import Team, choose_agents
+            from ralph_hooks.runner.parallel import Scheduler, choose_agents
 
             crew = choose_agents(project, settings, tasks)
         else:
@@ -81,7 +81,7 @@ def _run(
             store.log(loop, warnings)
             reporter.tell(loop, (*step.events, *warnings))
             if settings.parallel:
-                loop = Team(store, loop, owner, crew, reporter).lead() if loop.active else loop
+                loop = Scheduler(store, loop, owner, crew, reporter).lead() if loop.active else loop
             else:
                 loop = Driver(store, crew["", ""], reporter, interrupt.is_set).drive(loop)
         except Exception as error:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ralph_hooks.core import lifecycle, lines
+from ralph_hooks.core import lifecycle, messages
 from ralph_hooks.core.model import EXIT_CODES, Event, Loop
 from ralph_hooks.core.text import duration, one_line, visible
 from ralph_hooks.views import keyboard
@@ -91,9 +91,9 @@ class Console:
         if self._waits > now and not doing:
             key = "; any key tries now" if self._keys.is_open else ""
             doing = f"waiting {duration(round(self._waits - now))}{key}"
-        spent = lines.spent(loop.tokens, loop.cost_usd, round(lifecycle.accounted(loop, now).seconds))
+        spent = messages.spent(loop.tokens, loop.cost_usd, round(lifecycle.add_time(loop, now).seconds))
         plan = f"{loop.plan.done}/{loop.plan.total} tasks" if loop.settings.plan else ""
-        line = " · ".join(filter(None, [lines.position(loop), plan, spent, one_line(doing)]))
+        line = " · ".join(filter(None, [messages.position(loop), plan, spent, one_line(doing)]))
         with suppress(OSError):
             self._live.update(Text(line, style="bold", no_wrap=True, overflow="ellipsis"), refresh=True)
 
@@ -114,8 +114,8 @@ class Console:
 
             self._print(RunEnd.of(loop, workers).model_copy(update={"exit_code": exit_code(loop)}).as_json())
         else:
-            self._print(f"\n{lines.ending(loop)}", "green" if loop.state == "done" else "yellow")
-            self._print(f"Spent:   {lines.spent(loop.tokens, loop.cost_usd, loop.seconds)}")
+            self._print(f"\n{messages.ending(loop)}", "green" if loop.state == "done" else "yellow")
+            self._print(f"Spent:   {messages.spent(loop.tokens, loop.cost_usd, loop.seconds)}")
             self._print("Inspect: ralph report, ralph diff, ralph logs")
             if loop.state != "done":
                 self._print(f"Resume:  ralph resume {loop.id}")

@@ -10,7 +10,7 @@ from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Iteration, Loop
 from ralph_hooks.core.text import one_line
 from ralph_hooks.store import Store
-from ralph_hooks.views import words
+from ralph_hooks.views import labels
 from ralph_hooks.workspace.snapshots import Snapshots
 
 _ROUTINE = ("start", "resume", "task", "steer", "end")  # of a worker's events, those that its run tells better
@@ -23,7 +23,7 @@ class Row(NamedTuple):
 
     @property
     def task(self) -> str:
-        return words.headline(self.loop) if self.loop.parent else one_line(self.iteration.task)
+        return labels.headline(self.loop) if self.loop.parent else one_line(self.iteration.task)
 
 
 class History:
@@ -83,7 +83,7 @@ class History:
     def source(self, loop: Loop, event: Event) -> str:
         """Where an event happened."""
         if loop.id != self.loop.id:
-            return words.headline(loop, 60)
+            return labels.headline(loop, 60)
         return f"Iteration {event.iteration}" if event.iteration and not loop.settings.parallel else ""
 
 

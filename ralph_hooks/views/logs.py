@@ -5,13 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 
-from ralph_hooks.core import lines
+from ralph_hooks.core import messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner.pacing import checkout
 from ralph_hooks.store import Store
-from ralph_hooks.views import words
+from ralph_hooks.views import labels
 from ralph_hooks.views.history import History, Row
 from ralph_hooks.views.status import moment
 from ralph_hooks.views.tail import Tail, live_log
@@ -41,16 +41,16 @@ def story(store: Store, loop: Loop, follow: bool) -> Iterator[str]:
 def _since(past: History, rows: int, events: int, replies: bool) -> Iterator[str]:
     told = [(row.iteration.ended, _row(row, replies)) for row in past.rows[rows:] if row.number]
     for loop, event in past.events[events:]:
-        source = f"{words.headline(loop, 40)}: " if loop.id != past.loop.id else ""
-        told.append((event.at, f"{source}{words.event(event).text}\n"))
+        source = f"{labels.headline(loop, 40)}: " if loop.id != past.loop.id else ""
+        told.append((event.at, f"{source}{labels.event(event).text}\n"))
     for at, text in sorted(told, key=lambda pair: pair[0]):
         yield f"{moment(at)}  {text}"
 
 
 def _row(row: Row, reply: bool) -> str:
     done = row.iteration
-    spent = lines.spent(done.tokens, done.cost_usd, round(done.seconds, 1))
-    text = f"Iteration {row.number}{f' ({row.task})' if row.task else ''}: {lines.result(done)}; {spent}\n"
+    spent = messages.spent(done.tokens, done.cost_usd, round(done.seconds, 1))
+    text = f"Iteration {row.number}{f' ({row.task})' if row.task else ''}: {messages.result(done)}; {spent}\n"
     return text + "".join(f"    {line}\n" for line in done.reply.strip().split("\n") if reply and done.reply)
 
 
@@ -78,7 +78,7 @@ def iteration(store: Store, loop: Loop, number: int, follow: bool) -> Iterator[s
     if row:
         yield from () if logged or not number else [_row(row, reply=True)]
         for check in row.iteration.checks:
-            yield f"\n$ {one_line(check.command, 300)}  ({words.check(check).text})\n"
+            yield f"\n$ {one_line(check.command, 300)}  ({labels.check(check).text})\n"
             yield check.output.rstrip("\n") + "\n" if check.output else ""
     elif not logged:
         yield f"Iteration {number} has logged nothing yet.\n"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from ralph_hooks.core.lifecycle import accounted
+from ralph_hooks.core.lifecycle import add_time
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import duration, plural
 
@@ -27,7 +27,7 @@ class Stats(BaseModel):
 
 
 def total(loops: Sequence[Loop], now: float) -> Stats:
-    loops = [accounted(loop, now) for loop in loops]
+    loops = [add_time(loop, now) for loop in loops]
     costs = [loop.cost_usd for loop in loops if loop.cost_usd is not None]
     return Stats(
         loops=len(loops),

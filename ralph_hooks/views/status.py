@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ralph_hooks.core import lines
+from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import sessions
@@ -22,7 +22,7 @@ def moment(at: float) -> str:
 def workers(loops: Sequence[Loop]) -> Iterator[str]:
     ended = [loop for loop in loops if not loop.active][-_SHOWN:]
     for loop in (*ended, *(loop for loop in loops if loop.active)):
-        yield f"    worker {loop.id}  {loop.state}, {lines.position(loop)}: {one_line(loop.plan.focus, 60)}"
+        yield f"    worker {loop.id}  {loop.state}, {messages.position(loop)}: {one_line(loop.plan.focus, 60)}"
 
 
 def conversation(store: Store, project: Path) -> Iterator[str]:

@@ -6,9 +6,9 @@ from rich.text import Text
 
 from ralph_hooks.core.model import Check
 from ralph_hooks.core.text import duration, one_line, visible
-from ralph_hooks.views import words
+from ralph_hooks.views import labels
 from ralph_hooks.views.history import Row
-from ralph_hooks.views.words import COLOURS, Said
+from ralph_hooks.views.labels import COLOURS, Said
 
 COLUMNS = ("#", "Outcome", "Changes", "Checks", "Tokens", "Time", "Task")
 NUMERIC = ("#", "Tokens", "Time")
@@ -31,31 +31,31 @@ def marked(said: Said) -> Text:
 
 
 def sentence(text: str) -> Text:
-    pieces = words.spans(visible(text))
+    pieces = labels.spans(visible(text))
     return Text.assemble(*((f"`{piece}`", "bold") if command else piece for piece, command in pieces))
 
 
 def diff(text: str) -> Text:
-    return Text("\n").join(Text(run, _DIFF[kind]) for kind, run in words.diff_runs(text))
+    return Text("\n").join(Text(run, _DIFF[kind]) for kind, run in labels.diff_runs(text))
 
 
 def check(result: Check) -> Text:
-    said = words.check(result)
+    said = labels.check(result)
     return Text.assemble(marked(said._replace(text=one_line(result.command, 300))), (f"  {said.text}", "dim"))
 
 
 def cells(row: Row) -> list[Text]:
     """One for each of COLUMNS."""
     iteration = row.iteration
-    changes = line(words.changes(iteration))
+    changes = line(labels.changes(iteration))
     changes.highlight_regex(r"\+\d+", "green")
     changes.highlight_regex(r"-\d+", "red")
-    spent = (words.tokens(iteration.tokens), duration(round(iteration.seconds, 1)) if row.number else words.NOTHING)
+    spent = (labels.tokens(iteration.tokens), duration(round(iteration.seconds, 1)) if row.number else labels.NOTHING)
     return [
         Text(str(row.number), justify="right"),
-        marked(words.outcome(iteration)),
+        marked(labels.outcome(iteration)),
         changes,
-        marked(words.checks(iteration.checks)),
+        marked(labels.checks(iteration.checks)),
         *(Text(text, justify="right") for text in spent),
         line(row.task),
     ]

@@ -6,7 +6,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ralph_hooks.workspace import guarded, layout
+from ralph_hooks.workspace import layout
+from ralph_hooks.workspace.guard import test_files
 
 
 def matching(project: Path, globs: Sequence[str]) -> list[str]:
@@ -23,5 +24,5 @@ def matching(project: Path, globs: Sequence[str]) -> list[str]:
         if not subfolders and not names:
             found.append(f"{Path(folder).relative_to(project).as_posix()}/")
         paths = (Path(folder, name).relative_to(project).as_posix() for name in names if name != ".git")
-        found += [path for path in paths if guarded.matches(path, globs)]
+        found += [path for path in paths if test_files.matches(path, globs)]
     return sorted(found)

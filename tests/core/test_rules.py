@@ -121,7 +121,7 @@ def test_a_usage_limit_waits_uses_no_iteration_and_respects_until():
 def test_passing_errors_back_off_and_at_last_open_the_breaker():
     loop, waits = new(), []
     while loop.active:
-        loop = after(lifecycle.awake(loop, 0), fault=Fault("passing", "529"))
+        loop = after(lifecycle.awake(loop, 0), fault=Fault("transient", "529"))
         waits.append(loop.wake_at)
     assert (waits, loop.state, loop.finished) == ([2, 8, 32, 128, 0], "stalled", 0)
 

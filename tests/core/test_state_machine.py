@@ -130,7 +130,7 @@ class Core(RuleBasedStateMachine):
 
     @precondition(takes_a_turn)
     @rule(
-        kind=st.sampled_from(["limit", "passing", "account", "error", "timeout"]),
+        kind=st.sampled_from(["limit", "transient", "account", "error", "timeout"]),
         retry=st.sampled_from([None, -10, 60, 90_000]),
         spent=SPENDING,
     )
@@ -149,7 +149,7 @@ class Core(RuleBasedStateMachine):
     @rule(spent=SPENDING)
     def turn_that_waits_for_a_job(self, spent):
         self.spend(spent)
-        self.become(rules.extra_turn(lifecycle.charged(self.loop, spent, self.now), self.now).loop)
+        self.become(rules.extra_turn(lifecycle.add_spending(self.loop, spent, self.now), self.now).loop)
 
     @rule(seconds=st.sampled_from([1, 60, 4000, -4000]))
     def wake(self, seconds):

@@ -1,4 +1,4 @@
-"""Choosing an agent, and what it is told. tests/hosts/test_agents.py shows that the real ones obey."""
+"""Choosing an agent, and what it is told. tests/real_hosts/test_agents.py shows that the real ones obey."""
 
 import os
 import re

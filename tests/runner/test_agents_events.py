@@ -144,5 +144,5 @@ def test_retries_that_cannot_help_are_not_waited_for(play):
 
 def test_a_timeout_spent_only_on_retries_is_a_passing_fault(play):
     options = {"then": HANG, "settings": {"timeout": 0.5}}
-    assert play("claude", retry("overloaded", 529), **options).turn.fault.kind == "passing"
+    assert play("claude", retry("overloaded", 529), **options).turn.fault.kind == "transient"
     assert play("claude", said("a", input_tokens=1), retry("overloaded", 529), **options).turn.fault.kind == "timeout"

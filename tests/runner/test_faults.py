@@ -26,7 +26,7 @@ KINDS = {
         "Reconnecting... 1/5 (unexpected status 401 Unauthorized: no)",
         "insufficient_quota: You exceeded your current quota",
     ],
-    "passing": [
+    "transient": [
         "Repeated 529 Overloaded errors",
         "No capacity available",
         "API Error: 500 oops",
@@ -53,7 +53,7 @@ def test_a_limit_carries_its_time_from_any_line():
     assert fault.retry_at == pytest.approx(time.time() + 3600, abs=60)
 
 
-@pytest.mark.parametrize(("status", "kind"), [(401, "account"), (429, "passing"), (529, "passing"), (400, "error")])
+@pytest.mark.parametrize(("status", "kind"), [(401, "account"), (429, "transient"), (529, "transient"), (400, "error")])
 def test_a_status_decides_when_the_words_do_not(status, kind):
     assert classify("no", status).kind == kind
 

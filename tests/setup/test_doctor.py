@@ -1,4 +1,4 @@
-"""`ralph doctor`, and failing installs, with stand-ins for the hosts. tests/hosts/test_install.py has the real ones."""
+"""`ralph doctor`, and failing installs, with stand-ins for the hosts. tests/real_hosts has the real ones."""
 
 import json
 import os

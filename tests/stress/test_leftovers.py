@@ -9,7 +9,7 @@ import pytest
 from ralph_hooks import engine
 from ralph_hooks.core.errors import StoreError
 from ralph_hooks.engine import history, starting
-from ralph_hooks.workspace import swap
+from ralph_hooks.workspace.guard import swap
 from ralph_hooks.workspace.snapshots import Snapshots
 from tests.rig.scripted import Hand, put
 

@@ -31,7 +31,7 @@ def ended(run: Loop, tasks: Sequence[Task], checks: Sequence[Check], guard: Guar
     if run.active and proves_done(run, evidence):
         return rules.finish(run, evidence)
     run = planning.stuck(run._replace(plan=planning.positioned(run.plan, tasks)), tasks) or run
-    run = lifecycle.within_limits(run, run.updated)
+    run = lifecycle.enforce_limits(run, run.updated)
     return lifecycle.ended(run, *halt) if halt else lifecycle.stopped(run, "paused", "The run stopped")
 
 

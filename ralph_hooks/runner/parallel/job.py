@@ -7,14 +7,14 @@ import time
 from dataclasses import dataclass, replace
 
 from ralph_hooks import engine, plans
-from ralph_hooks.core import feedback, lines, planning
+from ralph_hooks.core import feedback, messages, planning
 from ralph_hooks.core.config import Config
 from ralph_hooks.core.model import Event, Loop, PlanState
 from ralph_hooks.core.rules import Step
 from ralph_hooks.core.settings import SETTINGS, Settings
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import decode, listed, one_line
-from ralph_hooks.engine import ticks
+from ralph_hooks.engine import plan_review
 from ralph_hooks.runner.agents import Agent
 from ralph_hooks.runner.driver import Driver
 from ralph_hooks.runner.parallel import worktree
@@ -177,12 +177,15 @@ class _Attempt:
         store.set_note(self.run.id, self.key, began)
         commit, secrets = self._commit("" if worker.state == "done" else "unfinished")
         if secrets:
-            events = [Event("warning", lines.secrets_left_out(secrets))]
+            events = [Event("warning", messages.secrets_left_out(secrets))]
             store.log(worker, events)
             self.reporter.tell(worker, events)
         reply = "".join(done.reply for done in store.iterations(worker.id, worker.finished))
         notes = self.slot.notes + progress.added(began["progress"], self._progress())
-        conflicts, plan = tuple(sorted({*self.slot.conflicts, *began["conflicts"]})), ticks.known_plan(store, worker)
+        conflicts, plan = (
+            tuple(sorted({*self.slot.conflicts, *began["conflicts"]})),
+            plan_review.known_plan(store, worker),
+        )
         return Outcome(worker, commit, "", notes, conflicts, reply, plan, len(plan.tasks) - began["tasks"])
 
     def _progress(self) -> str:

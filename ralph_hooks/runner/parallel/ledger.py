@@ -11,8 +11,8 @@ from dataclasses import asdict, fields
 from ralph_hooks import plans
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import decode
-from ralph_hooks.engine import ticks
-from ralph_hooks.runner.parallel import carrying
+from ralph_hooks.engine import plan_review
+from ralph_hooks.runner.parallel import plan_merge
 from ralph_hooks.runner.parallel.job import Slot
 from ralph_hooks.runner.parallel.repository import INTEGRATION, Repository, is_ignored
 from ralph_hooks.runner.parallel.worktree import digest
@@ -26,7 +26,7 @@ _SAVED = ("branch", "start", "tip", "loose", "seen", "opened", "leaving")
 class Ledger:
     def __init__(self, store: Store, repository: Repository, run: Loop) -> None:
         self.store, self.repository, self.plan_name = store, repository, run.settings.plan
-        self.plan = self._stored_plan = ticks.known_plan(store, run)
+        self.plan = self._stored_plan = plan_review.known_plan(store, run)
         self.branch, self.start = repository.head()  # the user's, when the run began
         self.tip = self.start
         # Those of our two files that no commit can bring, so that they are written straight into the checkout.
@@ -47,7 +47,7 @@ class Ledger:
         with self.store.transaction():
             self.store.set_note(run_id, "ledger", {**{name: vars(self)[name] for name in _SAVED}, "slots": slots})
             if self.plan is not self._stored_plan:
-                ticks.remember(self.store, run_id, self.plan)
+                plan_review.remember(self.store, run_id, self.plan)
         self._stored_plan = self.plan
 
     def slot_for(self, task_id: str) -> Slot:
@@ -81,8 +81,8 @@ class Ledger:
         saved, plan = self.loose_file(self.plan_name), self.plan
         if saved is None or saved == plan.data or digest(saved) == self.seen:
             self.seen = digest(plan.data)
-        elif theirs := carrying.readable(plan, saved):
-            plan = carrying.ticked(theirs, carrying.done_in(theirs) | carrying.done_in(plan))
+        elif theirs := plan_merge.readable(plan, saved):
+            plan = plan_merge.ticked(theirs, plan_merge.done_in(theirs) | plan_merge.done_in(plan))
         else:
             return
         if saved != plan.data:
@@ -100,7 +100,7 @@ class Ledger:
     def adopt_edits(self) -> bool:
         """Take in the user's edits to a loose plan, and say if there were any. Only while no task is under way."""
         saved = self.loose_file(self.plan_name)
-        if digest(saved) == self.seen or not carrying.readable(self.plan, saved):
+        if digest(saved) == self.seen or not plan_merge.readable(self.plan, saved):
             return False
         self._follow(saved)
         self.seen = digest(saved)
@@ -108,6 +108,6 @@ class Ledger:
 
     def _follow(self, saved: bytes | None) -> None:
         plan, renamed, _ = plans.follow(self.plan, saved)
-        done = {renamed.get(name, name) for name in carrying.done_in(self.plan)}
-        self.plan = carrying.ticked(plan, done | carrying.done_in(plan))
+        done = {renamed.get(name, name) for name in plan_merge.done_in(self.plan)}
+        self.plan = plan_merge.ticked(plan, done | plan_merge.done_in(plan))
         self.slots = {renamed.get(name, name): slot for name, slot in self.slots.items()}

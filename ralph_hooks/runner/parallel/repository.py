@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Loop
-from ralph_hooks.runner.parallel import wreckage
+from ralph_hooks.runner.parallel import crash_recovery
 from ralph_hooks.system.files import remove_tree, write_atomic
 from ralph_hooks.workspace import commits, layout
 from ralph_hooks.workspace.git import Git, GitError, split, top_level
@@ -188,7 +188,7 @@ def forget(home: Path, run: Loop) -> list[str]:
     if run.active or not run.settings.parallel:
         return []
     if top_level(repository.project):
-        wreckage.clear(repository)
+        crash_recovery.clear(repository)
         branches = repository.git.text("for-each-ref", "--format=%(refname)", f"refs/heads/{repository.branch('')}")
         names = [branch.rpartition("/")[2] for branch in branches.split()]
         for name in {*names, *(path.name for path in repository.folder.glob("*") if path.is_dir())}:

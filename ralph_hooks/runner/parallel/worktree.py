@@ -12,7 +12,7 @@ from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.model import Check, Loop
 from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine.site import Site
+from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.runner.parallel.repository import git_in, is_ignored, resolve
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present
@@ -35,7 +35,7 @@ class Unprepared(RalphError):
 
 def shell_in(store: Store, run: Loop, project: Path, should_stop: Callable[[], bool]) -> Shell:
     """A mark of its own, since ending one command must not end those of other threads."""
-    shell = Site(store, run._replace(project=str(project), origin=run.project), should_stop).shell
+    shell = Checkout(store, run._replace(project=str(project), origin=run.project), should_stop).shell
     shell.mark += hashlib.sha1(bytes(project)).hexdigest()[:6]
     return shell
 

@@ -10,30 +10,30 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from ralph_hooks.core import lines
-from ralph_hooks.core.lifecycle import accounted
+from ralph_hooks.core import messages
+from ralph_hooks.core.lifecycle import add_time
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import duration, one_line, plural, visible
-from ralph_hooks.views import styled, words
+from ralph_hooks.views import labels, styled
 from ralph_hooks.views.history import Row
+from ralph_hooks.views.labels import Said, Tone
 from ralph_hooks.views.monitor.feed import Feed
 from ralph_hooks.views.styled import line
-from ralph_hooks.views.words import Said, Tone
 
 
 def header(loop: Loop, now: float) -> Group:
-    state, top = words.state(loop), Table.grid(expand=True, padding=(0, 1))
+    state, top = labels.state(loop), Table.grid(expand=True, padding=(0, 1))
     top.add_column(no_wrap=True)
     top.add_column(justify="right", ratio=1)
-    about = f"{loop.id} · {words.where(loop)} · {one_line(Path(loop.project).name, 40)}"
-    top.add_row(line(styled.badge(state), " ", lines.position(loop)), line((about, "dim")))
-    parts = [line((words.headline(loop), "bold"))]
+    about = f"{loop.id} · {labels.where(loop)} · {one_line(Path(loop.project).name, 40)}"
+    top.add_row(line(styled.badge(state), " ", messages.position(loop)), line((about, "dim")))
+    parts = [line((labels.headline(loop), "bold"))]
     if loop.state == "waiting":
         left = duration(max(0, math.ceil(loop.wake_at - now)))
-        parts.append(Text.assemble((f"Goes on in {left}", "bold"), f", at {words.clock(loop.wake_at)}. "))
+        parts.append(Text.assemble((f"Goes on in {left}", "bold"), f", at {labels.clock(loop.wake_at)}. "))
         parts[-1].append(visible(loop.reason))
     elif not loop.active or loop.pause_requested:
-        parts.append(styled.sentence(words.why(loop)))
+        parts.append(styled.sentence(labels.why(loop)))
     return Group(top, *parts)
 
 
@@ -76,8 +76,8 @@ def _tasks(feed: Feed) -> tuple[list[tuple[Said, str]], ...]:
             parked.append((Said(task.label, "warn"), "parked"))
         elif worker := workers.get(task.id):
             doing = {"running": f"iteration {worker.iteration}", "done": "to merge"}.get(worker.state, worker.state)
-            doing = f"waits until {words.clock(worker.wake_at)}" if worker.state == "waiting" else doing
-            now.append((Said(task.label, "busy" if worker.state == "done" else words.state(worker).tone), doing))
+            doing = f"waits until {labels.clock(worker.wake_at)}" if worker.state == "waiting" else doing
+            now.append((Said(task.label, "busy" if worker.state == "done" else labels.state(worker).tone), doing))
         elif task.id == current:
             now.append((Said(task.label, "busy"), ""))
         elif not task.cancelled:
@@ -110,23 +110,23 @@ def limits(feed: Feed, now: float) -> Table:
 
 
 def _budgets(feed: Feed, now: float) -> Iterator[tuple[str, str, str, float]]:
-    loop, settings, usage = accounted(feed.loop, now), feed.loop.settings, feed.usage
+    loop, settings, usage = add_time(feed.loop, now), feed.loop.settings, feed.usage
     budgets: list[tuple[str, float, float, Callable[[float], str]]] = [
         ("Iterations", loop.finished, settings.max_iterations, "{:,}".format),
         ("Time", int(loop.seconds), settings.max_time, duration),
     ]
     if loop.tokens or settings.max_tokens:
-        budgets.append(("Tokens", loop.tokens, settings.max_tokens, words.amount))
+        budgets.append(("Tokens", loop.tokens, settings.max_tokens, labels.amount))
     if loop.cost_usd is not None or settings.max_cost:
-        budgets.append(("Cost", loop.cost_usd or 0, settings.max_cost, words.money))
+        budgets.append(("Cost", loop.cost_usd or 0, settings.max_cost, labels.money))
     if usage and settings.calls:
         budgets.append(("Calls/hour", usage.calls, settings.calls, "{:,}".format))
     if usage and settings.hourly_tokens:
-        budgets.append(("Tokens/hour", usage.tokens, settings.hourly_tokens, words.amount))
+        budgets.append(("Tokens/hour", usage.tokens, settings.hourly_tokens, labels.amount))
     for name, used, limit, show in budgets:
         yield name, show(used), show(limit) if limit else "", used / (limit or 1)
     if loop.deadline:
-        yield "Until", words.clock(loop.deadline), "", 0
+        yield "Until", labels.clock(loop.deadline), "", 0
     if loop.waited >= 1:
         yield "Waited", duration(int(loop.waited)), "", 0
 
@@ -140,10 +140,10 @@ def output(feed: Feed) -> Text:
 def events(feed: Feed) -> Text:
     shown = []
     for loop, event in feed.past.events[-100:]:
-        source = f"{words.headline(loop, 30)}: " if loop.parent else ""
-        said = words.event(event)
+        source = f"{labels.headline(loop, 30)}: " if loop.parent else ""
+        said = labels.event(event)
         said, text = said._replace(text=source), styled.sentence(said.text)
-        shown.append(Text.assemble((f"{words.clock(event.at)} ", "dim"), styled.marked(said), text))
+        shown.append(Text.assemble((f"{labels.clock(event.at)} ", "dim"), styled.marked(said), text))
     return Text("\n").join(shown) if shown else Text("Nothing yet.", "dim")
 
 
@@ -151,20 +151,20 @@ def story(feed: Feed) -> Text:
     """The ending in full, as the header has room for only its start, and then the events."""
     loop = feed.loop
     detail = styled.diff(loop.detail) if loop.detail.startswith("diff ") else Text(visible(loop.detail))
-    return Text("\n\n").join(part for part in (styled.sentence(words.reason(loop)), detail, events(feed)) if part)
+    return Text("\n\n").join(part for part in (styled.sentence(labels.reason(loop)), detail, events(feed)) if part)
 
 
 def iteration(row: Row, diff: str, missing: str) -> Text:
     done = row.iteration
-    spent = lines.spent(done.tokens, done.cost_usd, round(done.seconds, 1))
-    parts = [Text.assemble(styled.marked(words.outcome(done)), (f"  {spent}" if row.number else "", "dim"))]
+    spent = messages.spent(done.tokens, done.cost_usd, round(done.seconds, 1))
+    parts = [Text.assemble(styled.marked(labels.outcome(done)), (f"  {spent}" if row.number else "", "dim"))]
     parts += [Text(row.task)] if row.task else []
     for check in done.checks:
         parts.append(styled.check(check))
         if check.output and not check.passed:
             parts.append(Text(visible(check.output.strip("\n")), "dim"))
     if row.number:
-        parts += [Text(f"\nChanges: {lines.changes(done)}", "bold"), styled.sentence(missing), styled.diff(diff)]
+        parts += [Text(f"\nChanges: {messages.changes(done)}", "bold"), styled.sentence(missing), styled.diff(diff)]
     if done.reply:
         parts += [Text("\nThe agent's reply", "bold"), Text(visible(done.reply))]
     return Text("\n").join(part for part in parts if part)
@@ -172,4 +172,4 @@ def iteration(row: Row, diff: str, missing: str) -> Text:
 
 def choice(loop: Loop) -> list[Text]:
     facts = (Text(fact, "dim") for fact in (loop.id, plural(loop.finished, "iteration")))
-    return [styled.marked(words.state(loop)), *facts, Text(words.headline(loop, 60))]
+    return [styled.marked(labels.state(loop)), *facts, Text(labels.headline(loop, 60))]

@@ -13,13 +13,13 @@ from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.text import decode, one_line
 from ralph_hooks.store import Store
 from ralph_hooks.system.processes import OWN_GROUP
-from ralph_hooks.views import words
+from ralph_hooks.views import labels
 
 
 async def resume(store: Store, loop: Loop) -> None:
     """Returns once the loop runs again. Raises the runner's own words if it refuses."""
     if loop.driver != RUNNER:
-        raise UsageError(f"This loop belongs to {words.where(loop)}. Type {words.resume(loop)} there.")
+        raise UsageError(f"This loop belongs to {labels.where(loop)}. Type {labels.resume(loop)} there.")
     with tempfile.TemporaryFile() as errors:
         runner = subprocess.Popen(
             [sys.executable, "-m", "ralph_hooks", "resume", loop.id],
@@ -37,5 +37,5 @@ async def resume(store: Store, loop: Loop) -> None:
             if gone:
                 errors.seek(0)
                 said = decode(errors.read()).rpartition("Error: ")[2]
-                raise UsageError(one_line(said, 500) or f"It did not resume. Run `{words.resume(loop)}` to see why.")
+                raise UsageError(one_line(said, 500) or f"It did not resume. Run `{labels.resume(loop)}` to see why.")
             await asyncio.sleep(0.1)

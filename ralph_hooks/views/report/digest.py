@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ralph_hooks import engine
-from ralph_hooks.core import lines
-from ralph_hooks.core.lifecycle import accounted
+from ralph_hooks.core import messages
+from ralph_hooks.core.lifecycle import add_time
 from ralph_hooks.core.model import Check, Loop
 from ralph_hooks.core.tasks import Task, required
 from ralph_hooks.core.text import duration, one_line, plural, shorten
 from ralph_hooks.runner.pacing import checkout
 from ralph_hooks.store import Store
-from ralph_hooks.views import history, words
+from ralph_hooks.views import history, labels
 from ralph_hooks.views.history import History, Row
 
 T = TypeVar("T")
@@ -63,7 +63,7 @@ class Digest(NamedTuple):
 
 def gather(store: Store, loop: Loop, size: Size) -> Digest:
     past = History(store, loop)
-    loop, tasks = accounted(past.loop, time.time()), engine.known_tasks(store, past.loop)
+    loop, tasks = add_time(past.loop, time.time()), engine.known_tasks(store, past.loop)
     left_out: list[str] = []
 
     def first(items: Sequence[T], noun: str) -> list[T]:
@@ -85,7 +85,7 @@ def gather(store: Store, loop: Loop, size: Size) -> Digest:
     started = time.strftime("%d %b %Y, %H:%M", time.localtime(loop.created))
     return Digest(
         loop=loop,
-        about=f"Loop {loop.id} in {one_line(checkout(loop).name, 60)} · {words.where(loop)} · started {started}",
+        about=f"Loop {loop.id} in {one_line(checkout(loop).name, 60)} · {labels.where(loop)} · started {started}",
         totals=_totals(loop),
         needs=first(_needs(past, tasks, size), "note"),
         checks=_cut(loop.checks, size),
@@ -120,16 +120,16 @@ def _entries(home: Path, rows: Sequence[Row], size: Size) -> list[Entry]:
 
 
 def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
-    loop, labels, notes = past.loop, {task.id: task.label for task in tasks}, []
+    loop, titles, notes = past.loop, {task.id: task.label for task in tasks}, []
     detail = shorten(loop.detail, max(size.diff, size.output))
     if detail.startswith("Parked "):
         detail = ""  # each parked task has its own note
     if loop.state == "blocked" and (detail or not loop.plan.parked):
-        notes.append(Note("Blocked", words.reason(loop), detail))
+        notes.append(Note("Blocked", labels.reason(loop), detail))
     elif detail:
         notes.append(Note("Ending", f"The loop ended as {loop.state}, with this note:", detail))
     for name, why in loop.plan.parked.items():
-        notes.append(Note("Parked", f"{one_line(labels.get(name, name))} ({one_line(why, 600)})"))
+        notes.append(Note("Parked", f"{one_line(titles.get(name, name))} ({one_line(why, 600)})"))
     for kind, label in (("rollback", "Rollback"), ("tests", "Tests changed"), ("warning", "Warning")):
         texts = dict.fromkeys(one_line(event.text, 600) for _, event in past.events if event.kind == kind)
         notes += [Note(label, text) for text in texts]
@@ -139,13 +139,13 @@ def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
 def _totals(loop: Loop) -> list[tuple[str, str]]:
     totals = {
         "Iterations": f"{loop.finished:,}",
-        "Tasks done": f"{loop.plan.done:,} of {loop.plan.total:,}" if loop.plan.total else words.NOTHING,
+        "Tasks done": f"{loop.plan.done:,} of {loop.plan.total:,}" if loop.plan.total else labels.NOTHING,
         "Time": duration(loop.seconds),
-        "Waiting": duration(loop.waited) if loop.waited else words.NOTHING,
-        "Tokens": words.tokens(loop.tokens),
-        "Cost": words.money(loop.cost_usd),
+        "Waiting": duration(loop.waited) if loop.waited else labels.NOTHING,
+        "Tokens": labels.tokens(loop.tokens),
+        "Cost": labels.money(loop.cost_usd),
     }
-    return [(name, value) for name, value in totals.items() if value != words.NOTHING]
+    return [(name, value) for name, value in totals.items() if value != labels.NOTHING]
 
 
 def _commands(loop: Loop) -> list[tuple[str, str]]:
@@ -153,7 +153,7 @@ def _commands(loop: Loop) -> list[tuple[str, str]]:
         return [("The whole run", f"ralph report {loop.parent}")]
     commands = (
         (loop.active, "Watch", f"ralph monitor {loop.id}"),
-        (not loop.active and loop.state != "done", "Resume", words.resume(loop)),
+        (not loop.active and loop.state != "done", "Resume", labels.resume(loop)),
         (loop.base, "Review", f"ralph diff --loop {loop.id}"),
         (loop.base and not loop.active, "Undo", f"ralph rollback 0 --loop {loop.id}"),
     )
@@ -167,4 +167,4 @@ def omissions(digest: Digest) -> str:
 
 
 def effort(worker: Loop) -> str:
-    return f"{plural(worker.finished, 'iteration')}, {lines.spent(worker.tokens, worker.cost_usd, worker.seconds)}"
+    return f"{plural(worker.finished, 'iteration')}, {messages.spent(worker.tokens, worker.cost_usd, worker.seconds)}"

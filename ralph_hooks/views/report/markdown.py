@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ralph_hooks.core.model import Check
 from ralph_hooks.core.text import backticks, code_span, one_line, plural, visible
-from ralph_hooks.views import styled, words
+from ralph_hooks.views import labels, styled
 from ralph_hooks.views.report.digest import Digest, Entry, Note, Size, effort, omissions
 
 SIZE = Size(rows=50, items=30, opened=20, diff=6000, output=1500, total=25_000)
@@ -28,13 +28,13 @@ def render(digest: Digest) -> str:
 
 def _body(digest: Digest) -> Iterator[str]:
     loop = digest.loop
-    yield f"# {words.verdict(loop).text}" + ("" if loop.state == "done" else f" ({loop.state})")
-    yield _sentence(words.why(loop))
-    yield f"**Task:** {_text(words.headline(loop))}"
+    yield f"# {labels.verdict(loop).text}" + ("" if loop.state == "done" else f" ({loop.state})")
+    yield _sentence(labels.why(loop))
+    yield f"**Task:** {_text(labels.headline(loop))}"
     yield _text(digest.about)
     yield _table([name for name, _ in digest.totals], [[value for _, value in digest.totals]])
     tasks = [f"- [{'x' if task.done else ' '}] {_text(one_line(task.label))}" for task in digest.done + digest.to_do]
-    workers = [[words.headline(worker, 80), words.state(worker).text, effort(worker)] for worker in digest.workers]
+    workers = [[labels.headline(worker, 80), labels.state(worker).text, effort(worker)] for worker in digest.workers]
     rows = [[one_line(cell.plain, 80) for cell in styled.cells(entry.row)] for entry in digest.entries]
     sections = {
         "Needs a person": [block for note in digest.needs for block in _note(note)],
@@ -61,7 +61,7 @@ def _sentence(text: str) -> str:
     def plain(piece: str) -> str:
         return f"{' ' * piece[:1].isspace()}{_text(piece)}{' ' * piece[-1:].isspace()}"
 
-    return "".join(code_span(piece) if command else plain(piece) for piece, command in words.spans(visible(text)))
+    return "".join(code_span(piece) if command else plain(piece) for piece, command in labels.spans(visible(text)))
 
 
 def _fenced(text: str, language: str = "text") -> str:
@@ -81,7 +81,7 @@ def _note(note: Note) -> Iterator[str]:
 
 def _checks(checks: Sequence[Check]) -> Iterator[str]:
     for check in checks:
-        said = words.check(check)
+        said = labels.check(check)
         yield f"{said.mark} {code_span(one_line(check.command, 300))} {said.text}"
         if check.output and not check.passed:
             yield _fenced(check.output)

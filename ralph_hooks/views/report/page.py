@@ -8,8 +8,8 @@ from typing import NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from ralph_hooks.core import lines, text
-from ralph_hooks.views import words
+from ralph_hooks.core import messages, text
+from ralph_hooks.views import labels
 from ralph_hooks.views.history import Row
 from ralph_hooks.views.report.digest import Digest, Size, effort, omissions
 
@@ -47,7 +47,7 @@ def chart(rows: Sequence[Row]) -> Chart | None:
     peak = max(column.value for column in columns)
     columns = [column._replace(height=column.value / (peak or 1)) for column in columns]
     if by_tokens:
-        return Chart("Tokens", words.amount(peak), span, columns)
+        return Chart("Tokens", labels.amount(peak), span, columns)
     return Chart("Time", text.duration(peak), span, columns)
 
 
@@ -69,7 +69,7 @@ def render(digest: Digest) -> str:
         chart=chart(digest.rows),
         omissions=omissions(digest),
         effort=effort,
-        words=words,
-        lines=lines,
+        labels=labels,
+        messages=messages,
         text=text,
     )

@@ -15,8 +15,8 @@ from ralph_hooks.core.model import Check, Event, Loop
 from ralph_hooks.core.rules import Step
 from ralph_hooks.core.signals import Signals
 from ralph_hooks.core.tasks import Task, required
+from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import update
-from ralph_hooks.engine.site import Site
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import write_atomic
 
@@ -104,11 +104,11 @@ def drop_task(store: Store, project: Path, plan: Path, task_id: str, optional_se
 class PlanReview:
     """One iteration's look at the plan."""
 
-    def __init__(self, site: Site) -> None:
-        self.site, self.file = site, site.project / site.loop.settings.plan
-        self.plan = self.known = known_plan(site.store, site.loop)
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout, self.file = checkout, checkout.project / checkout.loop.settings.plan
+        self.plan = self.known = known_plan(checkout.store, checkout.loop)
         self.accepted = {task.id for task in self.plan.tasks if task.done}
-        self.state, self.renamed, self.notes = site.loop.plan, dict[str, str](), list[str]()
+        self.state, self.renamed, self.notes = checkout.loop.plan, dict[str, str](), list[str]()
         self.results: dict[str, Check] = {}
 
     def _saved(self) -> bytes | None:
@@ -121,7 +121,7 @@ class PlanReview:
         from ralph_hooks import plans
 
         data = self._saved()
-        dropped = (self.site.store.find(self.site.loop.id) or self.site.loop).plan.dropped
+        dropped = (self.checkout.store.find(self.checkout.loop.id) or self.checkout.loop).plan.dropped
         followed = plans.follow(without(self.plan, dropped) if data != self.plan.data else self.plan, data)
         self.plan, names = followed.plan, followed.renamed
         self.accepted = {names.get(name, name) for name in self.accepted}
@@ -133,10 +133,10 @@ class PlanReview:
             write_atomic(self.file, self.plan.data)
 
     def _set_aside(self, data: bytes) -> str:
-        site = self.site
-        if site.loop.base and site.loop.settings.plan in site.steering_files:
-            return f"snapshot {site.save(site.take(), 'before the plan was mended')}"
-        copy = site.snapshots.folder / f"plan-{site.loop.id}-{time.time_ns()}{self.file.suffix}"
+        checkout = self.checkout
+        if checkout.loop.base and checkout.loop.settings.plan in checkout.steering_files:
+            return f"snapshot {checkout.save(checkout.take(), 'before the plan was mended')}"
+        copy = checkout.snapshots.folder / f"plan-{checkout.loop.id}-{time.time_ns()}{self.file.suffix}"
         write_atomic(copy, data)
         return str(copy)
 
@@ -151,7 +151,7 @@ class PlanReview:
         return [task for task in self.tasks() if task.done and task.id not in self.accepted]
 
     def judge(self, checks: Sequence[Check], signals: Signals) -> Ticks:
-        loop, tasks = self.site.loop, self.tasks()
+        loop, tasks = self.checkout.loop, self.tasks()
         if self.state.focus and says_done(loop, signals):
             tasks = [tasks[0]._replace(done=True)]
         regressed, current = broken(loop, checks), self.state.current
@@ -178,7 +178,7 @@ class PlanReview:
         if not task.check:
             return ""
         if task.check not in self.results:
-            self.results[task.check] = self.site.shell.run(task.check)
+            self.results[task.check] = self.checkout.shell.run(task.check)
         result = self.results[task.check]
         return "" if result.passed else f"its check {feedback.failure(result)}"
 
@@ -202,10 +202,10 @@ class PlanReview:
 
     def forget(self) -> Ticks:
         """The iteration was reverted, and its edits to the plan with it."""
-        self.plan, self.state, self.renamed, self.notes = self.known, self.site.loop.plan, {}, []
+        self.plan, self.state, self.renamed, self.notes = self.known, self.checkout.loop.plan, {}, []
         write_atomic(self.file, self.plan.data)
         return Ticks(self.tasks())
 
     def record(self) -> None:
         if self.plan != self.known:
-            remember(self.site.store, self.site.loop.id, self.plan)
+            remember(self.checkout.store, self.checkout.loop.id, self.plan)

@@ -18,8 +18,9 @@ from ralph_hooks.runner.parallel.ledger import Ledger
 from ralph_hooks.runner.parallel.repository import git_in, merge
 from ralph_hooks.runner.parallel.worktree import Unprepared, set_up, shell_in
 from ralph_hooks.system.files import remove_tree, write_atomic
-from ralph_hooks.workspace import guard, layout, progress
+from ralph_hooks.workspace import layout, progress
 from ralph_hooks.workspace.checks import Shell
+from ralph_hooks.workspace.guard import rerun
 from ralph_hooks.workspace.snapshots import Snapshots
 
 _TRIAL = "trial"
@@ -64,12 +65,12 @@ class _Trial:
         if not (before and commands):
             return None
         settings = self.run.settings
-        found = guard.suspects(self.snapshots, before, after, commands, settings.protect, [settings.plan])
+        found = rerun.suspects(self.snapshots, before, after, commands, settings.protect, [settings.plan])
         if not found.names:
             return None
         prepare()
-        failure = guard.second_run(self.snapshots, self.run.id, before, found, self.shell, commands)
-        return failure and guard.verdict(self.snapshots, before, after, found, failure, "")
+        failure = rerun.second_run(self.snapshots, self.run.id, before, found, self.shell, commands)
+        return failure and rerun.verdict(self.snapshots, before, after, found, failure, "")
 
 
 class Queue:

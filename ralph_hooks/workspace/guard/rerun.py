@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from ralph_hooks.core.evidence import Guard
 from ralph_hooks.core.model import Change, Check
-from ralph_hooks.workspace import guarded, partly_guarded
 from ralph_hooks.workspace.checks import Shell
+from ralph_hooks.workspace.guard import test_files, test_sections
+from ralph_hooks.workspace.guard.swap import swapped
 from ralph_hooks.workspace.snapshots import Snapshots
-from ralph_hooks.workspace.swap import swapped
 
 _DIFF_SHOWN = 3000
 _NONE_SELECTED = r"no tests (ran|found|collected)|\d+ deselected in|no test files found"
@@ -41,33 +41,33 @@ def suspects(
 ) -> Suspects:
     found, lifted = Suspects([], [], {}, []), [glob[1:] for glob in protect if glob.startswith("!")]
     differences = snapshots.differences(base, now)
-    if not (paths := [path for path in differences if path not in exempt and not guarded.matches(path, lifted)]):
+    if not (paths := [path for path in differences if path not in exempt and not test_files.matches(path, lifted)]):
         return found
     files = set(snapshots.paths(base))
-    had_tests = any(map(guarded.is_test, files))
-    launchers, reached = guarded.launchers(commands, files, lambda path: snapshots.read(base, path))
+    had_tests = any(map(test_files.is_test, files))
+    launchers, reached = test_files.launchers(commands, files, lambda path: snapshots.read(base, path))
 
     def versions(path: str) -> tuple[bytes, bytes]:
         return snapshots.read(base, path) or b"", snapshots.read(now, path) or b""
 
     for path in paths:
         name, status = posixpath.basename(path), differences[path]
-        if guarded.matches(path, protect):
+        if test_files.matches(path, protect):
             found.altered.append(path)
             found.protected.append(path)
         elif status == "A" and not had_tests:
             continue  # there was nothing to weaken
-        elif guarded.is_recipe_file(path, reached):
+        elif test_files.is_recipe_file(path, reached):
             # A new GNUmakefile would outrank the Makefile. One with no such target yet launched nothing.
-            (old, new), targets = versions(path), guarded.words(" ".join(commands))
+            (old, new), targets = versions(path), test_files.words(" ".join(commands))
             launched = had_tests or any(f"\n{target}:".encode() in b"\n" + old for target in targets)
-            if launched and (status != "M" or not partly_guarded.differs_only_in_what_is_built(old, new)):
+            if launched and (status != "M" or not test_sections.differs_only_in_what_is_built(old, new)):
                 found.altered.append(path)
-        elif guarded.is_test(path):
+        elif test_files.is_test(path):
             (found.added if status == "A" else found.altered).append(path)
-        elif partly_guarded.is_mixed(path):
+        elif test_sections.is_mixed(path):
             old, new = versions(path)
-            if (content := partly_guarded.as_they_were(path, old, new, reached)) == new:
+            if (content := test_sections.as_they_were(path, old, new, reached)) == new:
                 continue
             if status == "D":
                 found.altered.append(path)
@@ -75,7 +75,7 @@ def suspects(
                 found.spliced[path] = content
         elif (
             path in launchers
-            or guarded.is_config(path)
+            or test_files.is_config(path)
             or (name.startswith("vite.config.") and had_tests and b"test:" in b"".join(versions(path)))
         ):
             found.altered.append(path)
@@ -95,7 +95,7 @@ def second_run(
 
     `rescue` is given a snapshot, and the paths, if somebody edits the old files while they are in place.
     """
-    commands = commands if found.protected else list(filter(None, map(guarded.without_linters, commands)))
+    commands = commands if found.protected else list(filter(None, map(test_files.without_linters, commands)))
 
     def first_failure(put_back: list[str]) -> Check | None:
         with swapped(snapshots, loop_id, shell.mark, base, put_back, found.spliced):
@@ -121,10 +121,10 @@ def _tests_only_new_work(failure: Check, found: Suspects) -> bool:
     """Whether a check fails only for want of the new tests, so that nothing in it was weakened."""
     said = failure.output.lower()
     if re.search(_COVERAGE_GATE, said) and not re.search(_FAILED_TESTS, said, re.MULTILINE):
-        return not (found.protected or found.spliced) and all(map(guarded.is_test, found.altered))
+        return not (found.protected or found.spliced) and all(map(test_files.is_test, found.altered))
     if found.protected or re.search(r"&&|;|\|", re.sub(r"^cd \S+ && ", "", failure.command)):
         return False
-    named = [word for word in guarded.words(failure.command) if guarded.is_test(word.partition("::")[0])]
+    named = [word for word in test_files.words(failure.command) if test_files.is_test(word.partition("::")[0])]
     if named and set(named) <= set(found.added):
         return True
     if failure.code == 4:  # pytest's, for a name that it cannot find
@@ -135,7 +135,7 @@ def _tests_only_new_work(failure: Check, found: Suspects) -> bool:
 def _misses(failure: Check, added: list[str]) -> bool:
     """Whether a check failed because it asked for a new test file and could not find it."""
     complaints = " ".join(line for line in failure.output.split("\n") if re.search(_MISSING, line))
-    said = {part for word in guarded.words(complaints) for part in re.split(r"[/.:]", word)}
+    said = {part for word in test_files.words(complaints) for part in re.split(r"[/.:]", word)}
     folders = {part for path in added for part in path.split("/")[:-1]} if failure.code == 4 else set()
     return bool(said & ({posixpath.basename(path).partition(".")[0] for path in added} | folders) - {""})
 
@@ -148,11 +148,11 @@ def verdict(snapshots: Snapshots, base: str, now: str, found: Suspects, failure:
 def withdrawn(snapshots: Snapshots, base: str, before: str, after: str, changes: Sequence[Change]) -> list[str]:
     """The tests that were written during the loop and that this iteration removed."""
     lost = []
-    for change in [change for change in changes if change.removed and guarded.is_test(change.path)][:10]:
+    for change in [change for change in changes if change.removed and test_files.is_test(change.path)][:10]:
         at_start, then, now = (snapshots.read(tree, change.path) for tree in (base, before, after))
         if at_start is None and now is None:
             lost.append(change.path)
         else:
-            names = guarded.test_names(then) - guarded.test_names(now) - guarded.test_names(at_start)
+            names = test_files.test_names(then) - test_files.test_names(now) - test_files.test_names(at_start)
             lost += [f"{name} in {change.path}" for name in sorted(names)]
     return lost

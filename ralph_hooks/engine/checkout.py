@@ -12,9 +12,10 @@ from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import listed
 from ralph_hooks.store import Store
 from ralph_hooks.system.processes import end_tree, pid_of
-from ralph_hooks.workspace import layout, swap
+from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.checks import Shell
 from ralph_hooks.workspace.git import GitError
+from ralph_hooks.workspace.guard import swap
 from ralph_hooks.workspace.snapshots import FolderBusy, Snapshots
 
 
@@ -53,7 +54,7 @@ def require_alone(store: Store, loop: Loop, what: str) -> None:
         )
 
 
-class Site:
+class Checkout:
     def __init__(self, store: Store, loop: Loop, should_stop: Callable[[], bool] = bool) -> None:
         self.store, self.loop, self.project, settings = store, loop, Path(loop.project), loop.settings
         # The files that steer a loop, which are held even where git ignores them.
@@ -124,7 +125,7 @@ def recover(store: Store, project: Path, patience: float = 0) -> str:
     said = "The test guard was interrupted; the files that it had set aside are back."
     if loop := store.find(loop_id):
         if edited:
-            name = Site(store, loop).save(tree, "before the test guard was interrupted")
+            name = Checkout(store, loop).save(tree, "before the test guard was interrupted")
             said += f" {listed(edited)} changed since and stayed; snapshot {name} has the agent's version."
         store.log(loop, [Event("warning", said)])
     return said

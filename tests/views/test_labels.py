@@ -3,14 +3,14 @@ from typing import get_args
 import pytest
 
 from ralph_hooks.core.model import Loop, State
-from ralph_hooks.views import words
+from ralph_hooks.views import labels
 
 
 @pytest.mark.parametrize("state", get_args(State))
 @pytest.mark.parametrize("verified", [True, False])
 def test_only_a_done_and_verified_loop_reads_as_verified(state, verified):
     expected = "Unfinished" if state != "done" else "Verified" if verified else "Only claimed"
-    said = words.verdict(Loop(state=state, verified=verified))
+    said = labels.verdict(Loop(state=state, verified=verified))
     assert (said.text, said.tone == "good") == (expected, expected == "Verified")
 
 
@@ -19,16 +19,16 @@ def test_only_a_done_and_verified_loop_reads_as_verified(state, verified):
     [(0, "0"), (999, "999"), (1000, "1k"), (12_440, "12.4k"), (999_499, "999k"), (999_500, "1M"), (2e12, "2,000G")],
 )
 def test_amounts_are_short(count, shown):
-    assert words.amount(count) == shown
+    assert labels.amount(count) == shown
 
 
 def test_an_unknown_cost_is_not_a_cost_of_nothing():
-    assert [words.money(cost) for cost in (None, 0, 0.001, 1234.5)] == ["–", "$0.00", "<$0.01", "$1,234.50"]
+    assert [labels.money(cost) for cost in (None, 0, 0.001, 1234.5)] == ["–", "$0.00", "<$0.01", "$1,234.50"]
 
 
 def test_changed_lines_that_look_like_a_header_are_kept():
     diff = "diff --git a/x b/x\nindex 1..2\n--- a/x\n+++ b/x\n@@ -1 +1,2 @@\n--- old\n+++ new\n+\x1b[2J\n same\n"
-    assert words.diff_runs(diff) == [
+    assert labels.diff_runs(diff) == [
         ("file", "x"),
         ("hunk", "@@ -1 +1,2 @@"),
         ("removed", "--- old"),

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from ralph_hooks.core.text import decode
-from ralph_hooks.workspace.partly_guarded import scripts_of
+from ralph_hooks.workspace.guard.test_sections import scripts_of
 
 # Patterns are compiled on first use, as most hooks never get this far.
 _TEST_FOLDER = r"[Tt]ests?|__(tests|snapshots|mocks|fixtures)__|testdata|fixtures|golden|expected|e2e|cypress"

@@ -18,13 +18,13 @@ from ralph_hooks.core.rules import Step
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.tasks import Task, ready, required
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import ticks
+from ralph_hooks.engine import plan_review
 from ralph_hooks.runner import agents
 from ralph_hooks.runner.driver import POLL
-from ralph_hooks.runner.parallel import carrying, ending, wreckage
+from ralph_hooks.runner.parallel import crash_recovery, ending, plan_merge
 from ralph_hooks.runner.parallel.job import Job, Outcome, settings_for, work
-from ralph_hooks.runner.parallel.landing import Queue, Verdict
 from ralph_hooks.runner.parallel.ledger import Ledger
+from ralph_hooks.runner.parallel.merge_queue import Queue, Verdict
 from ralph_hooks.runner.parallel.repository import INTEGRATION, Repository, require_commit
 from ralph_hooks.runner.parallel.worktree import Unprepared
 from ralph_hooks.runner.reporting import Reporter
@@ -48,7 +48,7 @@ def _runs_alone(plan: plans.Plan, task: Task) -> bool:
     return plan.format == "spec-kit" and "[P]" not in task.title
 
 
-class Team:
+class Scheduler:
     def __init__(self, store: Store, run: Loop, owner: engine.Owner, crew: Crew, reporter: Reporter) -> None:
         self.store, self.run, self.crew, self.reporter = store, run, crew, reporter
         self.stopping, self.interrupted = threading.Event(), owner.should_stop
@@ -99,13 +99,13 @@ class Team:
         if self.interrupted():
             engine.stop(self.store, self.run.id, "cancelled", "Interrupted")
         self.run = self.store.find(self.run.id) or self.run._replace(state="cancelled")
-        self.ledger.plan = ticks.without(self.ledger.plan, self.run.plan.dropped)
+        self.ledger.plan = plan_review.without(self.ledger.plan, self.run.plan.dropped)
         self.reporter.refresh(self.run)
         return self.run.active
 
     def _take_stock(self) -> None:
         ledger, run = self.ledger, self.run
-        wreckage.clear(self.repository)
+        crash_recovery.clear(self.repository)
         ledger.adopt_commits()
         ledger.adopt_edits()
         self._save()
@@ -131,7 +131,7 @@ class Team:
         if not self.jobs and self.ledger.adopt_edits():
             self._record(self.queue.measure(self.run))
         now, plan = time.time(), self.ledger.plan
-        may_go_on = not self.halt and lifecycle.within_limits(lifecycle.accounted(self.run, now), now).active
+        may_go_on = not self.halt and lifecycle.enforce_limits(lifecycle.add_time(self.run, now), now).active
         for task in ready(plan.tasks, {*self.run.plan.parked, *(job.task.id for job in self.jobs.values())}):
             together = [task, *(job.task for job in self.jobs.values())]
             if len(together) > (1 if any(_runs_alone(plan, each) for each in together) else self.run.settings.parallel):
@@ -170,7 +170,7 @@ class Team:
     def _land(self, job: Job, outcome: Outcome) -> None:
         task, label = job.task, one_line(job.task.label)
         verdict = Verdict(setback="The tasks that it added to the plan clash with the plan as it is now.")
-        if plan := carrying.with_task_done(self.ledger.plan, task.id, outcome.plan, outcome.gained):
+        if plan := plan_merge.with_task_done(self.ledger.plan, task.id, outcome.plan, outcome.gained):
             verdict = self.queue.attempt(self.run, task, outcome, plan)
         if plan and verdict.commit:
             self.ledger.land(task.id, verdict.commit, plan, outcome.notes)
@@ -209,7 +209,7 @@ class Team:
         repository.tidy()
 
         def ended(run: Loop) -> Loop:
-            run = ending.ended(lifecycle.accounted(run, time.time()), ledger.plan.tasks, self.checks, guard, self.halt)
+            run = ending.ended(lifecycle.add_time(run, time.time()), ledger.plan.tasks, self.checks, guard, self.halt)
             return ending.undelivered(run, repository.branch(INTEGRATION), why_not) if why_not else run
 
         self._save(ended)

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ralph_hooks.core import lines
+from ralph_hooks.core import messages
 from ralph_hooks.core.lifecycle import limit_reached, resume_command
 from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop
 from ralph_hooks.core.text import duration, one_line, plural, visible
@@ -91,7 +91,7 @@ def check(result: Check) -> Said:
 
 
 def changes(iteration: Iteration) -> str:
-    return lines.changes(iteration) if iteration.number else NOTHING
+    return messages.changes(iteration) if iteration.number else NOTHING
 
 
 def amount(count: float) -> str:

@@ -13,14 +13,15 @@ from ralph_hooks.core.rules import Step
 from ralph_hooks.core.tasks import required
 from ralph_hooks.core.text import listed, shorten
 from ralph_hooks.engine import discipline, guarding
+from ralph_hooks.engine.checkout import Checkout, recover
 from ralph_hooks.engine.control import settle, update
-from ralph_hooks.engine.site import Site, recover
-from ralph_hooks.engine.ticks import PlanReview
+from ralph_hooks.engine.plan_review import PlanReview
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.system.digest import sha1
-from ralph_hooks.workspace import guard, layout
+from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.checks import Interrupted
+from ralph_hooks.workspace.guard import rerun
 from ralph_hooks.workspace.restore import forget_bytecode
 
 _CHANGES_STORED, _REPLY_STORED = 200, 4000
@@ -33,18 +34,18 @@ def end_iteration(store: Store, loop: Loop, turn: Turn, should_stop: Callable[[]
         def current(now: Loop) -> Step:
             if now.active and (now.epoch, now.finished, now.repairs) == (loop.epoch, loop.finished, loop.repairs):
                 return decide(now)
-            return Step(lifecycle.charged(now, turn, time.time()), context="stale")
+            return Step(lifecycle.add_spending(now, turn, time.time()), context="stale")
 
         step = update(store, loop.id, current)
         return step if step.loop.active or step.outcome else step._replace(loop=settle(store, step.loop))
 
     def halt(state: State, cause: str) -> Step:
-        return record(lambda now: Step(lifecycle.stopped(lifecycle.charged(now, turn, time.time()), state, cause)))
+        return record(lambda now: Step(lifecycle.stopped(lifecycle.add_spending(now, turn, time.time()), state, cause)))
 
     if rules.interrupts(loop, turn):
         return record(lambda now: rules.interrupted(now, turn, time.time()))
     try:
-        inquiry = _Inquiry(Site(store, loop, should_stop), turn)
+        inquiry = _Inquiry(Checkout(store, loop, should_stop), turn)
         evidence = inquiry.gather()
     except Interrupted:
         return halt("cancelled", "Interrupted during a check")
@@ -55,11 +56,11 @@ def end_iteration(store: Store, loop: Loop, turn: Turn, should_stop: Callable[[]
     return record(lambda now: inquiry.conclude(now, evidence))
 
 
-def fingerprint(site: Site, loop: Loop, tree: str) -> str:
+def fingerprint(checkout: Checkout, loop: Loop, tree: str) -> str:
     """Equal for two snapshots that differ only in what the checks write."""
     if not loop.artefacts:
         return tree
-    fields = site.snapshots.reader("diff-tree", "-r", "-z", "--raw", loop.base, tree).split(b"\0")
+    fields = checkout.snapshots.reader("diff-tree", "-r", "-z", "--raw", loop.base, tree).split(b"\0")
     noise = {path.encode(errors="surrogateescape") for path in loop.artefacts}
     return sha1(repr([pair for pair in zip(fields[::2], fields[1::2]) if pair[1] not in noise]).encode()).hexdigest()
 
@@ -67,33 +68,33 @@ def fingerprint(site: Site, loop: Loop, tree: str) -> str:
 class _Inquiry:
     """Finds out what one turn did. Holds no transaction, since checks take their time."""
 
-    def __init__(self, site: Site, turn: Turn) -> None:
-        self.site, self.loop, self.turn = site, site.loop, turn
+    def __init__(self, checkout: Checkout, turn: Turn) -> None:
+        self.checkout, self.loop, self.turn = checkout, checkout.loop, turn
         self.review: PlanReview | None = None
         self.tree, self.changes, self.checked, self.fingerprint = "", list[Change](), False, ""
 
     def _look(self) -> None:
-        tree = self.site.take()
+        tree = self.checkout.take()
         if tree != self.tree:
-            self.tree, self.changes = tree, self.site.snapshots.changes(self.loop.tree, tree)
+            self.tree, self.changes = tree, self.checkout.snapshots.changes(self.loop.tree, tree)
 
     def _worked(self, beyond: Sequence[str] = ()) -> bool:
         unimportant = {*self.loop.artefacts, *beyond}
         return not self.loop.base or any(change.path not in unimportant for change in self.changes)
 
     def gather(self) -> Evidence:
-        site, loop, settings = self.site, self.loop, self.loop.settings
-        if not site.project.is_dir():
-            raise RalphError(f"The folder {site.project} has been moved or deleted, so put it back")
-        recover(site.store, site.project, patience=60)
+        checkout, loop, settings = self.checkout, self.loop, self.loop.settings
+        if not checkout.project.is_dir():
+            raise RalphError(f"The folder {checkout.project} has been moved or deleted, so put it back")
+        recover(checkout.store, checkout.project, patience=60)
         if settings.plan:
-            self.review = PlanReview(site)
+            self.review = PlanReview(checkout)
             self.review.follow()
-        discipline.remove_litter(site)
+        discipline.remove_litter(checkout)
         self._look()
-        if discipline.restore_steering_files(site, self.changes):
+        if discipline.restore_steering_files(checkout, self.changes):
             self._look()
-        site.warn_of_unprotected()
+        checkout.warn_of_unprotected()
         worked = self._worked()
         advanced = self._worked(beyond=layout.GUIDES[:1])  # notes to itself are not the agent's work
 
@@ -102,58 +103,58 @@ class _Inquiry:
             return evidence
         evidence = self._tidy(self._judge(evidence))
 
-        site.keep(loop.finished + 1, self.tree)
-        self.fingerprint = fingerprint(site, loop, self.tree)
-        novel = not loop.base or (advanced and not site.store.has_seen(loop.id, self.fingerprint))
+        checkout.keep(loop.finished + 1, self.tree)
+        self.fingerprint = fingerprint(checkout, loop, self.tree)
+        novel = not loop.base or (advanced and not checkout.store.has_seen(loop.id, self.fingerprint))
         return evidence._replace(novel=novel, now=time.time())
 
     def _check(self, said: signals.Signals, worked: bool) -> Evidence:
         loop, review = self.loop, self.review
-        forget_bytecode(self.site.project, (change.path for change in self.changes))
+        forget_bytecode(self.checkout.project, (change.path for change in self.changes))
         plan_claims = review is not None and bool(review.new_ticks() or not required(review.tasks()))
         self.checked = bool(loop.settings.verify) and (worked or plan_claims or says_done(loop, said))
-        checks = self.site.shell.run_all(loop.settings.verify) if self.checked else loop.checks
+        checks = self.checkout.shell.run_all(loop.settings.verify) if self.checked else loop.checks
         return Evidence(self.turn, said, time.time(), checks)
 
     def _judge(self, evidence: Evidence) -> Evidence:
-        site, loop, review = self.site, self.loop, self.review
+        checkout, loop, review = self.checkout, self.loop, self.review
         if loop.settings.strict and (regressed := broken(loop, evidence.checks)):
-            discipline.revert(site)
+            discipline.revert(checkout)
             return evidence._replace(
                 checks=loop.checks, reverted=tuple(regressed), ticks=review.forget() if review else None
             )
-        if loop.base and (lost := guard.withdrawn(site.snapshots, loop.base, loop.tree, self.tree, self.changes)):
-            site.tell("tests", f"Tests that were written during the loop are gone again: {listed(lost)}.")
+        if loop.base and (lost := rerun.withdrawn(checkout.snapshots, loop.base, loop.tree, self.tree, self.changes)):
+            checkout.tell("tests", f"Tests that were written during the loop are gone again: {listed(lost)}.")
         if review:
             evidence = evidence._replace(
                 ticks=review.judge(evidence.checks, evidence.signals), notes=tuple(review.notes)
             )
             for note in review.notes:
-                site.tell("task", note)
+                checkout.tell("task", note)
         if proves_done(loop, evidence):
             passed = [
                 check.command
                 for check in (*evidence.checks, *(review.results.values() if review else ()))
                 if check.passed
             ]
-            evidence = evidence._replace(guard=guarding.examine(site, self.tree, passed))
+            evidence = evidence._replace(guard=guarding.examine(checkout, self.tree, passed))
         return evidence
 
     def _tidy(self, evidence: Evidence) -> Evidence:
-        site, settings = self.site, self.loop.settings
+        checkout, settings = self.checkout, self.loop.settings
         if self.checked:
-            discipline.remove_litter(site)
+            discipline.remove_litter(checkout)
         if settings.progress:
-            discipline.write_progress(site, self.changes, evidence)
+            discipline.write_progress(checkout, self.changes, evidence)
         if self.checked or self.review:
             self._look()
         if settings.commit:
             checked = self.tree
-            evidence = evidence._replace(commit_refusal=discipline.commit(site, evidence))
+            evidence = evidence._replace(commit_refusal=discipline.commit(checkout, evidence))
             self._look()
             if self.tree != checked:  # a git hook rewrote files, so the results are out of date
-                evidence = evidence._replace(checks=site.shell.run_all(settings.verify))
-        discipline.note_existing_litter(site)
+                evidence = evidence._replace(checks=checkout.shell.run_all(settings.verify))
+        discipline.note_existing_litter(checkout)
         return evidence
 
     def conclude(self, before: Loop, evidence: Evidence) -> Step:
@@ -164,10 +165,10 @@ class _Inquiry:
         loop = step.loop
         if step.outcome:
             loop = loop._replace(tree=self.tree, settled=not loop.active)
-            self.site.store.add_iteration(loop.id, self._iteration(before, step, evidence), self.fingerprint)
+            self.checkout.store.add_iteration(loop.id, self._iteration(before, step, evidence), self.fingerprint)
             if self.review:
                 self.review.record()
-        return step._replace(loop=loop, events=(*self.site.events, *step.events))
+        return step._replace(loop=loop, events=(*self.checkout.events, *step.events))
 
     def _iteration(self, before: Loop, step: Step, evidence: Evidence) -> Iteration:
         loop, changes, (seconds, tokens, cost) = step.loop, self.changes, before.booked

@@ -1,0 +1,84 @@
+"""Start-up tuning: the modules that are loaded at their first use, and not when they are imported.
+
+A host starts the hook afresh at every turn, and most of its time goes on imports. So the entry points call
+`defer_slow_imports`, and all other code has plain imports at the top of the file.
+
+`import shutil` and `from ralph_hooks import plans` can wait. `from shutil import rmtree` is a use, and cannot.
+"""
+
+from __future__ import annotations
+
+import sys
+from _thread import RLock
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+# Each is slow to load, and is not needed by a turn's hook or by a quick command. `make bench` shows the effect.
+DEFERRED = {
+    "difflib",
+    "hashlib",
+    "shutil",
+    "traceback",
+    "ralph_hooks.core.grammar",
+    "ralph_hooks.engine.new_loop",
+    "ralph_hooks.engine.starting",
+    "ralph_hooks.plans",
+    "ralph_hooks.workspace.commits",
+    "ralph_hooks.workspace.detect",
+}
+
+
+def defer_slow_imports() -> None:
+    if _Finder not in sys.meta_path:
+        sys.meta_path.insert(0, _Finder)
+
+
+class _Finder:
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name not in DEFERRED:
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec:
+            spec.loader = _Loader(spec.loader)  # type: ignore[assignment]
+        return spec
+
+
+class _Loader:
+    """Stands in for a module's loader. `importlib.util.LazyLoader` would load it at a second `import`."""
+
+    def __init__(self, real: Any) -> None:
+        self.real = real
+        self.lock = RLock()  # the workers of a parallel run are threads
+        self.has_begun = False
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).pop("__path__", None)  # so that importing from a package is a use of it
+
+        def load_and_get(name: str) -> object:
+            with self.lock:
+                if not self.has_begun:
+                    self.has_begun = True
+                    self._load(module)
+                elif name not in vars(module):
+                    raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+            return getattr(module, name)
+
+        vars(module)["__getattr__"] = load_and_get
+
+    def _load(self, module: ModuleType) -> None:
+        spec = module.__spec__
+        assert spec
+        spec.loader = module.__loader__ = self.real
+        if spec.submodule_search_locations is not None:
+            module.__path__ = spec.submodule_search_locations
+        try:
+            self.real.exec_module(module)
+        except BaseException:
+            self.has_begun = False
+            raise
