@@ -9,7 +9,7 @@ import click
 from ralph_hooks import cli
 from ralph_hooks.core.settings import SETTINGS
 from ralph_hooks.hosts.commands import help_text
-from ralph_hooks.setup.scaffold import Outcome
+from ralph_hooks.setup.project.scaffold import Outcome
 from ralph_hooks.views import output, stats
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"

@@ -18,7 +18,7 @@ def command() -> int:
 
     Each problem says how to mend it. Exits 1 if there is one.
     """
-    from ralph_hooks.setup.doctor import examine
+    from ralph_hooks.setup.hosts.doctor import examine
 
     problems = 0
     for heading, findings in examine(Path.cwd()).items():

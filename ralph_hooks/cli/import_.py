@@ -33,7 +33,7 @@ def command(file: Path, name: str, no_agent: bool, force: bool, **options: Any) 
         ralph import requirements.pdf
         ralph import prd.md . --no-agent
     """
-    from ralph_hooks.setup import documents, importing, profile, scaffold
+    from ralph_hooks.setup.project import documents, importing, profile, scaffold
     from ralph_hooks.workspace import layout
 
     flags, here = common.given_settings(options), Path.cwd().resolve()
@@ -47,11 +47,11 @@ def command(file: Path, name: str, no_agent: bool, force: bool, **options: Any) 
     if not work and no_agent:
         work = importing.from_outline(document, optional)
     if not work:
-        from ralph_hooks.setup import drafting
+        from ralph_hooks.setup.project import plan_from_agent
 
-        drafting.refuse_long(document)
+        plan_from_agent.refuse_long(document)
         folder = project if project.is_dir() else here
-        work = drafting.draft(_agent(folder, flags), document, folder, common.say)
+        work = plan_from_agent.draft(_agent(folder, flags), document, folder, common.say)
     report(scaffold.create(project, profile.of(project), [work], force, scaffold.REPLACED_BY_IMPORT), [work])
 
 

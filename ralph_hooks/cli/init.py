@@ -14,10 +14,10 @@ from ralph_hooks.cli.common import at_terminal, json_option, say
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.settings import SETTINGS, Settings
 from ralph_hooks.core.text import listed, one_line, plural
-from ralph_hooks.setup.work import SOURCES, Work
+from ralph_hooks.setup.project.work import SOURCES, Work
 
 if TYPE_CHECKING:
-    from ralph_hooks.setup.scaffold import Outcome
+    from ralph_hooks.setup.project.scaffold import Outcome
 
 force_option = click.option("--force", is_flag=True, help="Replace files that are there, keeping a backup.")
 
@@ -42,7 +42,7 @@ def command(words: tuple[str, ...], yes: bool, force: bool, as_json: bool, quiet
         ralph init --yes --from github --label ralph
         ralph init my-app --prd requirements.md
     """
-    from ralph_hooks.setup import profile, scaffold, wizard
+    from ralph_hooks.setup.project import profile, scaffold, wizard
 
     if "prd" in given["sources"] and not given["prd"] and words:
         words, given["prd"] = words[:-1], words[-1]

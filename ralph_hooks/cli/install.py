@@ -21,8 +21,8 @@ def command(host: str | None, project: bool) -> int:
 
     With no host named, to each one on PATH. Run it again after upgrading Ralph or Python.
     """
-    from ralph_hooks.setup import install, install_project
-    from ralph_hooks.setup.host_gemini import GeminiTarget
+    from ralph_hooks.setup.hosts import install, install_project
+    from ralph_hooks.setup.hosts.host_gemini import GeminiTarget
     from ralph_hooks.system.crashes import describe
 
     here, code = Path.cwd(), 0

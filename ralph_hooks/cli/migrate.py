@@ -16,7 +16,7 @@ def command(folder: Path) -> None:
 
     That is PROMPT.md, @fix_plan.md, @AGENT.md, specs/ and logs/ in the project's root.
     """
-    from ralph_hooks.setup import migration
+    from ralph_hooks.setup.project import migration
 
     moved, backup = migration.migrate(folder.resolve())
     for old, new in moved.items():

@@ -19,8 +19,8 @@ def command(host: str | None, project: bool) -> int:
 
     With no host named, from both Gemini CLI and Claude Code.
     """
-    from ralph_hooks.setup import install, install_project
-    from ralph_hooks.setup.host_gemini import GeminiTarget
+    from ralph_hooks.setup.hosts import install, install_project
+    from ralph_hooks.setup.hosts.host_gemini import GeminiTarget
     from ralph_hooks.store import lookup
     from ralph_hooks.system.crashes import describe
 

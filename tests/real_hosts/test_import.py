@@ -2,7 +2,7 @@ import pytest
 
 from tests.rig.box import write
 from tests.rig.model import Run, Say, Tool
-from tests.setup.samples import ANSWER, PRD, planned
+from tests.setup.project.samples import ANSWER, PRD, planned
 
 pytestmark = pytest.mark.hosts
 ALLOWED = "Write,Bash(touch *)"

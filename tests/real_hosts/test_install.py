@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ralph_hooks.setup import host_hooks
+from ralph_hooks.setup.hosts import host_hooks
 from tests.rig.box import copy_checkout, write
 from tests.rig.model import Say
 

@@ -1,0 +1,1 @@
+"""Setting up a host: `ralph install`, `ralph uninstall` and `ralph doctor`."""

@@ -1,0 +1,1 @@
+"""Setting up a project: `ralph init`, `ralph import` and `ralph migrate`."""

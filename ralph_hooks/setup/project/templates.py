@@ -1,0 +1,70 @@
+"""The text of the files that a new project starts with."""
+
+from __future__ import annotations
+
+import shlex
+
+from ralph_hooks.core import rcfile
+from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.settings import RC_FILE, SETTINGS
+from ralph_hooks.core.text import decode, one_line
+from ralph_hooks.setup.project.profile import Profile
+from ralph_hooks.workspace import layout
+
+GUIDE, SPECS = layout.GUIDES[0], layout.GUIDES[1].rstrip("/")
+
+# It has no task, not even one to get started: `ralph` refuses it, where a made-up task would end as done.
+EMPTY_PLAN = f"""\
+# Plan
+
+<!--
+Write one task a line, below this comment, each small enough for one sitting:
+
+- [ ] Reject an empty name with a clear message
+
+Or run `ralph import FILE`. To work from {layout.PROMPT} alone, delete this file.
+-->
+"""
+
+
+def prompt(profile: Profile, goal: str) -> str:
+    return f"""\
+# {one_line(profile.name)}
+
+{goal or "Build what the plan asks for."}
+
+- Requirements are in {SPECS}/. Where the plan and the requirements differ, the requirements win.
+- Search the code before you add to it: a part of your task may be there already.
+- Finish the task in full, with tests. Leave no placeholder.
+- When you find other work that is needed, add it to the plan as a new task.
+- When you learn how to build, run or test this project, note it in {GUIDE}.
+"""
+
+
+def guide(profile: Profile) -> str:
+    commands = "".join(
+        f"\n## {heading}\n\n" + "".join(f"    {line}\n" for line in command.split("\n"))
+        for heading, command in (("Build", profile.build), ("Test", profile.check))
+        if command
+    )
+    language = f"\nLanguage: {one_line(profile.kind)}\n" if profile.type else ""
+    missing = "" if profile.check else "\n## Test\n\nThere are no tests yet. Note their command here once there are.\n"
+    return f"# How to work on {one_line(profile.name)}\n{language}{commands}{missing}"
+
+
+def ralphrc(values: dict[str, str]) -> str:
+    """The file for these settings, by name. It is read back, so that no value can turn into another."""
+    wanted = {SETTINGS[name].key: value for name, value in values.items() if value}
+    lines = ["# Ralph's settings for this project. Options and environment variables override them."]
+    lines += [f"{key}={shlex.quote(value)}" for key, value in wanted.items()]
+    if not values.get("verify"):
+        lines += ["", "# The command that proves the work done:", f"# {SETTINGS['verify'].key}='make test'"]
+    lines += ["", "# Limits of `ralph run`, with their defaults:"]
+    for setting in (SETTINGS["max_iterations"], SETTINGS["calls"], SETTINGS["timeout"]):
+        lines.append(f"# {setting.key}={setting.kind.show(setting.run_default or setting.default)}")
+    text = "\n".join(lines) + "\n"
+    entries, _ = rcfile.parse(decode(text.encode(errors="replace")), {})
+    for key, value in wanted.items():
+        if key not in entries or entries[key].value != value or "\0" in value:
+            raise UsageError(f"{RC_FILE} cannot hold '{one_line(value, 60)}' as {key}. Use short, plain text.")
+    return text
