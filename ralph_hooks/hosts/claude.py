@@ -194,5 +194,6 @@ def _message(record: Record) -> Record:
     return message if isinstance(message := record.get("message"), dict) else {}
 
 
-def _usage(record: Record) -> tuple[str, int]:
-    return str(_message(record).get("id", "")), transcripts.total(_message(record).get("usage"), _TOKENS)
+def _usage(record: Record) -> transcripts.Usage:
+    message = _message(record)
+    return transcripts.Usage(str(message.get("id", "")), transcripts.total(message.get("usage"), _TOKENS))

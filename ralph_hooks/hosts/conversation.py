@@ -92,7 +92,7 @@ class Conversation:
         return engine.update(self.store, loop.id, lambda now: lifecycle.add_spending(now, spent, time.time())).loop
 
     def charge_transcripts(
-        self, loop: Loop, files: list[Path], needle: bytes, usage: Callable[[transcripts.Record], tuple[str, int]]
+        self, loop: Loop, files: list[Path], needle: bytes, usage: Callable[[transcripts.Record], transcripts.Usage]
     ) -> Loop:
         """The cursors move in the transaction that charges the tokens, so that each line counts exactly once."""
 

@@ -132,10 +132,10 @@ class Gemini:
         return "" if last.get("toolCalls") else transcripts.text_of(last.get("content")), error
 
 
-def _usage(record: Record) -> tuple[str, int]:
+def _usage(record: Record) -> transcripts.Usage:
     tokens = record.get("tokens")
     parts = transcripts.total(tokens, ("input", "output", "thoughts", "tool"))  # input includes the cached ones
-    return str(record.get("id", "")), transcripts.total(tokens, ("total",)) or parts
+    return transcripts.Usage(str(record.get("id", "")), transcripts.total(tokens, ("total",)) or parts)
 
 
 def last_streamed_line(streamed: str) -> str:

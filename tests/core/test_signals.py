@@ -19,6 +19,20 @@ MORE = [
     {"reply": "```\ncode\n```\n<promise>DONE</promise>", "result": "claim"},
     {"reply": "✅ <promise>DONE</promise> 🎉", "result": "claim"},
     {"reply": "<promise>DONE</promise>\n<blocked>no key</blocked>", "result": "blocked"},
+    {"reply": "All tests pass ✅ <promise>DONE</promise>", "result": "claim"},
+    {"reply": "Shipped ✔️ **<promise>DONE</promise>**", "result": "claim"},
+    {"reply": "Status: <promise>DONE</promise>", "result": "claim"},
+    {"reply": "- **Final status:** <promise>DONE</promise>", "result": "claim"},
+    {"reply": "The suite is green. **Result**: <promise>DONE</promise>", "result": "claim"},
+    {"reply": "Status: <blocked>no key</blocked>", "result": "blocked"},
+    {"reply": "Two tests fail ❌ <promise>DONE</promise>", "result": "near miss"},
+    {"reply": "When it works I will print 👉 <promise>DONE</promise>", "result": "near miss"},
+    {"reply": "Lint ✅ so next I will print <promise>DONE</promise>", "result": "near miss"},
+    {"reply": "Example: <promise>DONE</promise>", "result": "near miss"},
+    {"reply": "Expected result: <promise>DONE</promise>", "result": "near miss"},
+    {"reply": "I cannot yet report this status: <promise>DONE</promise>", "result": "near miss"},
+    {"reply": "Status: not <promise>DONE</promise>", "result": "near miss"},
+    {"reply": "`Status: <promise>DONE</promise>`", "result": "near miss"},
 ]
 
 

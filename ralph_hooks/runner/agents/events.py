@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -14,6 +13,7 @@ from pydantic import TypeAdapter
 
 from ralph_hooks.core.model import Fault
 from ralph_hooks.core.text import one_line
+from ralph_hooks.hosts import transcripts
 from ralph_hooks.runner import faults
 from ralph_hooks.runner.agents.base import REPLY_SIZE, Reader
 
@@ -49,25 +49,18 @@ class Lines(Generic[T]):
 
 
 class Journal(Generic[T]):
-    """Follows the files in which an agent records a conversation."""
+    """Follows the transcripts in which an agent records a conversation, and gives the records of known kinds."""
 
     def __init__(self, kinds: TypeAdapter[T]) -> None:
-        self.began = time.time()
         self._kinds = kinds
-        self._files: dict[Path, tuple[int, Lines[T]]] = {}
+        self._follower = transcripts.Follower()
+        self.began = self._follower.began
 
     def news(self, paths: Iterable[Path]) -> Iterator[T]:
-        """The records not yet seen, in those files that have changed since the call began."""
-        with suppress(OSError):
-            for path in paths:
-                offset, lines = self._files.get(path) or (0, Lines(self._kinds))
-                status = path.stat()
-                if status.st_size > offset and status.st_mtime >= self.began - 2:  # file times can be coarse
-                    with path.open("rb") as file:
-                        file.seek(offset)
-                        while data := file.read(65536):
-                            yield from lines.feed(data)
-                        self._files[path] = (file.tell(), lines)
+        """Yield the records not yet seen, in those files that have changed since the call began."""
+        for record in self._follower.news(paths):
+            with suppress(ValueError):
+                yield self._kinds.validate_python(record)
 
 
 class EventReader(Reader, Generic[T]):
