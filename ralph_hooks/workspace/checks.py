@@ -4,80 +4,89 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
-import threading
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import IO
 
 from ralph_hooks.core.model import Check
-from ralph_hooks.system.processes import MARK, OWN_GROUP, end_tree
+from ralph_hooks.system import process
+from ralph_hooks.system.processes import new_mark
 from ralph_hooks.workspace import relocation
 
-_HEAD, _TAIL = 1500, 6500  # bytes of output kept
-_POLL = 0.2
-CANNOT_START = (126, 127, 9009)  # the last is cmd.exe's
+CANNOT_START = (126, 127, 9009)  # exit codes; the last is cmd.exe's
+_HEAD_SIZE = 1500  # bytes kept from the start of the output
+_TAIL_SIZE = 6500  # and from its end
 
 
 class Interrupted(Exception):
     """The loop was stopped while a command ran."""
 
 
-class _Output(threading.Thread):
-    def __init__(self, pipe: IO[bytes]) -> None:
-        super().__init__(daemon=True)
-        self.pipe, self.head, self.tail, self.size = pipe, b"", b"", 0
-
-    def run(self) -> None:
-        with self.pipe:
-            while chunk := os.read(self.pipe.fileno(), 1 << 16):
-                room = _HEAD - len(self.head)
-                self.head, self.tail = self.head + chunk[:room], (self.tail + chunk[room:])[-_TAIL:]
-                self.size += len(chunk)
-
-    def text(self) -> str:
-        kept = self.head + (b"\n[...]\n" if self.size > _HEAD + _TAIL else b"") + self.tail
-        return re.sub(r"\x1b\[[0-9;]*[mK]|\x00", "", kept.decode(errors="replace")).replace("\r\n", "\n")
-
-
 class Shell:
     """Runs one loop's commands. They carry its mark, so that any that outlive a crash can be found."""
 
     def __init__(self, project: Path, timeout: float, mark: str, should_stop: Callable[[], bool]) -> None:
-        self.project, self.timeout, self.mark, self.should_stop = project, timeout, mark, should_stop
+        self.project = project
+        self.timeout = timeout
+        self.mark = mark
+        self.should_stop = should_stop
         self.origin = ""  # the main checkout, where the project is a worktree of it
 
     def run_all(self, commands: Sequence[str]) -> tuple[Check, ...]:
         return tuple(self.run(command) for command in commands)
 
-    def run(self, command: str | list[str]) -> Check:
-        started = time.monotonic()
-        process = subprocess.Popen(
-            relocation.command(command, self.origin, self.project) if isinstance(command, str) else command,
-            shell=isinstance(command, str),
-            cwd=self.project,
-            env={**os.environ, **relocation.variables(self.origin, self.project), MARK: self.mark},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            **OWN_GROUP,
-        )
-        assert process.stdout
-        output, waiter = _Output(process.stdout), threading.Thread(target=process.wait, daemon=True)
-        code = None
-        try:
-            output.start()
-            waiter.start()
-            while waiter.is_alive() and not 0 < self.timeout < time.monotonic() - started:
-                waiter.join(_POLL)
-                if waiter.is_alive() and self.should_stop():
-                    raise Interrupted
-            code = process.returncode
-            output.join(_POLL)
-        finally:
-            if code is None or output.is_alive():  # it hangs, or a child that it left holds the pipe
-                end_tree(process.pid, self.mark)
-        output.join(_POLL)
+    def run(
+        self,
+        command: str | list[str],
+        env: Mapping[str, str] | None = None,
+        on_output: Callable[[bytes], None] | None = None,
+    ) -> Check:
+        """Run a command, and end whatever it leaves running. Raises Interrupted if the loop stops meanwhile.
+
+        `env` is added to the environment. `on_output` sees all of stdout and stderr, in pieces that are cut anywhere.
+        """
+        excerpt = _Excerpt()
+
+        def take(stream: process.Stream, data: bytes) -> None:
+            excerpt.add(data)
+            if on_output:
+                on_output(data)
+
+        outcome = process.supervise(self._program(command, env or {}), take, self.should_stop)
+        if outcome.ending == "stopped":
+            raise Interrupted
         name = command if isinstance(command, str) else " ".join(command[:2])
-        return Check(name, code, output.text(), self.timeout if code is None else time.monotonic() - started)
+        seconds = self.timeout if outcome.ending == "timeout" else outcome.seconds
+        return Check(name, outcome.code, excerpt.text(), seconds)
+
+    def _program(self, command: str | list[str], env: Mapping[str, str]) -> process.Program:
+        if isinstance(command, str):
+            command = relocation.command(command, self.origin, self.project)
+        return process.Program(
+            command,
+            cwd=self.project,
+            env={**os.environ, **relocation.variables(self.origin, self.project), **env},
+            timeout=self.timeout,
+            mark=f"{self.mark}-{new_mark()}",  # so that its end spares the loop's other commands
+            merge_stderr=True,
+        )
+
+
+class _Excerpt:
+    """The start and the end of a command's output."""
+
+    def __init__(self) -> None:
+        self._head = b""
+        self._tail = b""
+        self._size = 0
+
+    def add(self, data: bytes) -> None:
+        room = _HEAD_SIZE - len(self._head)
+        self._head += data[:room]
+        self._tail = (self._tail + data[room:])[-_TAIL_SIZE:]
+        self._size += len(data)
+
+    def text(self) -> str:
+        gap = b"\n[...]\n" if self._size > _HEAD_SIZE + _TAIL_SIZE else b""
+        text = (self._head + gap + self._tail).decode(errors="replace")
+        without_colours = re.sub(r"\x1b\[[0-9;]*[mK]|\x00", "", text)
+        return without_colours.replace("\r\n", "\n")

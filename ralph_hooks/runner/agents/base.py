@@ -3,17 +3,39 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, NamedTuple
 
 from ralph_hooks.core.model import Fault
 from ralph_hooks.core.settings import Settings
-
-if TYPE_CHECKING:
-    from ralph_hooks.runner.call import Call
+from ralph_hooks.system.processes import new_mark
 
 REPLY_SIZE = 1_000_000
+
+ActivityKind = Literal["text", "tool"]
+
+
+class Activity(NamedTuple):
+    """Something that the agent said, or a tool that it used."""
+
+    kind: ActivityKind
+    text: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """What an agent is asked to do, once."""
+
+    prompt: str
+    cwd: Path
+    session: str = ""  # the conversation to resume
+    checks: Sequence[str] = ()  # commands that the agent must be allowed to run
+    read_only: bool = False  # no write or shell tools
+    log: Path | None = None
+    mark: str = field(default_factory=new_mark)
+    env: Mapping[str, str] = field(default_factory=dict)
 
 
 class Reader(ABC):
@@ -22,7 +44,7 @@ class Reader(ABC):
     plain = False  # the output is text, not events
 
     def __init__(self) -> None:
-        self.activity: list[tuple[Literal["text", "tool"], str]] = []  # not yet passed on
+        self.activity: list[tuple[ActivityKind, str]] = []  # not yet passed on
         self.reply = self.session = ""
         self.tokens = self.hourly_tokens = 0
         self.cost_usd: float | None = None
@@ -32,6 +54,12 @@ class Reader(ABC):
         self.finished = False  # it has given its result
         self.hopeless = False  # its own retries cannot get past the fault
         self.session_lost = False
+
+    def take_activity(self) -> list[tuple[ActivityKind, str]]:
+        """Return what has happened since the last time."""
+        activity = self.activity
+        self.activity = []
+        return activity
 
     @abstractmethod
     def feed(self, data: bytes) -> None:

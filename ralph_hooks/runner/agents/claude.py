@@ -15,10 +15,9 @@ from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner.agents import permissions
-from ralph_hooks.runner.agents.base import Reader
+from ralph_hooks.runner.agents.base import Call, Reader
 from ralph_hooks.runner.agents.claude_events import ClaudeReader
 from ralph_hooks.runner.agents.host import Host, version
-from ralph_hooks.runner.call import Call
 
 _WINDOWS = sys.platform == "win32"
 # Without the last three, a missing sandbox is only a warning, a command may ask to leave it, and any may run in it.

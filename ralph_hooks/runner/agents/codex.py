@@ -16,10 +16,9 @@ from ralph_hooks.core.model import Fault
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import faults
-from ralph_hooks.runner.agents.base import Reader
+from ralph_hooks.runner.agents.base import Call, Reader
 from ralph_hooks.runner.agents.events import EventReader, Journal
 from ralph_hooks.runner.agents.host import Host
-from ralph_hooks.runner.call import Call
 
 
 class Codex(Host):

@@ -9,18 +9,14 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Fault
 from ralph_hooks.core.settings import SETTINGS, Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import faults
-from ralph_hooks.runner.agents.base import REPLY_SIZE, Agent, Reader
+from ralph_hooks.runner.agents.base import REPLY_SIZE, Activity, Agent, Call, Reader
 from ralph_hooks.runner.call_output import Tail
-
-if TYPE_CHECKING:
-    from ralph_hooks.runner.call import Call
 
 _WINDOWS = sys.platform == "win32"
 # The shell looks the program up as it would to run it: builtins, relative paths and all.
@@ -94,7 +90,7 @@ class _Text(Reader):
     def feed(self, data: bytes) -> None:
         self._end.add(data)
         if text := self._decoder.decode(data):
-            self.activity.append(("text", text))
+            self.activity.append(Activity("text", text))
 
     def close(self) -> None:
         self.reply = self._end.text()

@@ -17,10 +17,9 @@ from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import decode, listed
 from ralph_hooks.plans.jsontext import without_comments
 from ralph_hooks.runner.agents import gemini_policy, permissions
-from ralph_hooks.runner.agents.base import Reader
+from ralph_hooks.runner.agents.base import Call, Reader
 from ralph_hooks.runner.agents.gemini_events import GeminiReader
 from ralph_hooks.runner.agents.host import Host
-from ralph_hooks.runner.call import Call
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.system.home import writable_home
 
