@@ -17,6 +17,15 @@ ACTIVE = ("running", "waiting")
 EXIT_CODES = {"done": 0, "failed": 1, "exhausted": 3, "stalled": 4, "blocked": 5, "paused": 6, "cancelled": 130}
 RUNNER = "runner"
 
+# A parallel run is one lead, which calls no agent, and a worker for each attempt at a task.
+LoopRole = Literal["plain", "lead", "worker"]
+# A send-back is one more turn in the same iteration, and in the same context where the agent can keep one.
+TurnRole = Literal["work", "send-back"]
+Result = Literal[
+    "", "done", "reverted", "claim refused", "blocked", "timed out", "agent failed", "tick refused", "tasks done",
+    "progress", "no progress",
+]  # fmt: skip
+
 
 class Check(NamedTuple):
     command: str = ""
@@ -52,7 +61,7 @@ class Breaker(NamedTuple):
     state: str = "closed"  # closed, half-open or open
     reason: str = ""
     opened_at: float = 0
-    idle: int = 0  # each counter is of iterations running
+    idle: int = 0  # each counter is of iterations in a row
     denials: int = 0
     testing: int = 0
     repeats: int = 0
@@ -74,6 +83,38 @@ class PlanState(NamedTuple):
     grace_used: bool = False  # the extra iteration that an explicit EXIT_SIGNAL: false buys
 
 
+class Ending(NamedTuple):
+    """Why a loop ended, and what a person can do about it. Neither part has a full stop."""
+
+    cause: str = ""
+    advice: str = ""
+    options: str = ""  # what a resume needs besides, such as "--max-iterations 10"
+    detail_kind: Literal["", "output", "diff", "parked", "note"] = ""  # what `Loop.detail` holds
+
+    @property
+    def sentence(self) -> str:
+        if self.advice:
+            return f"{self.cause}; {self.advice}."
+        return f"{self.cause}."
+
+
+class Scratch(NamedTuple):
+    """What a driver remembers about its loop. No rule reads it."""
+
+    # `ralph run`
+    agent_process: str = ""  # the identity of the agent that was started last
+    admitted: tuple[int, ...] = ()  # `epoch` and `finished`, when a call was last allowed
+    # Both hosts
+    cursors: Mapping[str, list[Any]] = {}  # for each transcript, how far it was read and the last message counted
+    # Gemini CLI
+    heard: int = 0  # how much of `prompt_response` belongs to earlier turns
+    # Claude Code
+    mod: bool = False  # Ralph's mod was loaded when the loop began
+    blocks: int = 0  # Stops blocked in a row
+    wake_ups: tuple[str, ...] = ()  # the prompts of scheduled wake-ups, which are not the user's
+    lasting_jobs: tuple[str, ...] = ()  # background jobs that are no longer waited for
+
+
 class Loop(NamedTuple):
     id: str = ""
     project: str = ""
@@ -88,7 +129,8 @@ class Loop(NamedTuple):
     epoch: int = 0  # counts resumes, so that a late result from before one is discarded
 
     state: State = "running"
-    reason: str = ""  # one sentence
+    reason: str = ""  # one sentence: why it waits, or `ending` in words
+    ending: Ending = Ending()
     detail: str = ""  # what a person needs besides, such as a diff
     verified: bool = False
     pause_requested: bool = False
@@ -116,22 +158,31 @@ class Loop(NamedTuple):
     feedback: tuple[str, ...] = ()  # for the next prompt
     steering: tuple[str, ...] = ()  # notes in this iteration's prompt
     queued_steering: tuple[str, ...] = ()
+    turn_role: TurnRole = "work"  # of the turn that is under way, or comes next
     repairs: int = 0  # in this iteration
     extra_turns: int = 0  # in this iteration
     guard_refusals: int = 0
     exit_signals: int = 0
     breaker: Breaker = Breaker()
     plan: PlanState = PlanState()
-    scratch: Mapping[str, Any] = {}  # the driver's own memory, which no rule reads
+    scratch: Scratch = Scratch()
 
     @property
     def active(self) -> bool:
         return self.state in ACTIVE
 
     @property
+    def role(self) -> LoopRole:
+        if self.parent:
+            return "worker"
+        return "lead" if self.settings.parallel else "plain"
+
+    @property
     def iteration(self) -> int:
         """The iteration under way, or else the number used."""
-        return self.finished + (self.state == "running" and not self.settings.parallel)
+        if self.state == "running" and self.role != "lead":
+            return self.finished + 1
+        return self.finished
 
 
 class Iteration(NamedTuple):
@@ -151,7 +202,8 @@ class Iteration(NamedTuple):
     checks: tuple[Check, ...] = ()
     checked: bool = False  # False: nothing changed, so `checks` are the previous results
     reply: str = ""  # bounded
-    outcome: str = ""  # a few words, such as "claim refused"
+    result: Result = ""
+    outcome: str = ""  # `result` in words, such as "2 tasks done"
     task: str = ""
     ticked: tuple[str, ...] = ()  # labels of the tasks whose ticks stood
 
@@ -159,7 +211,7 @@ class Iteration(NamedTuple):
 class Fault(NamedTuple):
     """Why a turn gave no proper reply."""
 
-    # limit: a usage limit; passing: overload or network; account: a key, login or balance; error: anything else
+    # limit: a usage limit; transient: overload or network; account: a key, login or balance; error: anything else
     kind: Literal["limit", "transient", "account", "error", "timeout"]
     text: str
     retry_at: float = 0

@@ -27,7 +27,7 @@ def mark_of(loop: Loop) -> str:
 def end_survivors(store: Store, loop: Loop) -> None:
     """End the agents and checks that outlived a stopped loop's owner, and never a stranger that got their pid."""
     for each in (loop, *store.workers(loop.id)):
-        end_tree(pid_of(each.scratch.get("agent_process", "")), mark_of(each))
+        end_tree(pid_of(each.scratch.agent_process), mark_of(each))
 
 
 def backup_branch(loop_id: str, name: object) -> str:

@@ -8,6 +8,7 @@ from ralph_hooks.core.evidence import Guard
 from ralph_hooks.core.text import listed
 from ralph_hooks.engine.checkout import Checkout, neighbours
 from ralph_hooks.workspace.guard import rerun, test_files
+from ralph_hooks.workspace.guard.suspects import find_suspects
 
 
 def examine(checkout: Checkout, tree: str, commands: Sequence[str]) -> Guard | None:
@@ -23,7 +24,7 @@ def examine(checkout: Checkout, tree: str, commands: Sequence[str]) -> Guard | N
         )
 
     exempt = {*(path for path in loop.artefacts if not test_files.is_config(path)), settings.plan, *loop.conflicts}
-    found = rerun.suspects(checkout.snapshots, base, tree, commands, settings.protect, exempt)
+    found = find_suspects(checkout.snapshots, base, tree, commands, settings.protect, exempt)
     if (found.names or found.added) and not settings.allow_test_changes:
         others = neighbours(checkout.store, loop)
         if others and not found.names:

@@ -50,7 +50,7 @@ class Claude:
         # With -p, Claude Code exits without waiting for the StopFailure hook. It does wait for this one.
         said = self._last_api_error() if name == "exit" else said or "unknown"
         cause = f"Claude Code met an API error ({one_line(str(said))})" if said else "Claude Code ended the session"
-        if self.mod or not loop.scratch.get("mod"):  # or the transcript would repeat what the mod has counted
+        if self.mod or not loop.scratch.mod:  # or the transcript would repeat what the mod has counted
             loop = self._charged(loop)
         text = self.conversation.end_turn(loop, Turn(fault=Fault("error", cause))).text
         if self.mod:
@@ -96,7 +96,7 @@ class Claude:
         return {**output, "systemMessage": reply.text} if reply.lines else output
 
     def _is_from_user(self, text: str, loop: Loop) -> bool:
-        is_wake_up = text[:900].strip() in loop.scratch.get("wake_ups", ())
+        is_wake_up = text[:900].strip() in loop.scratch.wake_ups
         by_a_person = self.event.get("source") in _PEOPLE and self.mod.get("origin") in _PEOPLE
         return by_a_person and not is_wake_up and not text.lstrip().startswith("<task-notification>")
 
@@ -116,7 +116,7 @@ class Claude:
     def _turn(self, loop: Loop) -> Output:
         conversation, marker = self.conversation, self.conversation.marker.read()
         crons = [cron for cron in self.event.get("session_crons") or () if isinstance(cron, dict)]
-        loop = conversation.remember(loop, wake_ups=[str(cron.get("prompt", ""))[:900].strip() for cron in crons])
+        loop = conversation.remember(loop, wake_ups=tuple(str(cron.get("prompt", ""))[:900].strip() for cron in crons))
         blocks = 0 if self.mod else self._blocks_running(loop)
         self._charged(loop)
         turn, nudge = Turn(self._answer()), ""
@@ -159,12 +159,12 @@ class Claude:
 
     def _blocks_running(self, loop: Loop) -> int:
         """How many Stops we have blocked since the agent last used a tool, which is what Claude Code caps."""
-        start = loop.scratch.get("cursors", {}).get(self.transcript, [0])[0]
+        start = loop.scratch.cursors.get(self.transcript, [0])[0]
         records = transcripts.backwards(self.transcript, start, b'"tool_use"', quick=True)
         contents = (_message(record).get("content") for record in records)
         parts = (part for content in contents if isinstance(content, list) for part in content)
         used_tool = any(isinstance(part, dict) and part.get("type") == "tool_use" for part in parts)
-        return 0 if used_tool or not self.event.get("stop_hook_active") else int(loop.scratch.get("blocks", 0))
+        return 0 if used_tool or not self.event.get("stop_hook_active") else loop.scratch.blocks
 
     def _files(self) -> list[Path]:
         """The transcript, and those of the session's sub-agents."""

@@ -62,10 +62,10 @@ class Conversation:
         self.marker.write(self.store.home, loop=loop.id, **content)
 
     def remember(self, loop: Loop, **scratch: Any) -> Loop:
-        if scratch.items() <= loop.scratch.items():
-            return loop
-        engine.update(self.store, loop.id, lambda now: now._replace(scratch={**now.scratch, **scratch}))
-        return loop._replace(scratch={**loop.scratch, **scratch})
+        changed = loop._replace(scratch=loop.scratch._replace(**scratch))
+        if changed != loop:
+            engine.update(self.store, loop.id, lambda now: now._replace(scratch=now.scratch._replace(**scratch)))
+        return changed
 
     def began(self, step: Step) -> Reply:
         if not step.loop.active:
@@ -98,9 +98,9 @@ class Conversation:
 
         def charged(now: Loop) -> Loop:
             exact = bool(now.settings.max_tokens)
-            count = transcripts.count_tokens(files, now.scratch.get("cursors", {}), needle, usage, exact)
+            count = transcripts.count_tokens(files, now.scratch.cursors, needle, usage, exact)
             now = lifecycle.add_spending(now, Turn(tokens=count.tokens), time.time())
-            return now._replace(scratch={**now.scratch, "cursors": count.cursors})
+            return now._replace(scratch=now.scratch._replace(cursors=count.cursors))
 
         return engine.update(self.store, loop.id, charged).loop
 

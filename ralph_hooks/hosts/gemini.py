@@ -94,7 +94,7 @@ class Gemini:
             conversation.arm(loop)
             reply = conversation.extra_turn(loop)
         else:
-            heard = loop.scratch.get("heard", 0)  # it accumulates over all iterations
+            heard = loop.scratch.heard  # it accumulates over all iterations
             answer, error = self._answer(said[heard:] if heard <= len(said) else said)
             why = error or "an API error, a usage limit, or its own turn limit or loop detector"
             fault = None if answer.strip() else Fault("error", f"Gemini CLI got no answer from the model ({why})")

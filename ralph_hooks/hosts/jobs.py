@@ -25,7 +25,7 @@ def awaited(loop: Loop, tasks: object) -> dict[str, str]:
         for task in tasks
         if isinstance(task, dict)
     }
-    return {name: what for name, what in jobs.items() if name not in loop.scratch.get("lasting_jobs", ())}
+    return {name: what for name, what in jobs.items() if name not in loop.scratch.lasting_jobs}
 
 
 def wait(conversation: Conversation, loop: Loop, jobs: dict[str, str], transcript: str) -> tuple[Reply, str]:
@@ -39,7 +39,7 @@ def wait(conversation: Conversation, loop: Loop, jobs: dict[str, str], transcrip
         if not (now := conversation.loop()) or not now.active:
             return conversation.over(now) if now else Reply(), ""
         time.sleep(_POLL)
-    conversation.remember(loop, lasting_jobs=[*loop.scratch.get("lasting_jobs", ()), *jobs][-100:])
+    conversation.remember(loop, lasting_jobs=(*loop.scratch.lasting_jobs, *jobs)[-100:])
     still = f"{listed(list(jobs.values()))} is still running after {duration(patience)}"
     nudge = (
         f"Ralph: {still}. If you need its result, wait for it now in the foreground, with a timeout. "

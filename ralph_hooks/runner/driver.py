@@ -125,7 +125,7 @@ class _Watch:
 
     def started(self, pid: int) -> None:
         process = processes.identity(pid)
-        engine.update(self.store, self.loop.id, lambda x: x._replace(scratch={**x.scratch, "agent_process": process}))
+        engine.update(self.store, self.loop.id, lambda x: x._replace(scratch=x.scratch._replace(agent_process=process)))
 
     def activity(self, kind: Literal["text", "tool"], text: str) -> None:
         self.doing = text if kind == "tool" else text.strip().rpartition("\n")[2] or self.doing

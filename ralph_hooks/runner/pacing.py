@@ -51,7 +51,7 @@ def _within_shared_limits(store: Store, worker: Loop, now: float) -> Loop:
     if not run or not run.active:
         return lifecycle.stopped(worker, "cancelled", "Its parallel run has stopped")
     under_way = sum(
-        other.scratch.get("admitted") == [other.epoch, other.finished]
+        other.scratch.admitted == (other.epoch, other.finished)
         for other in store.active()
         if other.parent == run.id and other.id != worker.id
     )
@@ -72,4 +72,4 @@ def gate(store: Store, loop: Loop, agent: str, now: float, wake: bool) -> Loop:
     shared = store.note(loop.parent, f"limit:{agent}") if loop.parent and not wake else None
     if hold := (shared if shared and now < shared[0] else None) or _hourly_hold(store, passed, now):
         return lifecycle.waiting(passed, *hold)
-    return passed._replace(scratch={**passed.scratch, "admitted": [passed.epoch, passed.finished]})
+    return passed._replace(scratch=passed.scratch._replace(admitted=(passed.epoch, passed.finished)))

@@ -3,36 +3,57 @@
 from __future__ import annotations
 
 import json
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
-from ralph_hooks.core.model import Breaker, Change, Check, PlanState
+from ralph_hooks.core.model import Breaker, Change, Check, Ending, Iteration, Loop, PlanState, Result, Scratch
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.tasks import Task
 
 R = TypeVar("R", bound=NamedTuple)
-_NESTED: dict[str, Any] = {"checks": Check, "changes": Change, "breaker": Breaker, "plan": PlanState, "current": Task}
+# The fields that hold a record, or a list of records.
+_NESTED: dict[str, Any] = {
+    "breaker": Breaker,
+    "changes": Change,
+    "checks": Check,
+    "current": Task,
+    "ending": Ending,
+    "plan": PlanState,
+    "scratch": Scratch,
+}
+_UPDATED_IN_PLACE = ("breaker", "plan", "scratch")  # the others are replaced whole
 
 
 def pack(value: Any) -> Any:
+    """Turn a record into plain JSON values."""
     if isinstance(value, Settings):
         return value.values
     if hasattr(value, "_asdict"):
         return {name: pack(field) for name, field in value._asdict().items()}
-    return [pack(item) for item in value] if isinstance(value, tuple) else value
+    if isinstance(value, tuple):
+        return [pack(item) for item in value]
+    return value
 
 
 def unpack(record: type[R], data: dict[str, Any]) -> R:
+    """Make a record from the fields that it knows."""
     fields: dict[str, Any] = {name: _field(name, data[name]) for name in record._fields if name in data}
     return record(**fields)  # type: ignore[call-overload, no-any-return]
 
 
 def load(record: type[R], text: object, identity: str) -> R | None:
-    """None for a damaged row. `identity` is a field that every release writes."""
+    """Read a row, or return None if it is damaged. `identity` is a field that every release writes."""
     try:
         data = json.loads(str(text))
-        return unpack(record, data) if identity in data else None
-    except (ValueError, TypeError):
+        if identity not in data:
+            return None
+        loaded: Any = unpack(record, data)
+        if isinstance(loaded, Loop):
+            loaded = _upgrade_loop(loaded)
+        elif isinstance(loaded, Iteration):
+            loaded = _upgrade_iteration(loaded)
+    except (ValueError, TypeError, AttributeError):
         return None
+    return loaded  # type: ignore[no-any-return]
 
 
 def _field(name: str, value: Any) -> Any:
@@ -40,14 +61,35 @@ def _field(name: str, value: Any) -> Any:
         return Settings(value)
     if isinstance(value, list):
         return tuple(_field(name, item) for item in value)
-    return unpack(_NESTED[name], value) if name in _NESTED and isinstance(value, dict) else value
+    if name in _NESTED and isinstance(value, dict):
+        return unpack(_NESTED[name], value)
+    return value
+
+
+def _upgrade_loop(loop: Loop) -> Loop:
+    """Fill in what the first release does not write. It may have changed the loop since we last did."""
+    if loop.active:
+        return loop._replace(ending=Ending())
+    if loop.ending.sentence == loop.reason:
+        return loop
+    return loop._replace(ending=Ending(loop.reason.removesuffix(".")))
+
+
+def _upgrade_iteration(iteration: Iteration) -> Iteration:
+    """The first release stored only the words. They are the result's name, except for "2 tasks done"."""
+    if iteration.result or not iteration.outcome:
+        return iteration
+    result: Any = iteration.outcome
+    if result not in get_args(Result):
+        result = "tasks done"
+    return iteration._replace(result=result)
 
 
 def overlay(stored: dict[str, Any], packed: dict[str, Any]) -> dict[str, Any]:
     """Write our fields over the stored ones, and so keep those that a newer release added."""
     merged = {**stored, **packed}
     for name in _NESTED.keys() & stored.keys() & packed.keys():
-        if name in ("breaker", "plan"):
+        if name in _UPDATED_IN_PLACE:
             merged[name] = overlay(stored[name], packed[name])
         elif pack(_field(name, stored[name])) == packed[name]:  # still the same task, or the same run of the checks
             merged[name] = stored[name]

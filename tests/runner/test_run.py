@@ -9,6 +9,7 @@ import time
 import pytest
 
 from ralph_hooks import engine
+from ralph_hooks.core.model import Scratch
 from ralph_hooks.runner import files, sessions
 from ralph_hooks.system import processes
 from tests.rig.box import RALPH, until
@@ -222,7 +223,7 @@ def test_a_stranger_with_the_agents_pid_is_left_alone(ralph, agent, store):
     ralph("run", "Go", *agent("ralph pause", SAY_DONE).options)
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True) as stranger:
         earlier = f"{stranger.pid}:{processes.identity(os.getpid()).partition(':')[2]}"
-        engine.update(store, store.loops()[0].id, lambda loop: loop._replace(scratch={"agent_process": earlier}))
+        engine.update(store, store.loops()[0].id, lambda loop: loop._replace(scratch=Scratch(agent_process=earlier)))
         assert (ralph("resume").returncode, stranger.poll()) == (0, None)
 
 

@@ -21,6 +21,7 @@ from ralph_hooks.system.files import remove_tree, write_atomic
 from ralph_hooks.workspace import layout, progress
 from ralph_hooks.workspace.checks import Shell
 from ralph_hooks.workspace.guard import rerun
+from ralph_hooks.workspace.guard.suspects import find_suspects
 from ralph_hooks.workspace.snapshots import Snapshots
 
 _TRIAL = "trial"
@@ -65,8 +66,8 @@ class _Trial:
         if not (before and commands):
             return None
         settings = self.run.settings
-        found = rerun.suspects(self.snapshots, before, after, commands, settings.protect, [settings.plan])
-        if not found.names:
+        found = find_suspects(self.snapshots, before, after, commands, settings.protect, [settings.plan])
+        if not (found.names or found.added):
             return None
         prepare()
         failure = rerun.second_run(self.snapshots, self.run.id, before, found, self.shell, commands)
