@@ -1,6 +1,7 @@
 """Pointing a command at a worktree, where it would otherwise test the main checkout's code.
 
-`origin` is the project in the main checkout, and `project` the same folder in a worktree.
+`origin` is the project in the main checkout, and `project` the same folder in a worktree. A blank `origin` means
+that the project is no worktree, so nothing moves.
 """
 
 from __future__ import annotations
@@ -8,7 +9,6 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,77 +16,131 @@ from ralph_hooks.workspace.git import Git, top_level
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 _POSIX = os.name == "posix"
-_PATH_START = r"(?:(?<![\w./-])|(?<=\s-[A-Z]))"  # as in cc -I/path
-_PATH_REST = r"""((?:['"]?[/\\][^\s'"`:;&|()<>]*)?)(?![\w.-])"""
-_QUOTED = r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(['"])""" if _POSIX else r'"[^"]*"|(")'
+# A path starts a word, or follows a flag, as in `cc -I/path`.
+_PATH_START = r"(?:(?<![\w./-])|(?<=\s-[A-Z]))"
+# What follows the checkout's folder in a path. A longer name, such as `code-old`, is another folder.
+_PATH_REST = r"""(?P<rest>(?:['"]?[/\\][^\s'"`:;&|()<>]*)?)(?![\w.-])"""
+# These match an escape or a whole quotation, and failing that a quote that is still open.
+_POSIX_QUOTING = r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?P<open>['"])"""
+_WINDOWS_QUOTING = r'"[^"]*"|(?P<open>")'
 
 
-def _tops(origin: str, project: Path) -> tuple[Path, Path]:
-    """All of the repository moves, and not only the project's folder."""
-    old, new = top_level(Path(origin)), top_level(project)
-    return (old, new) if old and new else (Path(origin), project)
+class _Move:
+    """The move from the main checkout to a worktree. All of the repository moves, not only the project's folder."""
 
+    def __init__(self, origin: str, project: Path) -> None:
+        self.old = Path(origin)
+        self.new = project
+        old_top = top_level(self.old)
+        new_top = top_level(self.new)
+        if old_top and new_top:
+            self.old = old_top
+            self.new = new_top
 
-def _stays(old: Path, new: Path, rest: str) -> bool:
-    """What only the main checkout has and git does not track, such as a virtualenv; not what a task deleted."""
-    if not (old / rest).exists() or (new / rest).exists():
-        return False
-    return not Git(old, {"GIT_LITERAL_PATHSPECS": "1"})("ls-files", "--", rest, ok=(0, 128))
+    def leaves(self, path: str) -> bool:
+        """Say if only the main checkout has a path, as with a virtualenv. A file that a task deleted does move."""
+        if not (self.old / path).exists() or (self.new / path).exists():
+            return False
+        is_tracked = Git(self.old, {"GIT_LITERAL_PATHSPECS": "1"})("ls-files", "--", path, ok=(0, 128))
+        return not is_tracked
 
-
-def _spellings(folder: Path) -> Iterator[str]:
-    yield str(folder)
-    if Path.home().resolve() in folder.parents:
-        yield from (f"{home}/{folder.relative_to(Path.home().resolve())}" for home in ("~", "$HOME", "${HOME}"))
-
-
-def _written(folder: Path, before: str) -> str:
-    """The folder as one word, whichever quotes are open after `before`. The usual one on macOS has a space."""
-    quote, text = next((found[1] for found in re.finditer(_QUOTED, before, re.DOTALL) if found[1]), ""), str(folder)
-    if not _POSIX:
-        return text if quote else f'"{text}"'
-    if quote:
-        return text.replace("'", "'\\''") if quote == "'" else re.sub(r'([$`"\\])', r"\\\1", text)
-    return shlex.quote(text)
+    def search_path_entry(self, entry: str) -> str:
+        """Return the worktree's counterpart of a folder, or else the entry as it is."""
+        folder = Path(os.path.realpath(entry))
+        if not os.path.isabs(entry) or not folder.is_relative_to(self.old):
+            return entry
+        inside = folder.relative_to(self.old)
+        if self.leaves(str(inside)):
+            return entry
+        return str(self.new / inside)
 
 
 def command(text: str, origin: str, project: Path) -> str:
+    """Rewrite the paths in a shell command that lead into the main checkout."""
     if not origin:
         return text
-    old, new = _tops(origin, project)
+    move = _Move(origin, project)
 
     def moved(found: re.Match[str]) -> str:
-        stays = _stays(old, new, found[1].lstrip("'\"/\\"))
-        return found[0] if stays else _written(new, text[: found.start()]) + found[1]
+        if move.leaves(found["rest"].lstrip("'\"/\\")):
+            return found[0]
+        return _as_one_word(move.new, _open_quote(text[: found.start()])) + found["rest"]
 
-    names = "|".join(re.escape(name).replace(r"\ ", r"\\?\ ") for name in _spellings(old))
+    # A space may be written with a backslash before it.
+    names = "|".join(re.escape(name).replace(r"\ ", r"\\?\ ") for name in _spellings(move.old))
     return re.sub(f"{_PATH_START}(?:{names}){_PATH_REST}", moved, text)
 
 
+def _spellings(folder: Path) -> list[str]:
+    """List the ways in which a command can name a folder."""
+    spellings = [str(folder)]
+    home = Path.home().resolve()
+    if home in folder.parents:
+        spellings += [f"{prefix}/{folder.relative_to(home)}" for prefix in ("~", "$HOME", "${HOME}")]
+    return spellings
+
+
+def _open_quote(text: str) -> str:
+    """Return the quote that is open at the end of a piece of a command, if any."""
+    quoting = _POSIX_QUOTING if _POSIX else _WINDOWS_QUOTING
+    for found in re.finditer(quoting, text, re.DOTALL):
+        if found["open"]:
+            return found["open"]
+    return ""
+
+
+def _as_one_word(folder: Path, open_quote: str) -> str:
+    """Quote a folder for the shell. The usual state folder on macOS has a space in its name."""
+    text = str(folder)
+    if not _POSIX:
+        return text if open_quote else f'"{text}"'
+    if open_quote == "'":
+        return text.replace("'", "'\\''")
+    if open_quote == '"':
+        return re.sub(r'([$`"\\])', r"\\\1", text)
+    return shlex.quote(text)
+
+
 def variables(origin: str, project: Path) -> dict[str, str]:
+    """Return the environment variables that make a command find the worktree's code."""
     if not origin:
         return {}
-    old, new = _tops(origin, project)
+    move = _Move(origin, project)
+    search_paths = {}
+    for name in _SEARCH_PATHS:
+        if value := os.environ.get(name):
+            search_paths[name] = [move.search_path_entry(entry) for entry in value.split(os.pathsep)]
 
-    def moved(entry: str) -> str:
-        path = Path(os.path.realpath(entry))
-        if not (os.path.isabs(entry) and path.is_relative_to(old)) or _stays(old, new, str(path.relative_to(old))):
-            return entry
-        return str(new / path.relative_to(old))
-
-    paths = {name: [*map(moved, os.environ[name].split(os.pathsep))] for name in _SEARCH_PATHS if os.environ.get(name)}
     # PYTHONPATH outranks an editable install, which leads to the main checkout.
-    code = [moved(entry) for entry in _installed(Path(origin)) if moved(entry) != entry]
+    if folders := _python_folders(move, Path(origin), project):
+        search_paths["PYTHONPATH"] = list(dict.fromkeys(search_paths.get("PYTHONPATH", []) + folders))
+
+    result = {name: os.pathsep.join(entries) for name, entries in search_paths.items()}
+    result["PWD"] = str(project)
+    return result
+
+
+def _python_folders(move: _Move, origin: Path, project: Path) -> list[str]:
+    """List the worktree's folders that Python must import from."""
+    folders = []
+    for entry in _editable_installs(origin):
+        moved = move.search_path_entry(entry)
+        if moved != entry:
+            folders.append(moved)
     if (project / "pyproject.toml").exists() or (project / "setup.py").exists():
-        code.append(str(project / "src" if any(project.glob("src/**/*.py")) else project))
-    if code:
-        paths["PYTHONPATH"] = [*dict.fromkeys([*paths.get("PYTHONPATH", ()), *code])]
-    return {**{name: os.pathsep.join(entries) for name, entries in paths.items()}, "PWD": str(project)}
+        has_src_layout = any(project.glob("src/**/*.py"))
+        folders.append(str(project / "src" if has_src_layout else project))
+    return folders
 
 
-def _installed(origin: Path) -> Iterator[str]:
-    """The folders that .pth files add, in the project's virtualenv and in those on PATH."""
-    for prefix in dict.fromkeys([origin / ".venv", origin / "venv", *(Path(x).parent for x in os.get_exec_path())]):
+def _editable_installs(origin: Path) -> list[str]:
+    """List the folders that .pth files add, in the project's virtualenv and in those on PATH."""
+    virtualenvs = [origin / ".venv", origin / "venv", *(Path(folder).parent for folder in os.get_exec_path())]
+    pattern = "lib/python*/site-packages/*.pth" if _POSIX else "Lib/site-packages/*.pth"
+    folders = []
+    for virtualenv in dict.fromkeys(virtualenvs):
         with suppress(OSError):
-            for file in sorted(prefix.glob("lib/python*/site-packages/*.pth" if _POSIX else "Lib/site-packages/*.pth")):
-                yield from filter(os.path.isabs, os.fsdecode(file.read_bytes()).splitlines())
+            for file in sorted(virtualenv.glob(pattern)):
+                lines = os.fsdecode(file.read_bytes()).splitlines()
+                folders += [line for line in lines if os.path.isabs(line)]
+    return folders

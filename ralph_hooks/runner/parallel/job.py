@@ -1,8 +1,7 @@
-"""One task's job: settings and a base commit in, a commit out. Run again after a crash, it carries on."""
+"""One attempt at a task: make its worktree, run its loop there, and commit the work. After a crash, it carries on."""
 
 from __future__ import annotations
 
-import hashlib
 import time
 from dataclasses import dataclass, replace
 
@@ -18,34 +17,20 @@ from ralph_hooks.engine import plan_review
 from ralph_hooks.runner.agents import Agent
 from ralph_hooks.runner.driver import Driver
 from ralph_hooks.runner.parallel import worktree
-from ralph_hooks.runner.parallel.repository import Repository, merge, resolve
+from ralph_hooks.runner.parallel.notes import Slot, WorktreeNote
+from ralph_hooks.runner.parallel.repository import Repository, merge
 from ralph_hooks.runner.reporting import Reporter
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.workspace import layout, progress
 
+# These count all of a run's workers together, so no worker has one of its own.
 _SHARED_LIMITS = {"max_iterations": 0, "max_time": 0.0, "max_tokens": 0, "max_cost": 0.0, "until": ""}
 
 
 @dataclass(frozen=True)
-class Slot:
-    """A task's place in a run. Each attempt is a new loop in a fresh worktree, which goes on from the task's branch."""
-
-    name: str  # of its worktree and branch
-    attempt: int = 1
-    base: str = ""  # what the attempt starts from, or merges in
-    setback: str = ""  # why the last attempt did not land
-    check: str = ""  # the one that failed then
-    notes: str = ""  # these two are as in the last attempt's outcome
-    conflicts: tuple[str, ...] = ()
-
-    def worker_id(self, run: Loop) -> str:
-        return hashlib.sha1(f"{run.id} {self.name} {self.attempt}".encode()).hexdigest()[:8]
-
-
-@dataclass(frozen=True)
 class Job:
-    """Plain data, so that it could be sent to another machine."""
+    """What a worker's thread is given: the task, and the run as it stood then."""
 
     repository: Repository
     run: Loop
@@ -57,143 +42,190 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a worker's thread gives back."""
+
     worker: Loop
     commit: str = ""  # blank if the work cannot be committed as it is
-    obstacle: str = ""  # why not, though it is done
+    obstacle: str = ""  # why it cannot, though the task is done
     notes: str = ""  # what all the attempts added to the progress file
-    conflicts: tuple[str, ...] = ()  # the files that any of them was given with markers
+    conflicts: tuple[str, ...] = ()  # the files that any attempt was given with conflict markers
     reply: str = ""
     plan: plans.Plan | None = None  # the worker's copy
-    gained: int = 0  # tasks that it added to that
+    gained: int = 0  # how many tasks it added to that
     agent_is_down: bool = False  # no other task would fare better
 
 
 def settings_for(run: Settings, task: Task) -> Settings:
+    """Return the settings of a task's own loop."""
     settings = run.updated(parallel=0, backup=False, **_SHARED_LIMITS)
     if task.agent:
         agent = SETTINGS["agent"].parse(task.agent, f"The agent of task {one_line(task.id, 60)}")
-        settings = settings.updated(agent=agent, agent_cmd="", model=run.model if agent == run.agent else "")
-    return settings.updated(model=task.model) if task.model else settings
+        settings = settings.updated(agent=agent, agent_cmd="")
+        if agent != run.agent:
+            settings = settings.updated(model="")  # the run's model is another agent's
+    if task.model:
+        settings = settings.updated(model=task.model)
+    return settings
 
 
 def work(job: Job, owner: engine.Owner, agent: Agent, reporter: Reporter) -> Outcome:
+    """Run the attempt until its loop stops."""
     with Store(job.repository.home) as store:
-        attempt, driver = _Attempt(job, store, owner, reporter), Driver(store, agent, reporter, owner.should_stop)
+        attempt = _Attempt(job, store, owner, reporter)
+        driver = Driver(store, agent, reporter, owner.should_stop)
         worker = store.find(job.slot.worker_id(job.run))
         if not worker or worker.state != "done":
-            step = attempt.resume(worker) if worker else attempt.start()
-            reporter.tell(step.loop, (event for event in step.events if event.kind not in ("start", "resume")))
-            worker = driver.drive(engine.update(store, step.loop.id, attempt.steered).loop)
-        is_down = driver.last_fault is not None and driver.last_fault.kind != "timeout" and not job.task.agent
-        return replace(attempt.conclude(worker), agent_is_down=is_down)
+            worker = driver.drive(attempt.begin(worker))
+        outcome = attempt.conclude(worker)
+    fault = driver.last_fault
+    if fault and fault.kind != "timeout" and not job.task.agent:
+        return replace(outcome, agent_is_down=True)
+    return outcome
 
 
 class _Attempt:
     def __init__(self, job: Job, store: Store, owner: engine.Owner, reporter: Reporter) -> None:
-        self.job, self.run, self.slot, self.repository = job, job.run, job.slot, job.repository
-        self.store, self.owner, self.reporter = store, owner, reporter
+        self.job = job
+        self.run = job.run
+        self.slot = job.slot
+        self.repository = job.repository
+        self.store = store
+        self.owner = owner
+        self.reporter = reporter
         self.settings = settings_for(job.run.settings, job.task)
         self.folder = job.repository.folder / job.slot.name
         self.project = job.repository.inside(self.folder)
-        self.key = f"worktree:{job.slot.name}"  # how it was when the agent began; blank while it is being made
 
-    def start(self) -> Step:
-        job, slot, settings, now = self.job, self.slot, self.settings, time.time()
+    def begin(self, worker: Loop | None) -> Loop:
+        """Start the attempt's loop, or resume the one that it has."""
+        step = self._resume(worker) if worker else self._start()
+        self.reporter.tell(step.loop, [event for event in step.events if event.kind not in ("start", "resume")])
+        return engine.update(self.store, step.loop.id, self._with_steering).loop
+
+    def _start(self) -> Step:
         conflicts, brief = self._prepare()
-        if slot.check and slot.check != job.task.check:
-            settings = settings.updated(verify=list(dict.fromkeys([*settings.verify, slot.check])))
+        settings = self.settings
+        if self.slot.check not in ("", self.job.task.check, *settings.verify):
+            settings = settings.updated(verify=[*settings.verify, self.slot.check])
         if conflicts:
             settings = settings.updated(commit=False)  # which would conclude the merge half way
-        state = PlanState(focus=job.task.id, guides=self.run.plan.guides)
+
+        prefix = f"{self.repository.from_top('')}/"
+        plan = PlanState(focus=self.job.task.id, guides=self.run.plan.guides)
+        now = time.time()
         worker = Loop(
-            id=slot.worker_id(self.run),
+            id=self.slot.worker_id(self.run),
             project=str(self.project),
             origin=self.run.project,
             parent=self.run.id,
-            conflicts=tuple(path.removeprefix(f"{self.repository.from_top('')}/") for path in conflicts),
+            conflicts=tuple(path.removeprefix(prefix) for path in conflicts),
             task="\n\n".join([self.run.task, *brief]),
             settings=settings,
             created=now,
             updated=now,
             green=self.run.green,
-            plan=planning.positioned(state, [job.task._replace(depends=(), optional=False)]),
+            plan=planning.positioned(plan, [self.job.task._replace(depends=(), optional=False)]),
         )
-        return engine.start(self.store, engine.Draft(worker, Config(settings, {}, []), job.plan, []), self.owner)
+        return engine.start(self.store, engine.Draft(worker, Config(settings, {}, []), self.job.plan, []), self.owner)
 
     def _prepare(self) -> tuple[list[str], list[str]]:
         """Make the worktree. Returns the files that conflict in it, and what the agent must be told."""
-        job, slot, store, brief = self.job, self.slot, self.store, []
-        if store.note(self.run.id, self.key) and self.folder.is_dir() and not resolve(self.folder, "MERGE_HEAD"):
-            self._commit("by hand")  # a person may have worked on a parked task
-        store.set_note(self.run.id, self.key, None)
-        earlier = self.repository.tip_of(slot.name) if slot.attempt > 1 else ""
-        self.repository.add_worktree(slot.name, earlier or slot.base, on_branch=True)
-        conflicts = merge(self.folder, slot.base, "--no-gpg-sign", "-m", "Merge the other tasks") if earlier else []
-        if slot.setback:
-            brief.append(
-                f"Your task was finished, but did not land on top of the other tasks' work. {slot.setback}\n"
-                "Their work has now been merged into this folder. Make both theirs and yours hold."
-            )
-        if conflicts:
-            brief.append(
-                f"Resolve the merge conflicts in {listed(conflicts, 20)}, keep both sides' work, and leave no "
-                "conflict marker. Leave git alone: Ralph concludes the merge."
-            )
-        before = worktree.changed(self.folder, slot.base)
-        shell = worktree.shell_in(store, self.run, self.project, self.owner.should_stop)
+        slot = self.slot
+        note = WorktreeNote.load(self.store, self.run.id, slot.name)
+        if note and self.folder.is_dir() and not worktree.is_merging(self.folder):
+            self._commit(note, " (by hand)")  # a person may have worked on a parked task
+        WorktreeNote.delete(self.store, self.run.id, slot.name)
+
+        earlier_work = self.repository.tip_of(slot.name) if slot.attempt > 1 else ""
+        self.repository.add_worktree(slot.name, earlier_work or slot.base, on_branch=True)
+        conflicts = []
+        if earlier_work:
+            conflicts = merge(self.folder, slot.base, "--no-gpg-sign", "-m", "Merge the other tasks")
+        brief = _brief(slot.setback, conflicts)
+
+        changed_before = worktree.changed(self.folder, slot.base)
+        shell = worktree.shell_in(self.store, self.run, self.project, self.owner.should_stop)
         if failure := worktree.set_up(self.run, shell):
-            if not earlier:
+            if not earlier_work:
                 raise worktree.Unprepared("the set-up", failure)
             brief.append(f"This folder's set-up {feedback.failure(failure, 1000)}")
-        write_atomic(self.project / self.settings.plan, job.plan.data)
-        if job.progress is not None:
-            write_atomic(self.project / layout.PROGRESS_FILE, job.progress)
-        made = worktree.outputs(self.folder, slot.base, before)
-        began = {"made": made, "progress": self._progress(), "tasks": len(job.plan.tasks), "conflicts": conflicts}
-        store.set_note(self.run.id, self.key, began)
+        write_atomic(self.project / self.settings.plan, self.job.plan.data)
+        if self.job.progress is not None:
+            write_atomic(self.project / layout.PROGRESS_FILE, self.job.progress)
+
+        made = worktree.outputs(self.folder, slot.base, changed_before)
+        note = WorktreeNote(made, self._read_progress(), len(self.job.plan.tasks), conflicts)
+        note.save(self.store, self.run.id, slot.name)
         return conflicts, brief
 
-    def resume(self, worker: Loop) -> Step:
-        had, wanted = worker.settings.values, self.settings.values
-        resumable = (name for name in wanted if name in SETTINGS and SETTINGS[name].resumable)
-        changes = {name: wanted[name] for name in resumable if wanted[name] != had.get(name)}
+    def _resume(self, worker: Loop) -> Step:
+        """Resume the loop with whatever settings the run's own resume changed."""
+        changes = {}
+        for name, value in self.settings.values.items():
+            if name in SETTINGS and SETTINGS[name].resumable and value != worker.settings.values.get(name):
+                changes[name] = value
         return engine.resume(self.store, worker, changes, self.owner)
 
-    def steered(self, worker: Loop) -> Loop:
-        """A note to the run also reaches the tasks that start after it."""
-        run, has = self.store.find(self.run.id) or self.run, (*worker.steering, *worker.queued_steering)
-        notes = (note for note in (*run.steering, *run.queued_steering) if note not in has)
-        return worker._replace(queued_steering=(*worker.queued_steering, *notes))
+    def _with_steering(self, worker: Loop) -> Loop:
+        """Queue the run's steering notes, so that they also reach a task that starts after them."""
+        run = self.store.find(self.run.id) or self.run
+        known = (*worker.steering, *worker.queued_steering)
+        new = [note for note in (*run.steering, *run.queued_steering) if note not in known]
+        return worker._replace(queued_steering=(*worker.queued_steering, *new))
 
     def conclude(self, worker: Loop) -> Outcome:
-        """Unfinished work is committed too, so that the task's branch has it; but not half of a merge."""
-        store, began = self.store, self.store.note(self.run.id, self.key)
-        if worker.state != "done" and (not self.folder.is_dir() or resolve(self.folder, "MERGE_HEAD")):
+        """Commit the work, finished or not, so that the task's branch has it. Half of a merge is not committed."""
+        is_done = worker.state == "done"
+        note = WorktreeNote.load(self.store, self.run.id, self.slot.name)
+        if not note or (not is_done and (not self.folder.is_dir() or worktree.is_merging(self.folder))):
             return Outcome(worker)
-        if nested := [path for path in worktree.nested(self.folder, self.slot.base) if path not in began["made"]]:
+        if nested := [path for path in worktree.nested(self.folder, self.slot.base) if path not in note.made]:
             obstacle = f"a commit cannot carry its changes to the nested repository {listed(nested)} in {self.folder}"
             return Outcome(worker, obstacle=obstacle)
-        began["made"] |= dict.fromkeys(map(self.repository.from_top, worker.artefacts), "")  # by the checks
-        store.set_note(self.run.id, self.key, began)
-        commit, secrets = self._commit("" if worker.state == "done" else "unfinished")
-        if secrets:
-            events = [Event("warning", messages.secrets_left_out(secrets))]
-            store.log(worker, events)
-            self.reporter.tell(worker, events)
-        reply = "".join(done.reply for done in store.iterations(worker.id, worker.finished))
-        notes = self.slot.notes + progress.added(began["progress"], self._progress())
-        conflicts, plan = (
-            tuple(sorted({*self.slot.conflicts, *began["conflicts"]})),
-            plan_review.known_plan(store, worker),
-        )
-        return Outcome(worker, commit, "", notes, conflicts, reply, plan, len(plan.tasks) - began["tasks"])
 
-    def _progress(self) -> str:
+        for path in worker.artefacts:
+            note.made[self.repository.from_top(path)] = worktree.ANY_CONTENT
+        note.save(self.store, self.run.id, self.slot.name)
+        committed = self._commit(note, "" if is_done else " (unfinished)")
+        if committed.secrets:
+            events = [Event("warning", messages.secrets_left_out(committed.secrets))]
+            self.store.log(worker, events)
+            self.reporter.tell(worker, events)
+
+        plan = plan_review.known_plan(self.store, worker)
+        return Outcome(
+            worker,
+            committed.commit,
+            notes=self.slot.notes + progress.added(note.progress, self._read_progress()),
+            conflicts=tuple(sorted({*self.slot.conflicts, *note.conflicts})),
+            reply="".join(last.reply for last in self.store.iterations(worker.id, worker.finished)),
+            plan=plan,
+            gained=len(plan.tasks) - note.tasks,
+        )
+
+    def _read_progress(self) -> str:
         return decode(read_if_present(self.project / layout.PROGRESS_FILE) or b"")
 
-    def _commit(self, remark: str) -> tuple[str, list[str]]:
-        """The plan and the progress file stay as the base has them, so that those never conflict."""
-        left_out = worktree.untouched(self.folder, self.store.note(self.run.id, self.key)["made"])
-        left_out.update(map(self.repository.from_top, (self.settings.plan, layout.PROGRESS_FILE)))
-        subject = one_line(self.job.task.label, 72) + (f" ({remark})" if remark else "")
+    def _commit(self, note: WorktreeNote, remark: str) -> worktree.Committed:
+        """Commit the task's work. The plan and the progress file stay as the base has them, and so never conflict."""
+        left_out = worktree.untouched(self.folder, note.made)
+        left_out.add(self.repository.from_top(self.settings.plan))
+        left_out.add(self.repository.from_top(layout.PROGRESS_FILE))
+        subject = one_line(self.job.task.label, 72) + remark
         return worktree.commit(self.folder, self.repository.branch(self.slot.name), self.slot.base, left_out, subject)
+
+
+def _brief(setback: str, conflicts: list[str]) -> list[str]:
+    """Write the paragraphs that tell the agent why its task has come back."""
+    paragraphs = []
+    if setback:
+        paragraphs.append(
+            f"Your task was finished, but did not land on top of the other tasks' work. {setback}\n"
+            "Their work has now been merged into this folder. Make both theirs and yours hold."
+        )
+    if conflicts:
+        paragraphs.append(
+            f"Resolve the merge conflicts in {listed(conflicts, 20)}, keep both sides' work, and leave no "
+            "conflict marker. Leave git alone: Ralph concludes the merge."
+        )
+    return paragraphs

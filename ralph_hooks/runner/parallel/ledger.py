@@ -2,112 +2,147 @@
 
 A task lands in the one transaction that saves the new tip and its tick. `publish` then brings git and the files
 into line, and can be repeated, so a crash at any moment neither loses a task nor lands it twice.
+
+A *loose* file is a plan or a progress file that no commit can bring to the user, because git ignores it or the
+user has uncommitted changes to it. Ralph writes a loose file straight into the checkout.
 """
 
 from __future__ import annotations
-
-from dataclasses import asdict, fields
 
 from ralph_hooks import plans
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import decode
 from ralph_hooks.engine import plan_review
 from ralph_hooks.runner.parallel import plan_merge
-from ralph_hooks.runner.parallel.job import Slot
-from ralph_hooks.runner.parallel.repository import INTEGRATION, Repository, is_ignored
+from ralph_hooks.runner.parallel.notes import LedgerNote, Slot, WorktreeNote
+from ralph_hooks.runner.parallel.repository import INTEGRATION, Repository, is_ignored, uncommitted
 from ralph_hooks.runner.parallel.worktree import digest
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present, write_atomic
-from ralph_hooks.workspace import commits, layout, progress
-
-_SAVED = ("branch", "start", "tip", "loose", "seen", "opened", "leaving")
+from ralph_hooks.workspace import layout, progress
 
 
 class Ledger:
     def __init__(self, store: Store, repository: Repository, run: Loop) -> None:
-        self.store, self.repository, self.plan_name = store, repository, run.settings.plan
-        self.plan = self._stored_plan = plan_review.known_plan(store, run)
-        self.branch, self.start = repository.head()  # the user's, when the run began
-        self.tip = self.start
-        # Those of our two files that no commit can bring, so that they are written straight into the checkout.
-        self.loose = [name for name in (self.plan_name, layout.PROGRESS_FILE) if is_ignored(repository.project, name)]
-        self.loose += {layout.PROGRESS_FILE}.intersection(commits.pending(repository.project)[0])
-        self.seen = digest(self.plan.data)  # a loose plan's file, when it last held nothing that we lack
-        self.opened = 0  # slots
-        self.leaving: dict[str, str] = {}  # the slots of tasks that have just landed, with their notes
-        saved, known = store.note(run.id, "ledger") or {}, {field.name for field in fields(Slot)}
-        vars(self).update({name: saved[name] for name in _SAVED if name in saved})
-        self.slots: dict[str, Slot] = {  # by task id
-            task: Slot(**{key: slot[key] for key in known & slot.keys()})
-            for task, slot in saved.get("slots", {}).items()
-        }
+        self.store = store
+        self.repository = repository
+        self.plan_name = run.settings.plan
+        self.plan = plan_review.known_plan(store, run)
+        self._stored_plan = self.plan
+        self._note = LedgerNote.load(store, run.id) or self._first_note()
+
+    def _first_note(self) -> LedgerNote:
+        project = self.repository.project
+        loose = [name for name in (self.plan_name, layout.PROGRESS_FILE) if is_ignored(project, name)]
+        if layout.PROGRESS_FILE in uncommitted(project):
+            loose.append(layout.PROGRESS_FILE)
+        head = self.repository.head()
+        return LedgerNote(head.branch, start=head.commit, tip=head.commit, loose=loose, seen=digest(self.plan.data))
+
+    @property
+    def branch(self) -> str:
+        return self._note.branch
+
+    @property
+    def start(self) -> str:
+        return self._note.start
+
+    @property
+    def tip(self) -> str:
+        return self._note.tip
+
+    @property
+    def loose(self) -> list[str]:
+        return self._note.loose
+
+    @property
+    def slots(self) -> dict[str, Slot]:
+        return self._note.slots
 
     def save(self) -> None:
-        run_id, slots = self.repository.run_id, {task: asdict(slot) for task, slot in self.slots.items()}
         with self.store.transaction():
-            self.store.set_note(run_id, "ledger", {**{name: vars(self)[name] for name in _SAVED}, "slots": slots})
+            self._note.save(self.store, self.repository.run_id)
             if self.plan is not self._stored_plan:
-                plan_review.remember(self.store, run_id, self.plan)
+                plan_review.remember(self.store, self.repository.run_id, self.plan)
         self._stored_plan = self.plan
 
     def slot_for(self, task_id: str) -> Slot:
+        """Return a task's slot, and open one if it has none."""
         if task_id not in self.slots:
-            self.opened += 1
-            self.slots[task_id] = Slot(f"task-{self.opened}")
+            self._note.opened += 1
+            self.slots[task_id] = Slot(f"task-{self._note.opened}")
         return self.slots[task_id]
 
     def land(self, task_id: str, commit: str, plan: plans.Plan, notes: str) -> None:
-        self.leaving[self.slots.pop(task_id).name] = notes
-        self.tip, self.plan = commit, plan
+        """Make a task's commit the tip. It counts once the ledger is saved."""
+        slot = self.slots.pop(task_id)
+        self._note.leaving[slot.name] = notes
+        self._note.tip = commit
+        self.plan = plan
 
     def loose_file(self, name: str) -> bytes | None:
-        return read_if_present(self.repository.project / name) if name in self.loose else None
+        """Read the checkout's copy of a file, if that file is loose."""
+        if name not in self.loose:
+            return None
+        return read_if_present(self.repository.project / name)
 
     def publish(self) -> None:
+        """Bring the branches, the worktrees and the loose files into line with the ledger."""
         self.repository.advance(self.tip)
         if self.plan_name in self.loose:
-            self._write_plan()
-        for name, notes in self.leaving.items():
-            if layout.PROGRESS_FILE in self.loose and notes not in decode(self.loose_file(layout.PROGRESS_FILE) or b""):
-                progress.append(self.repository.project, None, notes)
-            self.repository.remove_worktree(name)
-            self.repository.delete_branch(name)
-            self.store.set_note(self.repository.run_id, f"worktree:{name}", None)
-        self.leaving = {}
+            self._write_loose_plan()
+        for slot_name, notes in self._note.leaving.items():
+            if layout.PROGRESS_FILE in self.loose:
+                self._append_progress_once(notes)
+            self.repository.remove_worktree(slot_name)
+            self.repository.delete_branch(slot_name)
+            WorktreeNote.delete(self.store, self.repository.run_id, slot_name)
+        self._note.leaving = {}
         self.save()
 
-    def _write_plan(self) -> None:
-        """A copy that the user has edited gets only the ticks."""
-        saved, plan = self.loose_file(self.plan_name), self.plan
-        if saved is None or saved == plan.data or digest(saved) == self.seen:
-            self.seen = digest(plan.data)
-        elif theirs := plan_merge.readable(plan, saved):
-            plan = plan_merge.ticked(theirs, plan_merge.done_in(theirs) | plan_merge.done_in(plan))
+    def _append_progress_once(self, notes: str) -> None:
+        if notes not in decode(self.loose_file(layout.PROGRESS_FILE) or b""):
+            progress.append(self.repository.project, None, notes)
+
+    def _write_loose_plan(self) -> None:
+        """Update the checkout's plan. A copy that the user has edited gets only the ticks."""
+        saved = self.loose_file(self.plan_name)
+        if saved is None or saved == self.plan.data or digest(saved) == self._note.seen:
+            plan = self.plan
+            self._note.seen = digest(plan.data)
+        elif edited := plan_merge.readable(self.plan, saved):
+            plan = plan_merge.ticked(edited, plan_merge.done_in(edited) | plan_merge.done_in(self.plan))
         else:
             return
         if saved != plan.data:
             write_atomic(self.repository.project / self.plan_name, plan.data)
 
     def adopt_commits(self) -> None:
-        """A resumed run builds on whatever the user has committed on top of its work."""
-        repository, (branch, head), before = self.repository, self.repository.head(), self.tip
-        for commit in (repository.tip_of(INTEGRATION), head if branch == self.branch else ""):
-            if repository.contains(commit, self.tip):
-                self.tip = commit
-        if self.tip != before and self.plan_name not in self.loose:
-            self._follow(repository.file_at(self.tip, self.plan_name))
+        """Build on whatever the user has committed on top of the run's work."""
+        candidates = [self.repository.tip_of(INTEGRATION)]
+        head = self.repository.head()
+        if head.branch == self.branch:
+            candidates.append(head.commit)
+
+        old_tip = self.tip
+        for commit in candidates:
+            if self.repository.contains(commit, self.tip):
+                self._note.tip = commit
+        if self.tip != old_tip and self.plan_name not in self.loose:
+            self._follow(self.repository.file_at(self.tip, self.plan_name))
 
     def adopt_edits(self) -> bool:
         """Take in the user's edits to a loose plan, and say if there were any. Only while no task is under way."""
         saved = self.loose_file(self.plan_name)
-        if digest(saved) == self.seen or not plan_merge.readable(self.plan, saved):
+        if digest(saved) == self._note.seen or not plan_merge.readable(self.plan, saved):
             return False
         self._follow(saved)
-        self.seen = digest(saved)
+        self._note.seen = digest(saved)
         return True
 
     def _follow(self, saved: bytes | None) -> None:
+        """Switch to a new text of the plan. A task that was reworded keeps its tick and its slot."""
         plan, renamed, _ = plans.follow(self.plan, saved)
-        done = {renamed.get(name, name) for name in plan_merge.done_in(self.plan)}
+        done = {renamed.get(task_id, task_id) for task_id in plan_merge.done_in(self.plan)}
         self.plan = plan_merge.ticked(plan, done | plan_merge.done_in(plan))
-        self.slots = {renamed.get(name, name): slot for name, slot in self.slots.items()}
+        self._note.slots = {renamed.get(task_id, task_id): slot for task_id, slot in self.slots.items()}

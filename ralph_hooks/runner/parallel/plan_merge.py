@@ -1,4 +1,4 @@
-"""Ralph itself carries a parallel run's ticks into the plan, so that the file never conflicts."""
+"""Carrying a parallel run's ticks into the plan. Ralph does it, and not git, so that the file never conflicts."""
 
 from __future__ import annotations
 
@@ -8,29 +8,38 @@ from ralph_hooks import plans
 from ralph_hooks.core.errors import UsageError
 
 
-def ticked(plan: plans.Plan, done: Collection[str]) -> plans.Plan:
-    """The plan with these ticks and no others."""
-    plan = plans.mark(plan, [task.id for task in plan.tasks if task.done and task.id not in done], False)
-    return plans.mark(plan, [task.id for task in plan.tasks if not task.done and task.id in done], True)
-
-
 def done_in(plan: plans.Plan) -> set[str]:
+    """Return the ids of the ticked tasks."""
     return {task.id for task in plan.tasks if task.done}
 
 
+def ticked(plan: plans.Plan, done: Collection[str]) -> plans.Plan:
+    """Return the plan with these ticks and no others."""
+    to_reopen = [task.id for task in plan.tasks if task.done and task.id not in done]
+    plan = plans.mark(plan, to_reopen, False)
+    to_tick = [task.id for task in plan.tasks if not task.done and task.id in done]
+    return plans.mark(plan, to_tick, True)
+
+
 def with_task_done(plan: plans.Plan, task_id: str, copy: plans.Plan | None, gained: int) -> plans.Plan | None:
-    """Also takes in the tasks that a worker's copy gained. None if that would change tasks that others are doing."""
+    """Tick a task, and take in the `gained` tasks that its worker added to its own `copy` of the plan.
+
+    Returns None if that would change tasks that others are doing.
+    """
     if not copy or gained <= 0:
-        return ticked(plan, {*done_in(plan), task_id})
-    new, renamed, _ = plans.follow(plan, copy.data)
-    others = {task.id for task in plan.tasks} - {task_id}
-    if len(new.tasks) != len(plan.tasks) + gained or not others <= {task.id for task in new.tasks}:
+        return ticked(plan, done_in(plan) | {task_id})
+
+    merged, renamed, _ = plans.follow(plan, copy.data)
+    if len(merged.tasks) != len(plan.tasks) + gained:
         return None
-    return ticked(new, {*done_in(plan), renamed.get(task_id, task_id)})
+    others = {task.id for task in plan.tasks if task.id != task_id}
+    if not others.issubset(task.id for task in merged.tasks):
+        return None
+    return ticked(merged, done_in(plan) | {renamed.get(task_id, task_id)})
 
 
 def readable(plan: plans.Plan, saved: bytes | None) -> plans.Plan | None:
-    """A person's copy of the plan, unless they are half way through an edit."""
+    """Read a person's copy of the plan. Returns None if they are half way through an edit."""
     try:
         return plans.read(saved or b"", plan.name, plan.optional_sections)
     except UsageError:

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
 from ralph_hooks.core.errors import RalphError, UsageError
-from ralph_hooks.core.model import Loop
-from ralph_hooks.runner.parallel import crash_recovery
 from ralph_hooks.system.files import remove_tree, write_atomic
 from ralph_hooks.workspace import commits, layout
 from ralph_hooks.workspace.git import Git, GitError, split, top_level
 
-INTEGRATION = "integration"
+INTEGRATION = "integration"  # the run's branch that tasks land on
 # The user's hooks and merge settings are for their own work, not for our scratch copies.
 _SETTINGS = {
     "core.hooksPath": os.devnull,
@@ -29,15 +29,25 @@ _SETTINGS = {
 }
 
 
+class Head(NamedTuple):
+    """Where a checkout stands."""
+
+    branch: str  # such as refs/heads/main; blank when detached
+    commit: str
+
+
 def git_in(folder: Path) -> Git:
+    """Return a git that runs no hooks, and takes every path literally."""
     inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     variables = {"GIT_CONFIG_COUNT": str(inherited + len(_SETTINGS)), "GIT_LITERAL_PATHSPECS": "1"}
     for index, (key, value) in enumerate(_SETTINGS.items(), inherited):
-        variables |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
+        variables[f"GIT_CONFIG_KEY_{index}"] = key
+        variables[f"GIT_CONFIG_VALUE_{index}"] = value
     return Git(folder, variables)
 
 
 def resolve(folder: Path, revision: str) -> str:
+    """Return the id that a revision stands for, or blank if there is none."""
     return git_in(folder).text("rev-parse", "--quiet", "--verify", revision, ok=(0, 1))
 
 
@@ -45,11 +55,17 @@ def is_ignored(project: Path, path: str) -> bool:
     return bool(Git(project)("check-ignore", "--", path, ok=(0, 1)))
 
 
-def merge(worktree: Path, commit: str, *how: str) -> list[str]:
-    """Returns the files that conflict."""
+def uncommitted(project: Path) -> list[str]:
+    """List the project's changed and new files."""
+    paths, _secrets = commits.pending(project)
+    return paths
+
+
+def merge(worktree: Path, commit: str, *options: str) -> list[str]:
+    """Merge a commit into a worktree, and return the files that conflict."""
     git = git_in(worktree)
     try:
-        git("merge", *how, commit)
+        git("merge", *options, commit)
     except GitError:
         if conflicts := split(git("diff", "--name-only", "-z", "--diff-filter=U")):
             return conflicts
@@ -58,7 +74,9 @@ def merge(worktree: Path, commit: str, *how: str) -> list[str]:
 
 
 def require_commit(project: Path) -> None:
-    if not (top := top_level(project)):
+    """Refuse a project that no worktree can be made of."""
+    top = top_level(project)
+    if not top:
         return  # the engine says so
     if top != project and is_ignored(top, str(project)):
         raise UsageError(f"--parallel needs a project that git tracks, but {top} ignores it. Run `git init` in it.")
@@ -68,6 +86,8 @@ def require_commit(project: Path) -> None:
 
 @dataclass(frozen=True)
 class Repository:
+    """The user's repository, as one run sees it. A `name` is that of one of the run's worktrees and its branch."""
+
     project: Path
     home: Path
     run_id: str
@@ -82,60 +102,77 @@ class Repository:
 
     @property
     def folder(self) -> Path:
-        """Outside the project, so that its own tools never walk into a worktree."""
+        """Where the run's worktrees are: outside the project, so that its own tools never walk into one."""
         return self.home.resolve() / "worktrees" / self.run_id
 
+    @property
+    def journal(self) -> Path:
+        """A file that exists while a git of ours may hold the user's locks. It names any commit being delivered."""
+        return self.folder / "journal"
+
     def branch(self, name: str) -> str:
-        """Not under `ralph/`, which a branch named `ralph` would make impossible."""
+        # Not under `ralph/`, which a branch named `ralph` would make impossible.
         return f"ralph-{self.run_id}/{name}"
 
+    def branch_names(self) -> list[str]:
+        refs = self.git.text("for-each-ref", "--format=%(refname)", f"refs/heads/{self.branch('')}")
+        return [ref.rpartition("/")[2] for ref in refs.split()]
+
+    def worktree_names(self) -> list[str]:
+        return [path.name for path in self.folder.glob("*") if path.is_dir()]
+
     def inside(self, worktree: Path) -> Path:
-        """Where the project is in a worktree of its repository."""
+        """Return where the project is in a worktree of its repository."""
         return worktree / self.project.relative_to(self.top)
 
     def from_top(self, path: str) -> str:
+        """Turn a path in the project into a path in the repository."""
         return (self.project.relative_to(self.top) / path).as_posix()
 
     def tip_of(self, name: str) -> str:
         return resolve(self.top, f"refs/heads/{self.branch(name)}")
 
-    def head(self) -> tuple[str, str]:
-        """The user's branch (blank when detached) and commit."""
-        return self.git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)), resolve(self.top, "HEAD")
+    def head(self) -> Head:
+        branch = self.git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
+        return Head(branch, resolve(self.top, "HEAD"))
 
     def contains(self, commit: str, earlier: str) -> bool:
-        return bool(commit) and not self.git("rev-list", "-1", earlier, f"^{commit}", "--")
+        """Say if `earlier` is `commit` or one of its ancestors."""
+        if not commit:
+            return False
+        return not self.git("rev-list", "-1", earlier, f"^{commit}", "--")
 
     def file_at(self, commit: str, path: str) -> bytes | None:
-        """As a checkout would have it, line ends included."""
+        """Read a file of the project as a checkout of `commit` would have it, line ends included."""
         process = self.git.start("cat-file", "--filters", f"{commit}:{self.from_top(path)}")
-        content = process.communicate()[0]
-        return None if process.returncode else content
+        content, _errors = process.communicate()
+        if process.returncode:
+            return None
+        return content
 
     def _lock(self) -> FileLock:
-        """Git's list of worktrees cannot be read while it changes."""
+        # Git's list of worktrees cannot be read while it changes.
         self.folder.mkdir(parents=True, exist_ok=True)
         return FileLock(self.folder / "repository.lock")
 
-    @property
-    def journal(self) -> Path:
-        """There only while a git of ours may hold the user's locks. It names the commit being delivered, if any."""
-        return self.folder / "journal"
-
-    def _journalled(self, *args: str, delivering: str = "", ok: tuple[int, ...] = (0,)) -> None:
+    @contextmanager
+    def _journalled(self, delivering: str = "") -> Iterator[None]:
+        """Note that git is about to take the user's locks, so that `crash_recovery` can tell that they are ours."""
         with self._lock():
             write_atomic(self.journal, delivering.encode())
             try:
-                self.git(*args, ok=ok)
+                yield
             finally:
                 self.journal.unlink()
 
     def add_worktree(self, name: str, commit: str, on_branch: bool) -> Path:
+        """Make a fresh worktree of a commit, in place of any that has the name."""
         self.remove_worktree(name)
-        worktree, how = self.folder / name, ("-B", self.branch(name)) if on_branch else ("--detach",)
+        worktree = self.folder / name
+        options = ["-B", self.branch(name)] if on_branch else ["--detach"]
         with self._lock():
-            self.git("worktree", "add", "--quiet", "--no-checkout", *how, str(worktree), commit)
-        git_in(worktree)("reset", "--hard", "--quiet")
+            self.git("worktree", "add", "--quiet", "--no-checkout", *options, str(worktree), commit)
+        git_in(worktree)("reset", "--hard", "--quiet")  # the slow part, which needs no lock
         self.inside(worktree).mkdir(parents=True, exist_ok=True)
         return worktree
 
@@ -146,57 +183,41 @@ class Repository:
             self.git("worktree", "remove", "--force", "--force", str(self.folder / name), ok=(0, 128))
 
     def delete_branch(self, name: str) -> None:
-        """Unless the user has it checked out."""
-        self._journalled("branch", "--delete", "--force", self.branch(name), ok=(0, 1))
+        """Delete one of the run's branches, unless the user has it checked out."""
+        with self._journalled():
+            self.git("branch", "--delete", "--force", self.branch(name), ok=(0, 1))
 
     def advance(self, commit: str) -> None:
         """Move the integration branch, but never from under the user or away from a commit of theirs."""
-        branch, now = self.branch(INTEGRATION), self.tip_of(INTEGRATION)
-        if now == commit:
+        branch = self.branch(INTEGRATION)
+        current = self.tip_of(INTEGRATION)
+        if current == commit:
             return
-        if self.head()[0] == f"refs/heads/{branch}":
+        if self.head().branch == f"refs/heads/{branch}":
             raise RalphError(f"Ralph cannot move {branch} while you have it checked out, so switch to another branch")
-        if now and not self.contains(commit, now):
+        if current and not self.contains(commit, current):
             raise RalphError(f"Somebody has committed to {branch}, so rename that branch")
-        self.git("update-ref", f"refs/heads/{branch}", commit, now)
+        self.git("update-ref", f"refs/heads/{branch}", commit, current)
 
-    def deliver(self, branch: str, start: str, tip: str, litter: Collection[str]) -> str:
-        """Fast-forward the user's branch. Returns why not, if it must stay. `litter` is what the checks wrote."""
-        now_on, head = self.head()
-        if now_on == branch and self.contains(head, tip):
-            return ""
-        if now_on != branch:
+    def deliver(self, branch: str, start: str, tip: str, check_outputs: Collection[str]) -> str:
+        """Fast-forward the user's branch from `start` to `tip`. Returns why not, if it must stay."""
+        head = self.head()
+        if head.branch != branch:
             return "you have switched branches"
-        if not (self.contains(head, start) and self.contains(tip, head)):
+        if self.contains(head.commit, tip):
+            return ""
+        if not (self.contains(head.commit, start) and self.contains(tip, head.commit)):
             return "your branch has changed"
-        if any(not layout.is_own(path) and path not in litter for path in commits.pending(self.project)[0]):
+        if any(not layout.is_own(path) and path not in check_outputs for path in uncommitted(self.project)):
             return "you have uncommitted changes"
         try:
-            self._journalled("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", tip, delivering=tip)
+            with self._journalled(delivering=tip):
+                self.git("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", tip)
         except GitError:
             return "git could not update your files"
         return ""
 
     def tidy(self) -> None:
-        if not (self.journal.exists() or any(path.is_dir() for path in self.folder.glob("*"))):
+        """Remove the run's folder if nothing in it is needed."""
+        if not self.journal.exists() and not self.worktree_names():
             remove_tree(self.folder)
-
-
-def forget(home: Path, run: Loop) -> list[str]:
-    """Remove a stopped run's worktrees and spent branches. Returns the branches kept, as HEAD lacks their work."""
-    repository, kept = Repository(Path(run.project), home, run.id), []
-    if run.active or not run.settings.parallel:
-        return []
-    if top_level(repository.project):
-        crash_recovery.clear(repository)
-        branches = repository.git.text("for-each-ref", "--format=%(refname)", f"refs/heads/{repository.branch('')}")
-        names = [branch.rpartition("/")[2] for branch in branches.split()]
-        for name in {*names, *(path.name for path in repository.folder.glob("*") if path.is_dir())}:
-            repository.remove_worktree(name)
-        for name in names:
-            if repository.contains(repository.head()[1], repository.tip_of(name)):
-                repository.delete_branch(name)
-            else:
-                kept.append(repository.branch(name))
-    remove_tree(repository.folder)
-    return kept
