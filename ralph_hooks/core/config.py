@@ -2,15 +2,24 @@
 
 from __future__ import annotations
 
+import difflib
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ralph_hooks.core import rcfile
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.settings import RC_FILE, SETTINGS, Settings
+from ralph_hooks.core.settings import RC_FILE, SETTINGS, Setting, Settings
 from ralph_hooks.core.text import one_line
 
 _MOST_NOTICES = 20
+_PREFIX = "RALPH_"
+_LIMIT_WORDS = {"MAX", "MAXIMUM", "LIMIT", "BUDGET", "TIMEOUT", "UNTIL", "DEADLINE", "ITERATIONS", "COST", "CAP"}
+# frankbria/ralph-claude-code's keys for its sandboxes. They limit nothing without a provider, which is refused.
+_SANDBOX_KEYS = ("SANDBOX_", "SYNC_")
+# `KEY=` anywhere in a line, or a line such as `KEY: 5` or `KEY 5`.
+_ATTEMPTED_KEY = r"(?<![\w${-])(?P<assigned>\w+)[ \t]*=|^\s*(?P<first>\w+)(?::|[ \t]+\$?\d)"
+_NEAR = 0.75  # how alike a known key must be, to be suggested
 
 
 class Config(NamedTuple):
@@ -19,51 +28,152 @@ class Config(NamedTuple):
     notices: list[str]
 
     def needing_approval(self) -> list[str]:
-        """The commands and permissions that come from the project's own file."""
-        return [
-            f"{setting.key}={setting.kind.show(self.settings.values[name])}"
-            for name, setting in SETTINGS.items()
-            if setting.risky and self.sources.get(name) == RC_FILE and self.settings.values[name] != setting.default
-        ]
+        """Return the commands and permissions that come from the project's own file."""
+        items = []
+        for name, setting in SETTINGS.items():
+            if setting.risky and self.sources.get(name) == RC_FILE:
+                value = self.settings.values[name]
+                if value != setting.default:
+                    items.append(f"{setting.key}={setting.kind.show(value)}")
+        return items
+
+
+class _Given(NamedTuple):
+    value: Any
+    source: str
+    notice: str = ""
 
 
 def resolve(flags: Mapping[str, Any], environment: Mapping[str, str], rc_text: str, runner: bool) -> Config:
-    entries, notices = rcfile.parse(rc_text, environment)
-    values, sources = {}, {}
+    """Work out the settings of a loop in a host or, with `runner`, of `ralph run`."""
+    file = rcfile.parse(rc_text, environment)
+    if runner:
+        _refuse_sandbox_provider(environment, file)
+    unknown = _unknown_keys(file)
+    _refuse_ignored_limits(file, unknown, rc_text)
+
+    config = Config(Settings(), {}, _file_notices(file, unknown))
     for name, setting in SETTINGS.items():
-        entry = entries.pop(setting.key, None)
         if setting.scope != "loop" and not runner:
             continue
-        if name in flags:
-            values[name], sources[name] = flags[name], "flag"
-        elif setting.key and environment.get(setting.key):
-            values[name], sources[name] = setting.parse(environment[setting.key], f"${setting.key}"), "environment"
-        elif entry and entry.value:
-            where = f"{RC_FILE} line {entry.line}, {setting.key}"
-            values[name], sources[name] = setting.parse(entry.value, where), RC_FILE
+        given = _from_flags(setting, flags) or _from_environment(setting, environment) or _from_file(setting, file)
+        if given:
+            config.settings.values[name] = given.value
+            config.sources[name] = given.source
+            if given.notice:
+                config.notices.append(given.notice)
         elif runner and setting.run_default is not None:
-            values[name] = setting.run_default
+            config.settings.values[name] = setting.run_default
+    return config
 
-    provider = entries.pop("SANDBOX_PROVIDER", rcfile.Entry("", 0)).value
-    provider = environment.get("SANDBOX_PROVIDER") or provider
-    if runner and provider.lower() not in ("", "none", "local"):
+
+def spellings(setting: Setting[Any]) -> list[str]:
+    """Return a setting's keys, its own first. A limit's key works with or without RALPH_."""
+    if not setting.key:
+        return []
+    if not _looks_like_limit(setting.key):
+        return [setting.key]
+    if setting.key.startswith(_PREFIX):
+        return [setting.key, setting.key.removeprefix(_PREFIX)]
+    return [setting.key, _PREFIX + setting.key]
+
+
+def _looks_like_limit(key: str) -> bool:
+    words = re.sub("(?<=[a-z])(?=[A-Z])", "_", key).upper().split("_")
+    is_breaker_limit = "CB" in words and "THRESHOLD" in words
+    return is_breaker_limit or not _LIMIT_WORDS.isdisjoint(words)
+
+
+def _from_flags(setting: Setting[Any], flags: Mapping[str, Any]) -> _Given | None:
+    if setting.name not in flags:
+        return None
+    return _Given(flags[setting.name], "flag")
+
+
+def _from_environment(setting: Setting[Any], environment: Mapping[str, str]) -> _Given | None:
+    for key in spellings(setting):
+        if environment.get(key):
+            value = setting.parse(environment[key], f"${key}")
+            notice = ""
+            if _PREFIX + key == setting.key:  # a name such as MAX_TOKENS may be meant for another program
+                notice = f"${key} in the environment sets {setting.option} {setting.kind.show(value)}."
+            return _Given(value, "environment", notice)
+    return None
+
+
+def _from_file(setting: Setting[Any], file: rcfile.Contents) -> _Given | None:
+    keys = [key for key in spellings(setting) if key in file.entries and file.entries[key].value]
+    if not keys:
+        return None
+    last = max(keys, key=lambda key: file.entries[key].line)
+    entry = file.entries[last]
+    return _Given(setting.parse(entry.value, f"{RC_FILE} line {entry.line}, {last}"), RC_FILE)
+
+
+def _refuse_sandbox_provider(environment: Mapping[str, str], file: rcfile.Contents) -> None:
+    provider = environment.get("SANDBOX_PROVIDER", "")
+    if not provider and "SANDBOX_PROVIDER" in file.entries:
+        provider = file.entries["SANDBOX_PROVIDER"].value
+    if provider.lower() not in ("", "none", "local"):
         raise UsageError(
             f"SANDBOX_PROVIDER asks for '{one_line(provider, 40)}', which Ralph cannot provide, and it will not run "
             "unprotected instead. Remove the key, and use --sandbox or run Ralph inside that sandbox."
         )
-    if len(notices) > _MOST_NOTICES:
-        notices[_MOST_NOTICES:] = [f"{len(notices) - _MOST_NOTICES} more lines of {RC_FILE} are ignored."]
-    if entries:
-        notices.append(_unknown_keys(list(entries)))
-    return Config(Settings(values), sources, notices)
 
 
-def _unknown_keys(keys: list[str]) -> str:
-    from difflib import get_close_matches  # slow to import, and rarely needed
+def _known_keys() -> list[str]:
+    return [key for setting in SETTINGS.values() for key in spellings(setting)]
 
-    known = [setting.key for setting in SETTINGS.values() if setting.key]
-    named = [
-        f"{one_line(key, 60)} (nearest known key: {get_close_matches(key[:60].upper(), known, 1, 0)[0]})"
-        for key in keys[:_MOST_NOTICES]
+
+def _unknown_keys(file: rcfile.Contents) -> list[str]:
+    known = {*_known_keys(), "SANDBOX_PROVIDER"}
+    return [key for key in file.entries if key not in known]
+
+
+def _refuse_ignored_limits(file: rcfile.Contents, unknown: list[str], rc_text: str) -> None:
+    """Refuse a file in which something that looks like a limit would have no effect."""
+    for ignored in file.ignored:
+        for found in re.finditer(_ATTEMPTED_KEY, ignored.text):
+            key = found["assigned"] or found["first"]
+            if _is_meant_as_limit(key):
+                raise UsageError(
+                    f"{RC_FILE} line {ignored.line} needs a shell, so the limit {one_line(key, 60)} would not hold. "
+                    "Write KEY='value' on a line of its own, outside any `if`."
+                )
+    variables = rcfile.variables_used(rc_text)
+    for key in unknown:
+        entry = file.entries[key]
+        if entry.value and key not in variables and _is_meant_as_limit(key):
+            raise UsageError(
+                f"{RC_FILE} line {entry.line}: {_with_nearest(key)} looks like a limit, but Ralph has no such key, so "
+                "it would not hold. Correct it or remove it. Limits include MAX_ITERATIONS, MAX_TIME, MAX_TOKENS "
+                "and MAX_COST."
+            )
+
+
+def _is_meant_as_limit(key: str) -> bool:
+    return _looks_like_limit(key) and not key.startswith(_SANDBOX_KEYS)
+
+
+def _file_notices(file: rcfile.Contents, unknown: list[str]) -> list[str]:
+    notices = [
+        f"{RC_FILE} line {ignored.line} needs a shell, so it is ignored. Write KEY='value' instead."
+        for ignored in file.ignored[:_MOST_NOTICES]
     ]
-    return f"No effect in {RC_FILE}: {', '.join(named)}{', and more' if len(keys) > len(named) else ''}."
+    if len(file.ignored) > _MOST_NOTICES:
+        notices.append(f"{len(file.ignored) - _MOST_NOTICES} more lines of {RC_FILE} are ignored.")
+    if unknown:
+        names = [_with_nearest(key) for key in unknown[:_MOST_NOTICES]]
+        if len(unknown) > _MOST_NOTICES:
+            names.append("and more")
+        notices.append(f"No effect in {RC_FILE}: {', '.join(names)}.")
+    return notices
+
+
+def _with_nearest(key: str) -> str:
+    """Name an unknown key, with the known one that was probably meant if there is one."""
+    name = one_line(key, 60)
+    near = difflib.get_close_matches(name.upper(), _known_keys(), n=1, cutoff=_NEAR)
+    if not near:
+        return name
+    return f"{name} (nearest known key: {near[0]})"

@@ -1,7 +1,12 @@
-"""What follows /ralph:loop: options at either end, and between them the task, byte for byte."""
+"""What follows /ralph:loop: options at either end, and between them the task, byte for byte.
+
+First everything that could be an option is found. A chain of options that starts at the beginning of the text, or
+runs to its end, is taken as options. The rest is the task.
+"""
 
 from __future__ import annotations
 
+import difflib
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -10,13 +15,16 @@ from typing import Any, NamedTuple
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.settings import SETTINGS, Setting
 
-_DOUBLE, _SINGLE = '"“”„', "'‘’"
+_DOUBLE_QUOTES = '"“”„'
+_SINGLE_QUOTES = "'‘’"
 _DASH = "(?:--|[—–]-?)"  # editors turn -- into a dash
 _LONGEST = 1_000_000  # characters; far past any task that is allowed, with its options
 _NEVER_TEXT = ("--max-iterations", "--completion-promise")
 # Other programs' flags that are a letter or two from ours.
 _REAL_WORDS = {"plain", "clear", "project", "rust", "util", "max-count", "process", "no-verify", "script", "cleanup"}
 _SLIPS = {"max-iter": "max-iterations", "iterations": "max-iterations", "promise": "completion-promise"}
+
+_Known = dict[str, Setting[Any]]  # by option, such as "--verify"
 
 
 class Arguments(NamedTuple):
@@ -32,91 +40,134 @@ class _Option(NamedTuple):
 
 
 def parse(typed: str, settings: Iterable[Setting[Any]] | None = None) -> Arguments:
+    """Split what was typed into the task and its options. `settings` are those allowed; by default, a loop's."""
     if len(typed) > _LONGEST:
         raise UsageError(f"The task is over {_LONGEST // 1000:,} KB. Put it in a file, and name that in a short task.")
     if settings is None:
-        settings = (setting for setting in SETTINGS.values() if setting.scope == "loop")
+        settings = [setting for setting in SETTINGS.values() if setting.scope == "loop"]
     known = {name: setting for setting in settings for name in (setting.option, setting.negation) if name}
     typed = typed.strip()
-    found = _find_options(typed, known)
+    found = _OptionFinder(typed, known).find_all()
 
-    leading, start = _chain(found, 0)
-    reaches_end = {len(typed)}
-    for at in reversed(found):
-        if found[at].next in reaches_end:
-            reaches_end.add(at)
+    leading = _chain(found, 0)
+    start = leading[-1].next if leading else 0
+    possible_ends = _starts_of_last_chains(found, len(typed))
+    closing = _closing_quote(typed, start)
+    after_quote = None if closing is None else _skip_space(typed, closing + 1)
 
-    close = _closing_quote(typed, start)
-    after = _skip_space(typed, close + 1)
     notices: tuple[str, ...] = ()
-    if close > 0 and after in reaches_end:
-        end, task = after, typed[start + 1 : close].replace('\\"', '"')
+    if after_quote is not None and after_quote in possible_ends:
+        end = after_quote
+        task = typed[start + 1 : closing].replace('\\"', '"')
     else:
-        end = min(at for at in reaches_end if at >= start)
+        end = min(position for position in possible_ends if position >= start)
         task = typed[start:end].rstrip()
         _refuse_misspelling(task, known)
-        inside = [option for at, option in found.items() if start <= at < end]
-        if close > 0 and after in found:  # after a quoted task, no option is meant as text
-            _refuse_stray(_chain(found, after)[0][-1])
-        for option in inside:
-            if option.name in _NEVER_TEXT:
-                _refuse_stray(option)
-        if inside:
-            notices = (f"{inside[0].name} stands inside the task, so it is text and not an option.",)
-    return Arguments(task, _values(typed, [*leading, *_chain(found, end)[0]], known), notices)
+        if after_quote is not None and after_quote in found:  # after a quoted task, no option is meant as text
+            _refuse_stray(_chain(found, after_quote)[-1])
+        notices = _take_as_text([option for position, option in found.items() if start <= position < end])
+    return Arguments(task, _values(typed, leading + _chain(found, end), known), notices)
 
 
-def _skip_space(typed: str, at: int) -> int:
-    while at < len(typed) and typed[at].isspace():
-        at += 1
-    return at
+class _OptionFinder:
+    """Finds everything that could be one of our options, with its value."""
+
+    def __init__(self, typed: str, known: _Known) -> None:
+        self.typed = typed
+        self.known = known
+        names = "|".join(name.removeprefix("--") for name in known)
+        self.name = re.compile(rf"(?<!\S){_DASH}({names})(?![^\s=])")
+        self.word = re.compile(r"\S*")
+        # Each span has the space after the quote too, so that the space is passed over only once.
+        self.closing_quotes = {
+            quotes: [quote.span() for quote in re.finditer(rf"(?<!\\)[{quotes}](?!\S)\s*", typed)]
+            for quotes in (_DOUBLE_QUOTES, _SINGLE_QUOTES)
+        }
+
+    def find_all(self) -> dict[int, _Option]:
+        """Return the candidates by their position."""
+        return {match.start(): self._option(match) for match in self.name.finditer(self.typed)}
+
+    def _option(self, match: re.Match[str]) -> _Option:
+        name = f"--{match[1]}"
+        if self.typed.startswith("=", match.end()):
+            if match.end() + 1 == len(self.typed):
+                return _Option(name, None, match.end())
+            return self._with_value(name, match.end() + 1)
+        following = _skip_space(self.typed, match.end())
+        if following == len(self.typed) or self.known[name].is_switch or self.name.match(self.typed, following):
+            return _Option(name, None, following)
+        return self._with_value(name, following)
+
+    def _with_value(self, name: str, start: int) -> _Option:
+        closers = self.closing_quotes.get(_quotes_at(self.typed, start), [])
+        index = bisect_left(closers, (start + 1,))
+        if index < len(closers):
+            quote, following = closers[index]
+            return _Option(name, slice(start, quote + 1), following)
+        word = self.word.match(self.typed, start)
+        assert word  # it matches an empty text too
+        return _Option(name, slice(start, word.end()), _skip_space(self.typed, word.end()))
 
 
-def _find_options(typed: str, known: dict[str, Setting[Any]]) -> dict[int, _Option]:
-    """Everything that could be one of our options, by position."""
-    names = re.compile(rf"(?<!\S){_DASH}({'|'.join(name[2:] for name in known)})(?![^\s=])")
-    word = re.compile(r"\S*")
-    closers = {  # each with the space after it, which is so passed over only once
-        quotes: [quote.span() for quote in re.finditer(rf"(?<!\\)[{quotes}](?!\S)\s*", typed)]
-        for quotes in (_DOUBLE, _SINGLE)
-    }
-    found = {}
-    for match in names.finditer(typed):
-        name, value, attached = f"--{match[1]}", None, typed.startswith("=", match.end())
-        at = match.end() + 1 if attached else _skip_space(typed, match.end())
-        after = match.end() if attached else at
-        if at < len(typed) and (attached or not (known[name].is_switch or names.match(typed, at))):
-            ends = next((closers[quotes] for quotes in closers if typed[at] in quotes), [])
-            if (index := bisect_left(ends, (at + 1,))) < len(ends):
-                value, after = slice(at, ends[index][0] + 1), ends[index][1]
-            elif bare := word.match(typed, at):
-                value, after = slice(at, bare.end()), _skip_space(typed, bare.end())
-        found[match.start()] = _Option(name, value, after)
-    return found
+def _skip_space(typed: str, position: int) -> int:
+    while position < len(typed) and typed[position].isspace():
+        position += 1
+    return position
 
 
-def _chain(found: dict[int, _Option], at: int) -> tuple[list[_Option], int]:
+def _quotes_at(text: str, position: int) -> str:
+    """Return the family of quotes that the character at this position belongs to, if any."""
+    for quotes in (_DOUBLE_QUOTES, _SINGLE_QUOTES):
+        if text.startswith(tuple(quotes), position):
+            return quotes
+    return ""
+
+
+def _chain(found: dict[int, _Option], position: int) -> list[_Option]:
+    """Return the options that follow one another from this position."""
     options = []
-    while at in found:
-        options.append(found[at])
-        at = found[at].next
-    return options, at
+    while position in found:
+        options.append(found[position])
+        position = found[position].next
+    return options
 
 
-def _closing_quote(typed: str, start: int) -> int:
-    """The quote that matches the one at `start`, or -1. Quoted words inside it nest."""
-    quotes = next((kind for kind in (_DOUBLE, _SINGLE) if typed[start:] and typed[start] in kind), None)
-    if quotes is None:
-        return -1
+def _starts_of_last_chains(found: dict[int, _Option], length: int) -> set[int]:
+    """Return the positions after which there is nothing but options."""
+    starts = {length}
+    for position in reversed(found):
+        if found[position].next in starts:
+            starts.add(position)
+    return starts
+
+
+def _closing_quote(typed: str, start: int) -> int | None:
+    """Find the quote that matches the one at `start`. Quoted words inside it nest."""
+    quotes = _quotes_at(typed, start)
+    if not quotes:
+        return None
     depth = 1
     for match in re.compile(rf"(?<!\\)[{quotes}]").finditer(typed, start + 1):
-        before, after = typed[match.start() - 1], typed[match.end() : match.end() + 1] or " "
+        before = typed[match.start() - 1]
+        after = typed[match.end() : match.end() + 1] or " "
         if before.isalnum() and after.isalnum():  # an apostrophe
             continue
-        depth += 1 if (before.isspace() or before in "([{=") and not after.isspace() else -1
+        opens = (before.isspace() or before in "([{=") and not after.isspace()
+        depth += 1 if opens else -1
         if not depth:
             return match.start()
-    return -1
+    return None
+
+
+def _take_as_text(inside: list[_Option]) -> tuple[str, ...]:
+    """Accept options in the middle of a task as part of it, and return a notice that says so."""
+    for option in inside:
+        if option.name in _NEVER_TEXT:
+            _refuse_stray(option)
+    if not inside:
+        return ()
+    return (f"{inside[0].name} stands inside the task, so it is text and not an option.",)
 
 
 def _refuse_stray(option: _Option) -> None:
@@ -129,42 +180,64 @@ def _refuse_stray(option: _Option) -> None:
     )
 
 
-def _refuse_misspelling(task: str, known: dict[str, Setting[Any]]) -> None:
-    last = re.search(rf"(?<!\S)(\S+)\s+(?:[{_DOUBLE}][^{_DOUBLE}]*[{_DOUBLE}]|'[^']*')$", task[-500:])
-    for word in (*task[:100].split()[:1], *task[-500:].split()[-2:], *(last.groups() if last else ())):
-        match = re.fullmatch(rf"(?:{_DASH}|-)([A-Za-z][\w-]*)(=.*)?", word)
-        if not match or (word.startswith("-") and not word.startswith("--") and len(match[1]) < 10):
-            continue
-        name = match[1].lower().replace("_", "-")
-        if name in _REAL_WORDS or (f"--{match[1]}" in known and re.match(_DASH, word)):
-            continue
-        from difflib import get_close_matches  # slow to import, and rarely needed
-
-        if close := get_close_matches(_SLIPS.get(name, name), [option[2:] for option in known], 1, 0.82):
+def _refuse_misspelling(task: str, known: _Known) -> None:
+    """Refuse a task that starts or ends with something very like one of our options."""
+    tail = task[-500:]
+    words = task[:100].split()[:1] + tail.split()[-2:]
+    quoted_value = rf"[{_DOUBLE_QUOTES}][^{_DOUBLE_QUOTES}]*[{_DOUBLE_QUOTES}]|'[^']*'"
+    if before_value := re.search(rf"(?<!\S)(\S+)\s+(?:{quoted_value})$", tail):
+        words.append(before_value[1])
+    for word in words:
+        if meant := _option_meant_by(word, known):
             raise UsageError(
-                f"Unknown option {word.partition('=')[0]}: did you mean --{close[0]}? "
+                f"Unknown option {word.partition('=')[0]}: did you mean --{meant}? "
                 "If it is part of the task, quote the whole task."
             )
 
 
-def _unquoted(name: str, text: str) -> str:
-    quotes = next((kind for kind in (_DOUBLE, _SINGLE) if text and text[0] in kind), None)
-    if quotes is None:
+def _option_meant_by(word: str, known: _Known) -> str:
+    match = re.fullmatch(rf"({_DASH}|-)([A-Za-z][\w-]*)(=.*)?", word)
+    if not match:
+        return ""
+    has_one_hyphen = match[1] == "-"
+    if has_one_hyphen and len(match[2]) < 10:  # another program's short flags
+        return ""
+    if not has_one_hyphen and f"--{match[2]}" in known:
+        return ""
+    name = match[2].lower().replace("_", "-")
+    if name in _REAL_WORDS:
+        return ""
+    names = [option.removeprefix("--") for option in known]
+    close = difflib.get_close_matches(_SLIPS.get(name, name), names, n=1, cutoff=0.82)
+    return close[0] if close else ""
+
+
+def _unquote(name: str, text: str) -> str:
+    quotes = _quotes_at(text, 0)
+    if not quotes:
         return text
     if len(text) < 2 or text[-1] not in quotes:
         raise UsageError(f"The quote after {name} is never closed. Close it, with a space after it.")
-    return text[1:-1] if quotes == _SINGLE else text[1:-1].replace('\\"', '"')
+    if quotes == _SINGLE_QUOTES:
+        return text[1:-1]
+    return text[1:-1].replace('\\"', '"')
 
 
-def _values(typed: str, options: list[_Option], known: dict[str, Setting[Any]]) -> dict[str, Any]:
+def _values(typed: str, options: list[_Option], known: _Known) -> dict[str, Any]:
+    """Parse the options' values, and return them by the name of their setting."""
     values: dict[str, Any] = {}
-    for name, span, _ in options:
-        setting = known[name]
-        if span is None and not setting.is_switch:
-            raise UsageError(f"{name} is missing its value: write {name} {setting.kind.metavar}.")
-        value = setting.parse(_unquoted(name, typed[span])) if span else True
+    for option in options:
+        setting = known[option.name]
+        if option.value is not None:
+            value = setting.parse(_unquote(option.name, typed[option.value]))
+        elif setting.is_switch:
+            value = True
+        else:
+            raise UsageError(f"{option.name} is missing its value: write {option.name} {setting.kind.metavar}.")
         if isinstance(value, list):
             values.setdefault(setting.name, []).extend(value)
+        elif option.name == setting.negation:
+            values[setting.name] = not value
         else:
-            values[setting.name] = not value if name == setting.negation else value
+            values[setting.name] = value
     return values

@@ -6,16 +6,22 @@ import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from ralph_hooks.core.text import duration
+from ralph_hooks.core.text import duration, single_spaced
 
 T = TypeVar("T")
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,12})?"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_MULTIPLES = {"k": 1000, "m": 1_000_000}
+_SWITCH_WORDS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
 class Kind(Generic[T]):
+    """How a value is named in the help, read from text and shown again."""
+
     def __init__(self, metavar: str, parse: Callable[[str], T], show: Callable[[Any], str] = str) -> None:
-        self.metavar, self.parse, self.show = metavar, parse, show
+        self.metavar = metavar
+        self.parse = parse
+        self.show = show
 
 
 def _count(text: str) -> int:
@@ -26,11 +32,13 @@ def _count(text: str) -> int:
 
 def _tokens(text: str) -> int:
     if short := re.fullmatch(f"({_NUMBER})([km])", text.lower()):
-        return round(float(short[1]) * (1000 if short[2] == "k" else 1_000_000))
+        return round(float(short[1]) * _MULTIPLES[short[2]])
     return _count(text)
 
 
 def _duration(bare_unit: str = "") -> Callable[[str], float]:
+    """Make a parser of durations. A number with no unit is taken in `bare_unit`; zero needs none."""
+
     def parse(text: str) -> float:
         if re.fullmatch(_NUMBER, text):
             text += "s" if float(text) == 0 else bare_unit
@@ -55,9 +63,9 @@ def _money(text: str) -> float:
 
 
 def _switch(text: str) -> bool:
-    if text.lower() not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+    if text.lower() not in _SWITCH_WORDS:
         raise ValueError("is neither true nor false")
-    return text.lower() in ("true", "yes", "on", "1")
+    return _SWITCH_WORDS[text.lower()]
 
 
 def _text(text: str) -> str:
@@ -67,10 +75,14 @@ def _text(text: str) -> str:
 
 
 def _promise(text: str) -> str:
-    inner = " ".join(text.strip().removeprefix("<promise>").removesuffix("</promise>").split())
+    inner = single_spaced(text.strip().removeprefix("<promise>").removesuffix("</promise>"))
     if not inner or len(inner) > 200 or re.search("</?(promise|blocked)>", inner):
         raise ValueError("is not a promise; write a short phrase such as DONE")
     return inner
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def text(metavar: str) -> Kind[str]:
@@ -78,7 +90,7 @@ def text(metavar: str) -> Kind[str]:
 
 
 def several(metavar: str) -> Kind[list[str]]:
-    """For an option that can be repeated."""
+    """Make the kind of an option that can be repeated."""
     return Kind(metavar, lambda value: [_text(value)], ", ".join)
 
 
@@ -100,4 +112,4 @@ CLOCK = Kind("HH:MM", _clock)
 MONEY = Kind("USD", _money, "{:g}".format)
 SWITCH = Kind("", _switch, lambda on: "on" if on else "off")
 PROMISE = Kind("TEXT", _promise)
-NAMES: Kind[list[str]] = Kind("LIST", lambda value: [n.strip() for n in value.split(",") if n.strip()], ", ".join)
+NAMES: Kind[list[str]] = Kind("LIST", _names, ", ".join)

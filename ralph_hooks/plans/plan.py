@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.tasks import Task
-from ralph_hooks.core.text import encoding_of, one_line
+from ralph_hooks.core.text import decode_exactly, encode_like, one_line
 from ralph_hooks.plans.document import Document, Edit, spliced
 from ralph_hooks.plans.graph import linked
 from ralph_hooks.plans.json_formats import SHAPES, Json
@@ -95,7 +95,7 @@ def drop(plan: Plan, id: str) -> Plan:
 @lru_cache(maxsize=2)  # an iteration follows and then marks the same bytes
 def parse(data: bytes, name: str, optional_sections: tuple[str, ...]) -> Document:
     _refuse_huge(len(data), name)
-    text, problem = data.decode(encoding_of(data)), f"{name}: no task list found. {SHAPES}"
+    text, problem = decode_exactly(data), f"{name}: no task list found. {SHAPES}"
     if text.lstrip("\ufeff \t\r\n").startswith(("{", "[", "//", "/*", "```json")):
         try:
             document: Document = Json(JsonText(text), name)
@@ -121,7 +121,7 @@ def reopened(plan: Plan, data: bytes | None = None) -> Document:
 def edited(data: bytes, document: Document, edits: Iterable[Edit]) -> bytes:
     text = spliced(document.text, edits)
     try:
-        return text.encode(encoding_of(data))
+        return encode_like(text, data)
     except UnicodeError:  # text that is put back may not fit the code page that the file has been saved in since
         return text.encode()
 

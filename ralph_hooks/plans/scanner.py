@@ -72,7 +72,7 @@ class Scanner:
     def __init__(self, text: str) -> None:
         # What pasting leaves behind is replaced by as many characters, so that positions hold.
         text = re.sub(_COLOUR, lambda found: "\u200b" * len(found[0]), text) if "\x1b" in text else text
-        self.text = text.replace("\xa0", " ").replace("\0", "\ufffd")
+        self.text = re.sub("[\0\ud800-\udfff]", "\ufffd", text.replace("\xa0", " "))
         self.headings: list[Heading] = []
         self.unclosed: int | None = None  # where a fence or comment starts that hides checkboxes to the end
         self._items: list[Item] = []

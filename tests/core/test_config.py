@@ -29,7 +29,7 @@ def test_values_are_those_a_shell_would_read():
 def test_a_line_that_needs_a_shell_is_named_and_passed_over(line):
     entries, warnings = rcfile.parse(f"X=1\n{line}\nY=2\n", {})
     assert list(entries) == ["X", "Y"]
-    assert "line 2" in warnings[0]
+    assert warnings[0].line == 2
 
 
 def test_a_conditional_assignment_is_not_taken():
@@ -49,10 +49,72 @@ def test_each_driver_has_its_defaults():
     assert (run.max_iterations, run.stall_after, run.completion_promise) == (100, 3, "DONE")
 
 
-def test_unknown_keys_get_one_notice_with_the_nearest_key():
-    (notice,) = config.resolve({}, {}, "MAX_CALLS_PER_HOURS=3\nCLAUDE_AUTO_UPDATE=true\n", True).notices
-    assert "MAX_CALLS_PER_HOURS (nearest known key: MAX_CALLS_PER_HOUR)" in notice
-    assert "CLAUDE_AUTO_UPDATE" in notice
+def test_unknown_keys_get_one_notice_with_the_nearest_key_if_one_is_near():
+    (notice,) = config.resolve({}, {}, "VERIFY_COMAND=make\nCLAUDE_AUTO_UPDATE=true\n", True).notices
+    assert notice == "No effect in .ralphrc: VERIFY_COMAND (nearest known key: VERIFY_COMMAND), CLAUDE_AUTO_UPDATE."
+
+
+def test_a_line_that_needs_a_shell_gets_a_notice():
+    (notice,) = config.resolve({}, {}, "\nsource other\n", True).notices
+    assert notice.startswith(".ralphrc line 2 needs a shell")
+
+
+@pytest.mark.parametrize("prefix", ["", "RALPH_"])
+@pytest.mark.parametrize(
+    ("line", "name", "value"),
+    [
+        ("MAX_COST=5", "max_cost", 5),
+        ("MAX_TIME=2h", "max_time", 7200),
+        ("MAX_TOKENS=1m", "max_tokens", 1_000_000),
+        ("UNTIL=7:00", "until", "07:00"),
+        ("MAX_ITERATIONS=9", "max_iterations", 9),
+        ("MAX_CALLS_PER_HOUR=9", "calls", 9),
+        ("MAX_TOKENS_PER_HOUR=9", "hourly_tokens", 9),
+        ("CLAUDE_TIMEOUT_MINUTES=2", "timeout", 120),
+        ("VERIFY_TIMEOUT=9s", "verify_timeout", 9),
+        ("CB_NO_PROGRESS_THRESHOLD=9", "stall_after", 9),
+    ],
+)
+def test_a_limits_key_works_with_or_without_the_prefix(prefix, line, name, value):
+    from_file = config.resolve({}, {}, prefix + line, True)
+    assert from_file.settings.values[name] == value
+    assert from_file.notices == []
+    assert config.resolve({}, dict([(prefix + line).split("=")]), "", True).settings.values[name] == value
+
+
+def test_of_two_spellings_the_later_line_holds():
+    assert config.resolve({}, {}, "RALPH_MAX_COST=9\nMAX_COST=2\n", True).settings.max_cost == 2
+
+
+def test_a_variable_that_may_be_another_programs_is_named():
+    notices = config.resolve({}, {"MAX_TOKENS": "4096"}, "", True).notices
+    assert notices == ["$MAX_TOKENS in the environment sets --max-tokens 4096."]
+
+
+@pytest.mark.parametrize("runner", [False, True])
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("MAX_CALLS_PER_HOURS=3", r"MAX_CALLS_PER_HOURS \(nearest known key: MAX_CALLS_PER_HOUR\) looks like a limit"),
+        ("max_cost=5", "nearest known key: MAX_COST"),
+        ("maxCost=5", "looks like a limit"),
+        ("BUDGET=5", "BUDGET looks like a limit"),
+        ("MAX_COST=$(cat budget)", "the limit MAX_COST would not hold"),
+        ("MAX_COST=5 dollars", "the limit MAX_COST would not hold"),
+        ("MAX_COST: 5", "the limit MAX_COST would not hold"),
+        ("MAX_COST 5", "the limit MAX_COST would not hold"),
+        ("if true; then MAX_TIME=1h; fi", "the limit MAX_TIME would not hold"),
+    ],
+)
+def test_a_limit_that_would_not_hold_is_refused(line, message, runner):
+    with pytest.raises(UsageError, match=f"line 2.*{message}"):
+        config.resolve({}, {}, f"\n{line}\n", runner)
+
+
+@pytest.mark.parametrize("text", ["MY_LIMIT=5\nMAX_COST=$MY_LIMIT", "BUDGET=", "SANDBOX_E2B_MAX_COST=5"])
+def test_a_key_that_sets_no_limit_of_its_own_is_only_a_notice(text):
+    (notice,) = config.resolve({}, {}, text, True).notices
+    assert notice.startswith("No effect")
 
 
 @pytest.mark.parametrize(

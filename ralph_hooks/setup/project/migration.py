@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.settings import RC_FILE
-from ralph_hooks.core.text import encoding_of, listed
+from ralph_hooks.core.text import decode_exactly, encode_like, listed
 from ralph_hooks.setup.project.changes import Changes
 from ralph_hooks.setup.project.templates import GUIDE, SPECS
 from ralph_hooks.system.files import read_if_present
@@ -74,7 +74,6 @@ def _check(project: Path, moves: dict[str, str]) -> None:
 def _mend(data: bytes, moved: dict[str, str]) -> bytes:
     """Point the paths in a file at their new places. Its encoding and line ends stay."""
     olds = "|".join(re.escape(old) + ("(?=/)" if old in _FOLDERS else r"(?![\w-]|\.\w)") for old in moved)
-    encoding = encoding_of(data)
     # A leading @ is also how an agent is told to read a file.
     pattern = rf"(?<![\w./\\@-])(@??)(?:\./)?({olds})"
-    return re.sub(pattern, lambda found: found[1] + moved[found[2]], data.decode(encoding)).encode(encoding)
+    return encode_like(re.sub(pattern, lambda found: found[1] + moved[found[2]], decode_exactly(data)), data)

@@ -63,7 +63,7 @@ def ralphrc(values: dict[str, str]) -> str:
     for setting in (SETTINGS["max_iterations"], SETTINGS["calls"], SETTINGS["timeout"]):
         lines.append(f"# {setting.key}={setting.kind.show(setting.run_default or setting.default)}")
     text = "\n".join(lines) + "\n"
-    entries, _ = rcfile.parse(decode(text.encode(errors="replace")), {})
+    entries = rcfile.parse(decode(text.encode(errors="replace")), {}).entries
     for key, value in wanted.items():
         if key not in entries or entries[key].value != value or "\0" in value:
             raise UsageError(f"{RC_FILE} cannot hold '{one_line(value, 60)}' as {key}. Use short, plain text.")
