@@ -11,6 +11,7 @@ from ralph_hooks.core.errors import StoreError
 from ralph_hooks.system.files import locked
 
 FILE = "ralph.db"
+_TIMEOUT = 60  # seconds to wait for another process
 
 # A migration only adds, so an older release can go on using the store. Never edit one that was released.
 MIGRATIONS = (
@@ -36,13 +37,14 @@ VERSION = len(MIGRATIONS)
 
 
 def connect(path: Path) -> sqlite3.Connection:
-    db = sqlite3.connect(path, timeout=60, isolation_level=None)
+    """Open the store, creating it or bringing it up to date if need be."""
+    db = sqlite3.connect(path, timeout=_TIMEOUT, isolation_level=None)
     db.text_factory = lambda data: data.decode(errors="replace")  # one damaged row must not fail a whole query
     try:
         db.execute("PRAGMA synchronous = NORMAL")  # with WAL: a power cut may lose the last step, never the file
         if version(db) < VERSION:
             # SQLite does not wait for a busy database when it changes the journal mode.
-            with locked(path.with_suffix(".lock"), 60):
+            with locked(path.with_suffix(".lock"), _TIMEOUT):
                 _migrate(db)
     except BaseException:
         db.close()
@@ -61,24 +63,29 @@ def _migrate(db: sqlite3.Connection) -> None:
 
 
 def explain(path: Path, error: Exception) -> StoreError:
-    """What to tell the user. A damaged store is set aside here, so that the next command starts a new one."""
-    # SQLite's other errors are all subclasses.
+    """Turn SQLite's error into ours. A damaged store is set aside, so that the next command starts a new one."""
+    # Damage raises DatabaseError itself. SQLite's other errors are all subclasses of it.
     if type(error) is not sqlite3.DatabaseError:
         return StoreError(f"Cannot use Ralph's store {path}: {error}. Check its permissions and the free disk space.")
-    aside = path.with_name(f"{path.name}.corrupt-{time.time_ns() // 1000}")
-    with locked(path.with_suffix(".lock"), 60):
-        if not _is_sound(path):  # another process may have replaced it already
-            for suffix in ("-wal", "-shm", ""):
-                with suppress(FileNotFoundError):
-                    Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+    _set_aside(path)
     return StoreError(
         f"Ralph's store was corrupt and has been set aside in {path.parent} as {path.name}.corrupt-*. "
         "Its loops have stopped and your files are untouched; start the loop again."
     )
 
 
+def _set_aside(path: Path) -> None:
+    aside = path.with_name(f"{path.name}.corrupt-{time.time_ns() // 1000}")
+    with locked(path.with_suffix(".lock"), _TIMEOUT):
+        if _is_sound(path):  # another process has replaced it already
+            return
+        for suffix in ("-wal", "-shm", ""):
+            with suppress(FileNotFoundError):
+                Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+
+
 def _is_sound(path: Path) -> bool:
-    db = sqlite3.connect(path, timeout=60)
+    db = sqlite3.connect(path, timeout=_TIMEOUT)
     try:
         return bool(db.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok")
     except sqlite3.DatabaseError:

@@ -24,7 +24,7 @@ _DAMAGED = "Ralph's record of loop {} is damaged, so it cannot go on. Your files
 
 
 def _key(text: object) -> str:
-    """SQLite takes only valid Unicode, which a file's name need not be."""
+    """Return text that SQLite takes. It must be valid Unicode, which a file's name need not be."""
     return str(text).encode(errors="backslashreplace").decode()
 
 
@@ -68,61 +68,79 @@ class Store:
             raise
 
     def revision(self) -> int:
-        """Changes whenever another connection has written. Cheap enough to poll."""
+        """Return a number that changes whenever another connection has written. Cheap enough to poll."""
         return int(self._run("PRAGMA data_version")[0][0])
 
     def health(self) -> tuple[int, str]:
-        """The format version, and SQLite's verdict on the file ("ok")."""
+        """Return the format version, and SQLite's verdict on the file ("ok")."""
         return database.version(self._db), self._run("PRAGMA quick_check(1)")[0][0]
 
     # Loops
 
     def _loops(self, where: str, *args: object, limit: int = -1) -> list[Loop]:
+        """Select loops, newest first. One whose owner has died reads as paused."""
         sql = f"SELECT data, id, project, owner, parent FROM loops WHERE {where} ORDER BY seq DESC LIMIT ?"
-        loops = (load(Loop, data, "id") or self._remains(*columns) for data, *columns in self._run(sql, *args, limit))
-        return [abandoned(x) if x.active and x.process and not processes.pid_of(x.process) else x for x in loops]
+        loops = []
+        for data, *columns in self._run(sql, *args, limit):
+            loop = load(Loop, data, "id") or self._damaged_loop(*columns)
+            if loop.active and loop.process and not processes.pid_of(loop.process):
+                loop = abandoned(loop)
+            loops.append(loop)
+        return loops
 
-    def _remains(self, loop_id: str, project: str, owner: str, parent: str) -> Loop:
-        """A damaged loop must not take the others with it. It can be listed, rolled back and pruned, but not saved."""
-        base = next((first.before for first in self.iterations(loop_id, 0, 1) if not first.number), "")
+    def _newest_loop(self, where: str, value: str) -> Loop | None:
+        loops = self._loops(where, _key(value), limit=1)
+        return loops[0] if loops else None
+
+    def _damaged_loop(self, loop_id: str, project: str, owner: str, parent: str) -> Loop:
+        """Stand in for a loop whose record cannot be read. It can be listed, rolled back and pruned, but not saved."""
+        base = ""
+        for first in self.iterations(loop_id, 0, 1):
+            if first.number == 0:
+                base = first.before
         reason = _DAMAGED.format(loop_id)
         return Loop(loop_id, project, owner=owner, parent=parent, state="failed", reason=reason, base=base, tree=base)
 
     def find(self, loop_id: str) -> Loop | None:
-        return next(iter(self._loops("id = ?", _key(loop_id))), None)
+        return self._newest_loop("id = ?", loop_id)
 
     def loops(self, project: Path | None = None, limit: int = -1) -> list[Loop]:
-        """Newest first, without the workers of parallel runs."""
+        """List loops, newest first, without the workers of parallel runs."""
         if project is None:
             return self._loops("parent = ''", limit=limit)
+        # The plus keeps SQLite from using the index of parents, which matches nearly every loop.
         return self._loops("project = ? AND +parent = ''", _key(project), limit=limit)
 
     def runs(self, project: Path) -> list[Loop]:
-        """Those of the project's latest loops that `ralph run` drives, newest first."""
+        """List those of the project's latest loops that `ralph run` drives, newest first."""
         return [loop for loop in self.loops(project, _RUNS_SEARCHED) if loop.driver == RUNNER]
 
     def workers(self, loop_id: str) -> list[Loop]:
+        """List a parallel run's workers, oldest first."""
         return self._loops("parent = ?", loop_id)[::-1]
 
     def active(self) -> list[Loop]:
         return [loop for loop in self._loops("state IN ('running', 'waiting')") if loop.active]
 
     def latest_of(self, owner: str) -> Loop | None:
-        return next(iter(self._loops("owner = ?", _key(owner), limit=1)), None) if owner else None
+        """Return the newest loop of a conversation or a runner."""
+        if not owner:
+            return None
+        return self._newest_loop("owner = ?", owner)
 
     def save(self, loop: Loop, events: Iterable[Event] = ()) -> Loop:
-        """Call this inside the transaction that read the loop."""
+        """Write a loop and its new events. Call this inside the transaction that read the loop."""
         with self.transaction():
-            stored = self._run("SELECT data FROM loops WHERE id = ?", loop.id)
-            if stored and not load(Loop, stored[0][0], "id"):
+            fields = pack(loop)
+            rows = self._run("SELECT data FROM loops WHERE id = ?", loop.id)
+            if not rows:
+                sql = "INSERT INTO loops (project, owner, parent, state, data, id) VALUES (?, ?, ?, ?, ?, ?)"
+            elif load(Loop, rows[0][0], "id"):
+                sql = "UPDATE loops SET project = ?, owner = ?, parent = ?, state = ?, data = ? WHERE id = ?"
+                fields = overlay(json.loads(rows[0][0]), fields)
+            else:
                 raise StoreError(_DAMAGED.format(loop.id))
-            data = json.dumps(overlay(json.loads(stored[0][0]) if stored else {}, pack(loop)))
-            sql = (
-                "UPDATE loops SET project = ?, owner = ?, parent = ?, state = ?, data = ? WHERE id = ?"
-                if stored
-                else "INSERT INTO loops (project, owner, parent, state, data, id) VALUES (?, ?, ?, ?, ?, ?)"
-            )
-            self._run(sql, _key(loop.project), _key(loop.owner), loop.parent, loop.state, data, loop.id)
+            self._run(sql, _key(loop.project), _key(loop.owner), loop.parent, loop.state, json.dumps(fields), loop.id)
             self.log(loop, events)
         return loop
 
@@ -138,10 +156,13 @@ class Store:
         self._run(sql, loop_id, iteration.number, fingerprint, json.dumps(pack(iteration)))
 
     def iterations(self, loop_id: str, start: int = 0, limit: int = -1) -> list[Iteration]:
+        """List a loop's iterations from number `start` on, skipping any that is damaged. Number 0 is the start."""
         sql = "SELECT data FROM iterations WHERE loop = ? AND number >= ? ORDER BY number LIMIT ?"
-        return [done for (data,) in self._run(sql, loop_id, start, limit) if (done := load(Iteration, data, "number"))]
+        loaded = [load(Iteration, data, "number") for (data,) in self._run(sql, loop_id, start, limit)]
+        return [iteration for iteration in loaded if iteration]
 
     def has_seen(self, loop_id: str, fingerprint: str) -> bool:
+        """Say whether one of the loop's iterations has already ended with these files."""
         return bool(self._run("SELECT 1 FROM iterations WHERE loop = ? AND fingerprint = ?", loop_id, fingerprint))
 
     def log(self, loop: Loop, events: Iterable[Event]) -> None:
@@ -150,13 +171,14 @@ class Store:
             self._run(sql, loop.id, event.kind, _key(event.text), event.iteration or loop.finished, time.time())
 
     def events(self, loop_id: str, after: int = 0) -> dict[int, Event]:
-        """Oldest first, by a rising number that can be passed as `after` to read on from there."""
+        """Return events, oldest first, by a rising number that can be passed as `after` to read on from there."""
         sql = "SELECT seq, kind, text, iteration, at FROM events WHERE loop = ? AND seq > ? ORDER BY seq"
         return {seq: Event(*fields) for seq, *fields in self._run(sql, loop_id, after)}
 
     # Agent calls, for the hourly limits
 
     def add_call(self, project: Path, now: float) -> int:
+        """Record a call, and return its id for `set_call_tokens`."""
         self._run("DELETE FROM calls WHERE project = ? AND at <= ?", _key(project), now - HOUR)
         self._run("INSERT INTO calls (project, at, tokens) VALUES (?, ?, 0)", _key(project), now)
         return int(self._run("SELECT last_insert_rowid()")[0][0])
@@ -165,7 +187,7 @@ class Store:
         self._run("UPDATE calls SET tokens = ? WHERE seq = ?", tokens, call)
 
     def calls(self, project: Path, now: float) -> list[tuple[float, int]]:
-        """The time and tokens of each call in the past hour, oldest first."""
+        """List the time and tokens of each call in the past hour, oldest first."""
         sql = "SELECT at, tokens FROM calls WHERE project = ? AND at > ? ORDER BY at"
         calls = self._run(sql, _key(project), now - HOUR)
         if calls and calls[-1][0] > now + _SLACK:
@@ -173,12 +195,14 @@ class Store:
             self._run("UPDATE calls SET at = ? WHERE project = ? AND at > ?", now, _key(project), now)
         return [(min(at, now), tokens) for at, tokens in calls]
 
-    # Notes: small JSON values that belong to a loop (by id) or a project (by path)
+    # Notes, as plain JSON values. The `notes` module gives them their types.
 
     def note(self, scope: object, key: str) -> Any:
         rows = self._run("SELECT value FROM notes WHERE scope = ? AND key = ?", _key(scope), _key(key))
+        if not rows:
+            return None
         try:
-            return json.loads(rows[0][0]) if rows else None
+            return json.loads(rows[0][0])
         except ValueError:
             # A project can do without its approvals and conversations, but a loop not without its plan or saves.
             if self.find(str(scope)):
@@ -186,7 +210,7 @@ class Store:
             return None
 
     def set_note(self, scope: object, key: str, value: object) -> None:
-        row = json.dumps(value), _key(scope), _key(key)
+        row = (json.dumps(value), _key(scope), _key(key))
         with self.transaction():  # not REPLACE, which would clear a newer release's columns
             self._run("UPDATE notes SET value = ? WHERE scope = ? AND key = ?", *row)
             self._run("INSERT OR IGNORE INTO notes (value, scope, key) VALUES (?, ?, ?)", *row)

@@ -6,6 +6,7 @@ import os
 import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.text import one_line
@@ -24,28 +25,57 @@ class GitMissing(GitError):
     pass
 
 
-def failure(code: int, said: bytes) -> GitError:
-    text = one_line(os.fsdecode(said), 400).rstrip(".") or f"exit code {code}"
-    # Git does not always say why it could not write.
-    hint = " Check the free disk space." if code < 0 or "unable to" in text else ""
-    return GitError(f"git failed: {text}.{hint}")
+class Result(NamedTuple):
+    """How a git command ended."""
+
+    code: int
+    output: bytes
+    errors: bytes
+
+    def checked(self, ok: tuple[int, ...] = (0,)) -> Result:
+        """Raise GitError unless the exit code is one of `ok`."""
+        if self.code in ok:
+            return self
+        text = one_line(os.fsdecode(self.errors or self.output), 400).rstrip(".") or f"exit code {self.code}"
+        message = f"git failed: {text}."
+        if self.code < 0 or "unable to" in text:  # git does not always say why it could not write
+            message += " Check the free disk space."
+        raise GitError(message)
 
 
 def join(paths: Iterable[str]) -> bytes:
+    """Write paths as git reads them with -z."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
 def split(listing: bytes) -> list[str]:
+    """Read the fields that git writes with -z."""
     return os.fsdecode(listing).split("\0")[:-1]
 
 
 def top_level(folder: Path) -> Path | None:
-    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+    """Return the nearest folder, from this one upwards, that has a .git."""
+    for candidate in (folder, *folder.parents):
+        if (candidate / ".git").exists():
+            return candidate
+    return None
+
+
+def git_folder(top: Path) -> Path:
+    """Return where a work tree's index and HEAD are, without starting git."""
+    dot_git = top / ".git"
+    if not dot_git.is_file():
+        return dot_git
+    # A linked worktree or a submodule has a file there, which names the folder.
+    return top / os.fsdecode(dot_git.read_bytes()).removeprefix("gitdir:").strip()
 
 
 class Git:
+    """Runs git in one folder. Calling it returns the output; keyword arguments are environment variables."""
+
     def __init__(self, folder: Path, variables: Mapping[str, str] = {}) -> None:
-        self.folder, self.variables = folder, dict(variables)
+        self.folder = folder
+        self.variables = dict(variables)
         self.lock: tuple[int, ...] = ()  # git inherits it, so the lock outlives us if we are killed first
 
     def start(self, *args: str, **variables: str) -> subprocess.Popen[bytes]:
@@ -68,20 +98,25 @@ class Git:
             raise GitMissing("git is not installed, or is not on PATH. Install git.") from None
 
     @staticmethod
-    def finish(process: subprocess.Popen[bytes], stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+    def finish(process: subprocess.Popen[bytes]) -> bytes:
+        """Wait for a command that was started, and return its output."""
+        output, errors = process.communicate()
+        return Result(process.returncode, output, errors).checked().output
+
+    def run(self, *args: str, stdin: bytes = b"", **variables: str) -> Result:
+        """Run a command that may fail."""
+        process = self.start(*args, **variables)
         output, errors = process.communicate(stdin)
-        if process.returncode not in ok:
-            raise failure(process.returncode, errors or output)
-        return output
+        return Result(process.returncode, output, errors)
 
     def __call__(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), **variables: str) -> bytes:
-        return self.finish(self.start(*args, **variables), stdin, ok)
+        return self.run(*args, stdin=stdin, **variables).checked(ok).output
 
-    def text(self, *args: str, ok: tuple[int, ...] = (0,)) -> str:
-        return os.fsdecode(self(*args, ok=ok)).strip()
+    def text(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
+        return os.fsdecode(self(*args, stdin=stdin, ok=ok)).strip()
 
     def head(self, limit: int, *args: str) -> tuple[bytes, bool]:
-        """At most `limit` bytes of output, and whether there was more."""
+        """Return at most `limit` bytes of output, and whether there was more."""
         with self.start(*args) as process:
             assert process.stdout
             output = process.stdout.read(limit + 1)
@@ -90,3 +125,19 @@ class Git:
             else:
                 self.finish(process)
         return output[:limit], len(output) > limit
+
+    def resolve(self, revision: str) -> str:
+        """Return the id that a revision names, or "" if it names nothing."""
+        return self.text("rev-parse", "--quiet", "--verify", revision, ok=(0, 1))
+
+    def current_branch(self) -> str:
+        """Return the branch that is checked out, as refs/heads/NAME, or "" if HEAD is detached."""
+        return self.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
+
+    def stage(self, paths: Iterable[str]) -> None:
+        """Make the index have these files as the disk has them, whether new, changed or deleted."""
+        self("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join(paths))
+
+    def unstage(self, paths: Iterable[str]) -> None:
+        """Take files out of the index, and leave them on the disk."""
+        self("update-index", "--force-remove", "-z", "--stdin", stdin=join(paths))

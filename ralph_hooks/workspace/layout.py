@@ -30,17 +30,24 @@ def iteration_log(loop_id: str, number: int) -> str:
 
 
 def ignore_rules(present: bytes | None) -> bytes:
-    """What IGNORE must hold for the run's files to stay out of git. One that we made ignores itself too."""
-    lines = decode(present or b"").splitlines()
-    missing = [rule for rule in (*_RUN_FILES, *(() if present else ("/.gitignore",))) if rule not in lines]
-    return "\n".join([*lines, *missing, ""]).encode() if missing or not present else present
+    """Return what IGNORE must hold for the run's files to stay out of git, given what it holds now."""
+    if not present:  # one that we make ignores itself too
+        return "\n".join([*_RUN_FILES, "/.gitignore", ""]).encode()
+    lines = decode(present).splitlines()
+    missing = [rule for rule in _RUN_FILES if rule not in lines]
+    if not missing:
+        return present
+    return "\n".join([*lines, *missing, ""]).encode()
 
 
 def is_own(path: str) -> bool:
-    """Ralph's own files are never the agent's progress, and no rollback touches them."""
+    """Say whether Ralph itself writes a file. Those are never the agent's progress, and no rollback touches them."""
     return path in (PROGRESS_FILE, STATUS, IGNORE) or path.startswith((LIVE_LOG, f"{LOGS}/"))
 
 
 def is_secret(path: str) -> bool:
+    """Say whether a file's name suggests that it holds a key or a password."""
     name = path.rpartition("/")[2].lower()
-    return bool(re.fullmatch(_SECRET, name, re.DOTALL)) and not name.endswith((".example", ".sample", ".template"))
+    if name.endswith((".example", ".sample", ".template")):
+        return False
+    return bool(re.fullmatch(_SECRET, name, re.DOTALL))

@@ -1,4 +1,4 @@
-"""Which files belong in a snapshot, and which of them have changed since the last."""
+"""Finding which files belong in a snapshot, and which of them have changed since the last."""
 
 from __future__ import annotations
 
@@ -7,137 +7,130 @@ import re
 import stat
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
 
 from ralph_hooks.core.errors import RalphError
-from ralph_hooks.core.text import decode
-from ralph_hooks.system.files import PARTIAL, read_if_present
-from ralph_hooks.workspace import layout
-from ralph_hooks.workspace.git import Git, GitError, GitMissing, failure, split, top_level
+from ralph_hooks.workspace import ignoring, layout, spelling
+from ralph_hooks.workspace.git import split
+from ralph_hooks.workspace.ignoring import CACHES as CACHES
+from ralph_hooks.workspace.ignoring import IgnoreRules
 
 LARGEST_FILE = 50_000_000
-NESTED = "a nested repository"
 MOST_FILES = 500_000
-# Left out even where no .gitignore says so, unless the user's git tracks them.
-CACHES = ("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "node_modules/", ".venv/")
-# Kept even where a .gitignore hides them, or the test guard could be slipped past.
-_NEVER_HIDDEN = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "sitecustomize.py")
-_OVERRIDES = tuple(f"--exclude=!{name}" for name in _NEVER_HIDDEN)
+NESTED = "a nested repository"
+_UNREADABLE = "unreadable"
+_FRESH_SECONDS = 2
 
 
 class TooManyFiles(RalphError):
     pass
 
 
-class Scan(NamedTuple):
-    present: dict[str, int | None]  # new or changed, each with its permissions where those are not the usual
-    gone: list[str]  # to leave the snapshot
-    unprotected: dict[str, str]  # with why
-    # Git's clock counts seconds, so it may miss a chmod of a file that had only just changed. These, with their modes.
-    fresh: dict[str, int]
+def usual_mode(mode: int) -> int:
+    """Return the permissions that git would record for a file with these."""
+    return 0o755 if mode & stat.S_IXUSR else 0o644
 
 
-def excludes(project: Path, home: Path) -> str:
-    """The ignore rules that git would not find by itself, with the project as the top of its work tree."""
-    rules = [*CACHES, f"*{PARTIAL}"]
-    if project in home.parents:
-        rules.append("/" + re.sub(r"([*?\[\\])", r"\\\1", home.relative_to(project).as_posix()))
-    top = top_level(project)
-    if top and (top == project or not _is_ignored_whole(project)):
-        above = [(folder / ".gitignore", folder) for folder in project.parents if top in (folder, *folder.parents)]
-        for file, folder in [(top / ".git/info/exclude", top), *reversed(above)]:
-            prefix = "".join(f"{part}/" for part in project.relative_to(folder).parts)
-            for rule in decode(read_if_present(file) or b"").splitlines():
-                pattern = rule.removeprefix("!")
-                if "/" not in pattern.rstrip("/ ") or pattern.startswith("**/"):
-                    rules.append(rule)
-                elif pattern.lstrip("/").startswith(prefix):
-                    rules.append(f"{rule[: -len(pattern)]}/{pattern.lstrip('/')[len(prefix) :]}")
-    return "\n".join(rules) + "\n"
+class Scan:
+    """One look at the project, compared with the private repository's index."""
 
+    def __init__(self, rules: IgnoreRules) -> None:
+        self.rules = rules
+        self.git = rules.git
+        self.project = rules.git.folder
+        self.started = time.time()
+        self.changed: dict[str, int] = {}  # the new and changed files, with their sizes
+        self.modes: dict[str, int] = {}  # the permissions of those of them that do not have the usual ones
+        self.gone: list[str] = []  # the files that must leave the index
+        self.unprotected: dict[str, str] = {}  # what no snapshot can hold, with why
+        self.fresh: dict[str, int] = {}  # see Memory.fresh
 
-def _is_ignored_whole(project: Path) -> bool:
-    """As under a repository of dotfiles that ignores everything else. Such a project is a plain folder."""
-    return bool(Git(project)("check-ignore", "--no-index", "any-new-file", ok=(0, 1, 128)))
+    def run(self, forced: Iterable[str], held_count: int, fresh: Mapping[str, int]) -> None:
+        """Fill in the fields. `forced` names files to hold even if ignored; the rest is from the last snapshot."""
+        with self.git.start("diff-files", "-z", "--name-status") as comparing:  # runs beside the listing
+            try:
+                new, warnings = self.rules.list_new()
+            finally:
+                fields = split(self.git.finish(comparing))
+        if held_count + len(new) > MOST_FILES:
+            raise TooManyFiles(f"The folder has more than {MOST_FILES:,} files. List some in a .gitignore.")
+        for path in re.findall(r"could not open directory '(.*)': ", warnings):
+            self.unprotected[path] = _UNREADABLE
 
+        statuses = dict(zip(fields[1::2], fields[::2]))
+        self.gone = [path for path, status in statuses.items() if status == "D"]
+        if held_count:
+            self.gone += self._old_spellings(new)
+        reachable = [path for path in (*forced, *self._with_new_mode(fresh)) if self._is_reachable(path)]
+        for path in {*statuses, *new, *reachable}.difference(self.gone):
+            self._examine(path, is_held=path in statuses)
 
-def _files_in(repository: Path) -> list[str] | None:
-    """Git will not look inside a nested repository until our index has a file from it."""
-    try:
-        return split(Git(repository)("ls-files", "-zco", "--exclude-standard", *(f"--exclude={c}" for c in CACHES)))
-    except GitError:
-        return None
+    def _old_spellings(self, new: list[str]) -> list[str]:
+        """List the held files that were renamed only in case or accents, which git takes to be still there."""
+        suspects = {spelling.fold(path) for path in new if spelling.has_other_spellings(self.project, path)}
+        if not suspects:
+            return []
+        held = [path for path in split(self.git("ls-files", "-z")) if spelling.fold(path) in suspects]
+        return [path for path in held if spelling.on_disk(self.project, path) != path]
 
+    def _with_new_mode(self, fresh: Mapping[str, int]) -> list[str]:
+        """List the files that were fresh at the last scan and have other permissions now."""
+        found = []
+        for path, mode in fresh.items():
+            info = self._stat(path)
+            if not info:
+                continue
+            if info.st_mode != mode:
+                found.append(path)
+            else:
+                self._note_if_fresh(path, info)
+        return found
 
-def tracked_yet_ignored(project: Path) -> list[str]:
-    try:
-        rules = (f"--exclude={pattern}" for pattern in CACHES)
-        return split(Git(project)("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", *rules))
-    except GitMissing:
-        raise
-    except GitError:  # a repository that git cannot read is a plain folder to us
-        return []
+    def _is_reachable(self, path: str) -> bool:
+        """Say whether git would take a path, which it does not if the path leads through a link."""
+        folder = (self.project / path).parent
+        return os.path.realpath(folder) == str(folder)
 
-
-def now_ignored(git: Git) -> list[str]:
-    return split(git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", *_OVERRIDES))
-
-
-def usual_mode(executable: bool) -> int:
-    return 0o755 if executable else 0o644
-
-
-def scan(git: Git, forced: Iterable[str], already: int, fresh: Mapping[str, int]) -> Scan:
-    """`already` is the number of files in the last snapshot, and `fresh` is from its scan."""
-    recent, forced = time.time() - 2, set(forced)
-    comparing = git.start("diff-files", "-z", "--name-status")
-    with git.start("ls-files", "-z", "--others", "--exclude-standard", *_OVERRIDES) as listing:
-        fields = split(git.finish(comparing))
-        others, warnings = listing.communicate()
-    if listing.returncode:
-        raise failure(listing.returncode, warnings)
-    if already + others.count(0) > MOST_FILES:
-        raise TooManyFiles(f"The folder has more than {MOST_FILES:,} files. List some in a .gitignore.")
-
-    known = dict(zip(fields[1::2], fields[::2]))
-    found = Scan({}, [path for path, status in known.items() if status == "D"], {}, {})
-    for path, mode in fresh.items():
-        with suppress(OSError):
-            if (info := os.lstat(f"{git.folder}/{path}")).st_mode != mode:
-                forced.add(path)
-            elif info.st_ctime > recent:
-                found.fresh[path] = mode
-    for path in re.findall(r"could not open directory '(.*)': ", os.fsdecode(warnings)):
-        found.unprotected[path] = "unreadable"
-    # Git takes no path that leads through a link.
-    direct = (
-        path for path in forced if os.path.realpath((git.folder / path).parent) == str((git.folder / path).parent)
-    )
-    pending = list({*known, *split(others), *direct})
-    for path in pending:
-        if known.get(path) == "D" or layout.is_own(path):
-            continue
-        full = f"{git.folder}/{path}"
+    def _stat(self, path: str) -> os.stat_result | None:
         try:
-            info = os.lstat(full)
+            return os.lstat(f"{self.project}/{path}")  # much faster than pathlib, over a whole project
         except OSError:
-            continue
-        mode = stat.S_IMODE(info.st_mode)
+            return None
+
+    def _note_if_fresh(self, path: str, info: os.stat_result) -> None:
+        if info.st_ctime > self.started - _FRESH_SECONDS:
+            self.fresh[path] = info.st_mode
+
+    def _examine(self, path: str, is_held: bool) -> None:
+        info = self._stat(path)
+        if not info or layout.is_own(path):
+            return
         if stat.S_ISLNK(info.st_mode):
-            found.present[path] = None
-        elif stat.S_ISREG(info.st_mode) and info.st_size <= LARGEST_FILE and os.access(full, os.R_OK):
-            found.present[path] = None if os.name == "nt" or mode == usual_mode(bool(mode & 0o100)) else mode
-            if info.st_ctime > recent:
-                found.fresh[path] = info.st_mode
+            self.changed[path] = info.st_size
+        elif stat.S_ISREG(info.st_mode):
+            self._examine_file(path, info)
+        elif os.path.lexists(self.project / path / ".git"):
+            self._examine_nested(path.rstrip("/"))
+        if is_held and path not in self.changed:
+            self.gone.append(path)
+
+    def _examine_file(self, path: str, info: os.stat_result) -> None:
+        if info.st_size > LARGEST_FILE:
+            self.unprotected[path] = "over 50 MB"
+        elif not os.access(f"{self.project}/{path}", os.R_OK):
+            self.unprotected[path] = _UNREADABLE
         else:
-            if stat.S_ISREG(info.st_mode):
-                found.unprotected[path] = "over 50 MB" if info.st_size > LARGEST_FILE else "unreadable"
-            elif os.path.lexists(f"{full}/.git"):
-                folder, inside = path.rstrip("/"), _files_in(Path(full))
-                pending += [f"{folder}/{name}" for name in inside or ()]
-                found.unprotected[f"{folder}/" if inside is None else f"{folder}/.git"] = NESTED
-            if path in known:
-                found.gone.append(path)
-    return found
+            self.changed[path] = info.st_size
+            mode = stat.S_IMODE(info.st_mode)
+            if os.name != "nt" and mode != usual_mode(mode):
+                self.modes[path] = mode
+            self._note_if_fresh(path, info)
+
+    def _examine_nested(self, folder: str) -> None:
+        """Hold a nested repository's files. Git will not look inside one until our index has a file from it."""
+        names = ignoring.files_in_nested(self.project / folder)
+        if names is None:
+            self.unprotected[f"{folder}/"] = NESTED
+            return
+        self.unprotected[f"{folder}/.git"] = NESTED
+        for name in names:
+            self._examine(f"{folder}/{name}", is_held=False)

@@ -154,7 +154,7 @@ def test_permissions_that_change_within_a_second_of_the_last_change_are_seen(sna
         put(project, {"other": str(number)})
         snapshots.take()
         (project / "key").chmod(mode)
-        assert snapshots.notes(snapshots.take())["modes"] == {"key": mode}
+        assert snapshots.notes(snapshots.take()).modes == {"key": mode}
 
 
 def test_a_crash_in_the_middle_of_a_snapshot_loses_no_permissions(snapshots, project, monkeypatch):
@@ -165,7 +165,7 @@ def test_a_crash_in_the_middle_of_a_snapshot_loses_no_permissions(snapshots, pro
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr(snapshots.git, "text", lambda *args: 1 / 0)
         snapshots.take()
-    assert snapshots.notes(snapshots.take())["modes"] == {"key": 0o600}
+    assert snapshots.notes(snapshots.take()).modes == {"key": 0o600}
 
 
 def test_a_diff_hides_secrets_and_is_bounded(snapshots, project):
@@ -175,3 +175,37 @@ def test_a_diff_hides_secrets_and_is_bounded(snapshots, project):
     assert "hunter2" not in diff
     assert all(text in diff for text in ("[.env changed", "+KEY=\n", "[diff cut]"))
     assert len(diff) < 2300
+
+
+@pytest.mark.parametrize("rule", ["packages/*/dist", "/packages/**/dist/", "p?ckages/[a-z]*/dist/*.js"])
+@pytest.mark.parametrize("file", [".gitignore", ".git/info/exclude"])
+def test_a_rule_above_the_project_may_have_wildcards_in_its_folders(store, project, rule, file):
+    git("init", "-q")
+    put(project, {file: rule, "packages/web/main.js": ""})
+    snapshots = Snapshots(store.home, project / "packages/web")
+    tree = snapshots.take()
+    put(project, {"packages/web/dist/out.js": "built"})
+    assert snapshots.take() == tree
+    go_back(snapshots, tree)
+    assert (project / "packages/web/dist/out.js").exists()
+
+
+def test_a_linked_worktree_follows_its_repositorys_own_rules(store, project):
+    put(project, {"a": "", "../rules": "*.bak"})
+    commit_all(project)
+    put(project, {".git/info/exclude": "mine"})
+    git("config", "core.excludesFile", str(project.parent / "rules"))
+    git("worktree", "add", "-q", "../linked")
+    put(project.parent / "linked", {"mine": "", "a.bak": ""})
+    snapshots = Snapshots(store.home, project.parent / "linked")
+    assert snapshots.paths(snapshots.take()) == ["a"]
+
+
+def test_a_file_that_has_become_ignored_leaves_at_the_next_start(store, project):
+    put(project, {"app/a": "", "app/b.o": ""})
+    commit_all(project)
+    git("rm", "-q", "--cached", "app/b.o")
+    snapshots = Snapshots(store.home, project / "app")
+    snapshots.take()
+    put(project, {".gitignore": "app/*.o"})
+    assert snapshots.paths(snapshots.take(afresh=True)) == ["a"]

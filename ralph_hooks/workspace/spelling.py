@@ -1,0 +1,36 @@
+"""Names on a disk that ignores case, or how accents are encoded, as on macOS and Windows.
+
+There `Button.jsx` still seems to exist after it was renamed to `button.jsx`. Only its folder's listing tells.
+"""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from pathlib import Path
+
+
+def fold(path: str) -> str:
+    """Return a form that is the same for all the spellings that such a disk takes for one name."""
+    return unicodedata.normalize("NFD", path).casefold()
+
+
+def has_other_spellings(project: Path, path: str) -> bool:
+    """Say whether an existing file also answers to another spelling of its path."""
+    others = {path.swapcase(), unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)} - {path}
+    return any(os.path.lexists(f"{project}/{other}") for other in others)
+
+
+def on_disk(project: Path, path: str) -> str:
+    """Return an existing file's path as the disk spells it."""
+    parts: list[str] = []
+    for part in path.split("/"):
+        try:
+            names = os.listdir(project.joinpath(*parts))
+        except OSError:
+            return path
+        if part in names:
+            parts.append(part)
+        else:
+            parts.append(next((name for name in names if fold(name) == fold(part)), part))
+    return "/".join(parts)
