@@ -13,7 +13,7 @@ if [ "$(cat "$cache/venv/installed" 2>/dev/null)" != "$wanted" ]; then
 fi
 
 if ! cmp -s tests/rig/package.json "$cache/hosts/installed.json"; then
-  echo "Installing the pinned Gemini CLI, Claude Code and Codex in $cache/hosts"
+  echo "Installing the pinned hosts, agents and test runners in $cache/hosts"
   cp tests/rig/package.json "$cache/hosts"
   (cd "$cache/hosts" && npm install --silent --no-audit --no-fund)
   cp tests/rig/package.json "$cache/hosts/installed.json"
@@ -23,6 +23,8 @@ fi
 
 missing=
 command -v tmux >/dev/null || missing=tmux
+command -v go >/dev/null || missing="$missing golang-go"
+command -v cargo >/dev/null || missing="$missing cargo"
 PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null || [ "$(uname)" != Linux ] || missing="$missing iproute2"
 command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null ||
   missing="$missing chromium"

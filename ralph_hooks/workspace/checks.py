@@ -58,13 +58,17 @@ class Shell:
         seconds = self.timeout if outcome.ending == "timeout" else outcome.seconds
         return Check(name, outcome.code, excerpt.text(), seconds)
 
+    def environment(self) -> dict[str, str]:
+        """Return the variables that every command gets."""
+        return {**os.environ, **relocation.variables(self.origin, self.project)}
+
     def _program(self, command: str | list[str], env: Mapping[str, str]) -> process.Program:
         if isinstance(command, str):
             command = relocation.command(command, self.origin, self.project)
         return process.Program(
             command,
             cwd=self.project,
-            env={**os.environ, **relocation.variables(self.origin, self.project), **env},
+            env={**self.environment(), **env},
             timeout=self.timeout,
             mark=f"{self.mark}-{new_mark()}",  # so that its end spares the loop's other commands
             merge_stderr=True,
