@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import difflib
 import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
 from ralph_hooks import __version__
 from ralph_hooks.core.errors import RalphError, UsageError
+from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import one_line, visible
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.system.startup import defer_slow_imports
+from ralph_hooks.workspace import layout
 
 COMMANDS = (
     "run", "status", "cancel", "pause", "resume", "steer", "rollback", "diff", "logs", "monitor", "report", "stats",
@@ -29,29 +33,39 @@ class _Ralph(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f"{__name__}.{'import_' if cmd_name == 'import' else cmd_name}")
-        command: click.Command = module.command
+        module_name = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = importlib.import_module(f"{__name__}.{module_name}").command
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing:
-            if args and args[0].startswith("-") and args[0] not in ("-h", "--help", "--version"):
-                args = ["run", *args]
-            elif not args:
-                from ralph_hooks.cli.run import has_work
-
-                args = ["run"] if has_work() else ["--help"]
-            elif args[0] not in COMMANDS and not args[0].startswith("-"):
-                raise UsageError(_unknown(args[0]))
+        if not ctx.resilient_parsing:  # a shell that is completing a word gives unfinished arguments
+            args = _with_command(args)
         return super().parse_args(ctx, args)
 
 
-def _unknown(name: str) -> str:
-    from difflib import get_close_matches
+def _with_command(args: list[str]) -> list[str]:
+    """Add the command that the arguments imply, if they name none."""
+    if not args:
+        return ["run"] if _has_work() else ["--help"]
+    first = args[0]
+    if first in (*COMMANDS, "-h", "--help", "--version"):
+        return args
+    if first.startswith("-"):
+        return ["run", *args]
+    raise _unknown_command(first)
 
-    close = " or ".join(f"`ralph {command}`" for command in get_close_matches(name, COMMANDS, 2))
-    way = f"Did you mean {close}?" if close else 'For a task, type `ralph run "the task"`.'
-    return f"There is no command '{one_line(name, 60)}'. {way} `ralph --help` lists the commands."
+
+def _has_work() -> bool:
+    """Whether a bare `ralph` has something to run, or something to say about the old flat layout."""
+    return any(Path(name).is_file() for name in (layout.PROMPT, layout.PLAN, RC_FILE, "@fix_plan.md"))
+
+
+def _unknown_command(name: str) -> UsageError:
+    similar = [f"`ralph {command}`" for command in difflib.get_close_matches(name, COMMANDS, 2)]
+    advice = 'For a task, type `ralph run "the task"`.'
+    if similar:
+        advice = f"Did you mean {' or '.join(similar)}?"
+    return UsageError(f"There is no command '{one_line(name, 60)}'. {advice} `ralph --help` lists the commands.")
 
 
 @click.group(cls=_Ralph, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -68,7 +82,7 @@ def ralph() -> None:
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    """Failure is handled here, once: a short message, an exit code, and a log for what is our own fault."""
+    """Run a command, and turn any failure into a short message and an exit code."""
     defer_slow_imports()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -81,6 +95,7 @@ def main(args: Sequence[str] | None = None) -> None:
     except (click.Abort, KeyboardInterrupt):
         sys.exit(130)
     except BrokenPipeError:
+        # Python flushes stdout as it exits, which would fail again, with a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except Exception as error:

@@ -19,4 +19,5 @@ def command(context: click.Context, shell: str) -> None:
         eval "$(ralph completion zsh)"     in ~/.zshrc, after compinit
         ralph completion fish | source     in ~/.config/fish/config.fish
     """
-    click.echo(_SHELLS[shell](context.find_root().command, {}, "ralph", "_RALPH_COMPLETE").source())
+    completer = _SHELLS[shell](context.find_root().command, {}, "ralph", "_RALPH_COMPLETE")
+    click.echo(completer.source())

@@ -1,3 +1,5 @@
+"""`ralph diff`"""
+
 from __future__ import annotations
 
 import sys
@@ -7,6 +9,8 @@ import click
 
 from ralph_hooks.cli.common import chosen_loop, loop_option, say
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.views.history import History
+from ralph_hooks.workspace.snapshots import Snapshots
 
 _LARGEST = 20_000_000
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -17,9 +21,6 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @loop_option
 def command(number: int | None, loop_id: str) -> None:
     """Show what iteration N changed, or the whole loop."""
-    from ralph_hooks.views.history import History
-    from ralph_hooks.workspace.snapshots import Snapshots
-
     with chosen_loop(loop_id) as (store, loop):
         before, after = loop.base, loop.tree
         if not before:

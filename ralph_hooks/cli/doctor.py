@@ -1,4 +1,4 @@
-"""ralph doctor"""
+"""`ralph doctor`"""
 
 from __future__ import annotations
 
@@ -8,23 +8,26 @@ import click
 
 from ralph_hooks.cli.common import say
 from ralph_hooks.core.text import plural
+from ralph_hooks.setup.hosts import doctor
 
-_COLOURS = {"note": {"fg": "yellow"}, "problem": {"fg": "red"}}
+_COLOURS = {"note": "yellow", "problem": "red"}
 
 
 @click.command("doctor")
 def command() -> int:
     """Check Python, the hosts, the installation and the store.
 
-    Each problem says how to mend it. Exits 1 if there is one.
+    Each problem says how to fix it. Exits 1 if there is one.
     """
-    from ralph_hooks.setup.hosts.doctor import examine
-
     problems = 0
-    for heading, findings in examine(Path.cwd()).items():
+    for heading, findings in doctor.examine(Path.cwd()).items():
         say(heading, bold=True)
         for level, text in findings:
-            say(f"  {level:8}{text}", err=False, **_COLOURS.get(level, {}))
-            problems += level == "problem"
-    say(f"\n{plural(problems, 'problem')}." if problems else "\nNo problems.")
-    return 1 if problems else 0
+            say(f"  {level:8}{text}", fg=_COLOURS.get(level))
+            if level == "problem":
+                problems += 1
+    if problems:
+        say(f"\n{plural(problems, 'problem')}.")
+        return 1
+    say("\nNo problems.")
+    return 0

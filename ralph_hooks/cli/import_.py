@@ -9,6 +9,7 @@ import click
 
 from ralph_hooks.cli import common
 from ralph_hooks.cli.init import force_option, report, settings_of
+from ralph_hooks.cli.options import given_settings, setting_options
 from ralph_hooks.core.settings import SETTINGS
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _NOT_USED = ("verify", "worktree_setup", "allowed_tools")  # by an agent that on
 @click.argument("name", required=False, default="")
 @click.option("--no-agent", is_flag=True, help="Derive the plan from the document's headings and lists.")
 @force_option
-@common.setting_options(SETTINGS[name] for name in ("agent", "agent_cmd", "model", "timeout", "trust"))
+@setting_options(SETTINGS[name] for name in ("agent", "agent_cmd", "model", "timeout", "trust"))
 def command(file: Path, name: str, no_agent: bool, force: bool, **options: Any) -> None:
     """Turn a requirements document into a prompt, specs and a plan.
 
@@ -36,7 +37,7 @@ def command(file: Path, name: str, no_agent: bool, force: bool, **options: Any) 
     from ralph_hooks.setup.project import documents, importing, profile, scaffold
     from ralph_hooks.workspace import layout
 
-    flags, here = common.given_settings(options), Path.cwd().resolve()
+    flags, here = given_settings(options), Path.cwd().resolve()
     document = documents.read(file)
     if not name and (here / layout.FOLDER).is_dir():
         name = "."

@@ -1,4 +1,4 @@
-"""ralph install"""
+"""`ralph install`"""
 
 from __future__ import annotations
 
@@ -8,9 +8,12 @@ import click
 
 from ralph_hooks import __version__
 from ralph_hooks.cli.common import say
+from ralph_hooks.core.agents import HOSTS
 from ralph_hooks.core.errors import RalphError
+from ralph_hooks.setup.hosts import host_gemini, install, install_project
+from ralph_hooks.system.crashes import describe
 
-host_argument = click.argument("host", type=click.Choice(["gemini", "claude"]), required=False)
+host_argument = click.argument("host", type=click.Choice(list(HOSTS)), required=False)
 
 
 @click.command("install")
@@ -21,27 +24,31 @@ def command(host: str | None, project: bool) -> int:
 
     With no host named, to each one on PATH. Run it again after upgrading Ralph or Python.
     """
-    from ralph_hooks.setup.hosts import install, install_project
-    from ralph_hooks.setup.hosts.host_gemini import GeminiTarget
-    from ralph_hooks.system.crashes import describe
-
-    here, code = Path.cwd(), 0
     with install.alone():
         if project:
             install.require_gemini(host)
-            install_project.install(here)
-            say(f"Ralph {__version__} is installed in {here / '.gemini'}.")
-            say("Start Gemini CLI in this folder and trust it. It lists a project's new hooks once.")
-            for finding in GeminiTarget(here).twice():
-                say(finding.text)
+            _install_in_project(Path.cwd())
             return 0
-        for target in install.present(here, host):
-            try:
-                target.install()
-                say(f"{target.title}: Ralph {__version__} is installed. Start a new session and type /ralph:help.")
-                for finding in (*target.switches(), *target.rivals()):
-                    say(f"{target.title}: {finding.text}", err=True, fg="yellow")
-            except (RalphError, OSError) as error:  # the other host may still work
-                say(f"Error: {target.title}: {describe(error)}", err=True)
-                code = 1
-    return code
+        return _install_in_hosts(Path.cwd(), host)
+
+
+def _install_in_project(here: Path) -> None:
+    install_project.install(here)
+    say(f"Ralph {__version__} is installed in {here / '.gemini'}.")
+    say("Start Gemini CLI in this folder and trust it. It lists a project's new hooks once.")
+    for finding in host_gemini.GeminiTarget(here).twice():
+        say(finding.text)
+
+
+def _install_in_hosts(here: Path, host: str | None) -> int:
+    exit_code = 0
+    for target in install.present(here, host):
+        try:
+            target.install()
+            say(f"{target.title}: Ralph {__version__} is installed. Start a new session and type /ralph:help.")
+            for finding in (*target.switches(), *target.rivals()):
+                say(f"{target.title}: {finding.text}", err=True, fg="yellow")
+        except (RalphError, OSError) as error:  # the other host may still work
+            say(f"Error: {target.title}: {describe(error)}", err=True)
+            exit_code = 1
+    return exit_code

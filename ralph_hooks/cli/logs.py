@@ -6,6 +6,7 @@ import click
 
 from ralph_hooks.cli.common import chosen_loop, loop_option
 from ralph_hooks.core.text import visible
+from ralph_hooks.views import logs
 
 
 @click.command("logs")
@@ -19,8 +20,10 @@ def command(number: int | None, follow: bool, loop_id: str) -> None:
         ralph logs -f
         ralph logs 3
     """
-    from ralph_hooks.views import logs
-
     with chosen_loop(loop_id) as (store, loop):
-        for piece in logs.story(store, loop, follow) if number is None else logs.iteration(store, loop, number, follow):
+        if number is None:
+            pieces = logs.whole_loop(store, loop, follow)
+        else:
+            pieces = logs.one_iteration(store, loop, number, follow)
+        for piece in pieces:
             click.echo(visible(piece), nl=False)

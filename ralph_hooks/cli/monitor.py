@@ -10,6 +10,7 @@ import click
 
 from ralph_hooks.cli.common import at_terminal, chosen_loop, loop_argument, project_store, say
 from ralph_hooks.core import lifecycle, messages
+from ralph_hooks.views import monitor
 
 
 @click.command("monitor")
@@ -24,12 +25,10 @@ def command(loop_id: str) -> None:
             for each in (loop, *store.workers(loop.id)):
                 say(messages.status(lifecycle.add_time(each, time.time())))
         return
-    from ralph_hooks.views.monitor import show
-
     if loop_id:
         with chosen_loop(loop_id) as (store, loop):
             project = Path(loop.project)
     else:
         with project_store() as (store, project):
             pass  # with no loop yet, the monitor waits for one
-    show(store.home, project, loop_id)
+    monitor.show(store.home, project, loop_id)

@@ -1,7 +1,10 @@
+"""`ralph pause`"""
+
 from __future__ import annotations
 
 import click
 
+from ralph_hooks import engine
 from ralph_hooks.cli.common import chosen_loop, loop_argument, say
 
 
@@ -9,7 +12,6 @@ from ralph_hooks.cli.common import chosen_loop, loop_argument, say
 @loop_argument
 def command(loop_id: str) -> None:
     """Stop a loop after the iteration under way."""
-    from ralph_hooks import engine
-
     with chosen_loop(loop_id, active=True) as (store, loop):
-        say(f"Loop {engine.pause(store, loop.id).id} will pause after this iteration.")
+        engine.pause(store, loop.id)
+        say(f"Loop {loop.id} will pause after this iteration.")

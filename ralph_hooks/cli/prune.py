@@ -1,13 +1,19 @@
+"""`ralph prune`"""
+
 from __future__ import annotations
 
 import time
+from collections import Counter
 
 import click
 
 from ralph_hooks.cli.common import confirm, project_store, say
 from ralph_hooks.core import values
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import plural
+from ralph_hooks.engine import history
+from ralph_hooks.runner import parallel
 
 
 @click.command("prune")
@@ -23,22 +29,17 @@ def command(keep: int, older_than: str, everywhere: bool, yes: bool) -> None:
 
     This is the only thing that removes a loop's first snapshot, which may be the only copy of uncommitted work.
     """
-    from ralph_hooks.engine import history
-    from ralph_hooks.runner import parallel
-
     try:
-        before = time.time() - values.DURATION.parse(older_than)
+        cutoff = time.time() - values.DURATION.parse(older_than)
     except ValueError as error:
         raise UsageError(f"--older-than: '{older_than}' {error}.") from None
+
     with project_store() as (store, project):
-        seen: dict[str, int] = {}
-        old = []
-        for loop in store.loops(None if everywhere else project):
-            seen[loop.project] = seen.get(loop.project, 0) + 1
-            if seen[loop.project] > keep and not loop.active and loop.updated <= before:
-                old.append(loop)
+        loops = store.loops(None if everywhere else project)
+        old = _old_loops(loops, keep, cutoff)
         if not old:
-            say(f"Nothing to prune{'; --keep 0 takes the latest loop too' if seen and keep else ''}.")
+            hint = "; --keep 0 takes the latest loop too" if loops and keep else ""
+            say(f"Nothing to prune{hint}.")
             return
         if not yes:
             confirm(f"Forget {plural(len(old), 'loop')} and their snapshots, for good?")
@@ -47,3 +48,14 @@ def command(keep: int, older_than: str, everywhere: bool, yes: bool) -> None:
                 say(f"Kept branch {branch}, as its work is not merged.")
         history.prune(store, old)
         say(f"Pruned {plural(len(old), 'loop')}.")
+
+
+def _old_loops(newest_first: list[Loop], keep: int, cutoff: float) -> list[Loop]:
+    """Pick the loops that ended before the cutoff, apart from each project's latest `keep`."""
+    seen: Counter[str] = Counter()
+    old = []
+    for loop in newest_first:
+        seen[loop.project] += 1
+        if seen[loop.project] > keep and not loop.active and loop.updated <= cutoff:
+            old.append(loop)
+    return old

@@ -9,6 +9,7 @@ import click
 from ralph_hooks.cli.common import chosen_loop, loop_argument, say
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.system.files import write_atomic
+from ralph_hooks.views.report import digest, markdown, page, terminal
 
 
 @click.command("report")
@@ -22,8 +23,6 @@ def command(loop_id: str, output: Path | None) -> None:
         ralph report -o report.md      for a pull request
         ralph report -o report.html    one page, with every diff
     """
-    from ralph_hooks.views.report import digest, markdown, page, terminal
-
     with chosen_loop(loop_id) as (store, loop):
         if output is None:
             terminal.show(digest.gather(store, loop, terminal.SIZE))

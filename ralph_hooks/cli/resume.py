@@ -1,3 +1,5 @@
+"""`ralph resume`"""
+
 from __future__ import annotations
 
 from typing import Any
@@ -7,13 +9,13 @@ import click
 from ralph_hooks.cli.common import (
     ask_approval,
     chosen_loop,
-    given_settings,
     json_option,
     loop_argument,
-    setting_options,
 )
-from ralph_hooks.cli.run import notify_url_option, shown
+from ralph_hooks.cli.foreground import notify_url_option, run_in_foreground
+from ralph_hooks.cli.options import given_settings, setting_options
 from ralph_hooks.core.settings import SETTINGS
+from ralph_hooks.runner import run
 
 
 @click.command("resume")
@@ -29,10 +31,10 @@ def command(loop_id: str, urls: tuple[str, ...], as_json: bool, **options: Any) 
     \b
         ralph resume --max-iterations 20
     """
-    from ralph_hooks.runner import run
-
     changes = given_settings(options)
     with chosen_loop(loop_id) as (store, loop):
         settings = loop.settings.updated(**changes)
         ask = None if as_json else ask_approval
-        return shown(store, settings, as_json, urls, lambda console: run.resume(store, loop, changes, console, ask))
+        return run_in_foreground(
+            store, settings, as_json, urls, lambda console: run.resume(store, loop, changes, console, ask)
+        )

@@ -1,3 +1,5 @@
+"""`ralph rollback`"""
+
 from __future__ import annotations
 
 import re
@@ -6,6 +8,8 @@ import click
 
 from ralph_hooks.cli.common import chosen_loop, confirm, loop_option, say
 from ralph_hooks.core.text import listed, plural
+from ralph_hooks.engine import history
+from ralph_hooks.views.labels import moment
 
 
 @click.command("rollback")
@@ -22,11 +26,9 @@ def command(name: str, yes: bool, loop_id: str) -> None:
 
 
 def roll_back(name: str, loop_id: str, yes: bool) -> None:
-    from ralph_hooks.engine import history
-    from ralph_hooks.views.status import moment
-
-    branch = re.fullmatch(r"ralph-backup-(\w+)-\w+", name)
-    with chosen_loop(branch[1] if branch else loop_id) as (store, loop):
+    if backup_branch := re.fullmatch(r"ralph-backup-(\w+)-\w+", name):
+        loop_id = backup_branch[1]
+    with chosen_loop(loop_id) as (store, loop):
         if not name:
             say(f"Snapshots of loop {loop.id}; go back to one with `ralph rollback N`:")
             for snapshot in history.snapshots_of(store, loop):

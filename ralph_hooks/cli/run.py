@@ -1,47 +1,24 @@
+"""`ralph run`"""
+
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ralph_hooks.cli import shortcuts
-from ralph_hooks.cli.common import ask_approval, at_terminal, given_settings, json_option, say, setting_options
+from ralph_hooks import engine
+from ralph_hooks.cli import monitored, shortcuts
+from ralph_hooks.cli.common import ask_approval, at_terminal, json_option, say
+from ralph_hooks.cli.foreground import notify_url_option, run_in_foreground
+from ralph_hooks.cli.options import given_settings, setting_options
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.model import RUNNER, Loop
-from ralph_hooks.core.settings import RC_FILE, SETTINGS, Settings
+from ralph_hooks.core.model import RUNNER
+from ralph_hooks.core.settings import SETTINGS
+from ralph_hooks.runner import run
 from ralph_hooks.store import Store
-from ralph_hooks.workspace import layout
-
-if TYPE_CHECKING:
-    from ralph_hooks.views.console import Console
-
-notify_url_option = click.option(
-    "--notify-url", "urls", metavar="URL", multiple=True, help="Also send notices to this Apprise URL. Repeatable."
-)
-
-
-def has_work() -> bool:
-    """Whether a bare `ralph` has something to run, or something to say about the old flat layout."""
-    return any(Path(name).is_file() for name in (layout.PROMPT, layout.PLAN, RC_FILE, "@fix_plan.md"))
-
-
-def shown(
-    store: Store, settings: Settings, as_json: bool, urls: tuple[str, ...], run: Callable[[Console], Loop]
-) -> int:
-    from ralph_hooks.views.console import Console
-
-    notifier = None
-    if settings.notify or urls:
-        from ralph_hooks.views.notify import Notifier
-
-        notifier = Notifier(urls)
-    console = Console(settings.live, as_json, notifier)
-    with console.shown():
-        loop = run(console)
-    return console.finish(loop, store.workers(loop.id))
+from ralph_hooks.views import dry_run as preview
 
 
 @click.command("run")
@@ -66,10 +43,6 @@ def command(
 
     Exit codes: 0 done, 1 failed, 2 bad usage, 3 exhausted, 4 stalled, 5 blocked, 6 paused, 130 cancelled.
     """
-    from ralph_hooks import engine
-    from ralph_hooks.cli import monitored
-    from ralph_hooks.runner import run
-
     if shortcuts.carry_out(options):
         return 0
     if len(words) > 1:
@@ -77,16 +50,16 @@ def command(
     draft = engine.draft(Path.cwd(), "".join(words), given_settings(options), RUNNER)
     with Store() as store:
         if dry_run:
-            from ralph_hooks.views import dry_run as view
-
             if as_json:
-                click.echo(view.as_json(store, draft))
+                click.echo(preview.as_json(store, draft))
             else:
-                say(view.as_text(store, draft))
+                say(preview.as_text(store, draft))
             return 0
         if monitor and not os.environ.pop(monitored.CHILD, ""):
             if at_terminal():
                 return monitored.run(store, draft)
             say("There is no terminal for the monitor, so the run goes on without it.", err=True)
         ask = None if as_json else ask_approval
-        return shown(store, draft.loop.settings, as_json, urls, lambda console: run.start(store, draft, console, ask))
+        return run_in_foreground(
+            store, draft.loop.settings, as_json, urls, lambda console: run.start(store, draft, console, ask)
+        )

@@ -2,60 +2,80 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from ralph_hooks.cli.common import F, project_store, say
+from ralph_hooks.cli.rollback import roll_back
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.runner import circuit, files, sessions
+from ralph_hooks.store import Store
+from ralph_hooks.views.labels import moment
 
-_FLAGS = {
-    "status": "Print status.json, and exit.",
-    "circuit-status": "Show the circuit breaker and its history, and exit.",
-    "reset-circuit": "Close the circuit breaker, and exit.",
-    "reset-session": "Forget the conversation that --continue resumes, and exit.",
-}
-_LIST = "\0list"
+_LIST = "\0list"  # the value of a bare --rollback; no argument can hold a NUL
+
+_OPTIONS = (
+    click.option("-s", "--status", is_flag=True, help="Print status.json, and exit."),
+    click.option("--circuit-status", is_flag=True, help="Show the circuit breaker and its history, and exit."),
+    click.option("--reset-circuit", is_flag=True, help="Close the circuit breaker, and exit."),
+    click.option("--reset-session", is_flag=True, help="Forget the conversation that --continue resumes, and exit."),
+    click.option(
+        "--rollback",
+        is_flag=False,
+        flag_value=_LIST,
+        metavar="[NAME]",
+        help="Go back to a snapshot, or list them, and exit.",
+    ),
+)
 
 
 def options(function: F) -> F:
-    text = "Go back to a snapshot, or list them, and exit."
-    function = click.option("--rollback", is_flag=False, flag_value=_LIST, metavar="[NAME]", help=text)(function)
-    for name, text in reversed(_FLAGS.items()):
-        function = click.option(*(["-s"] if name == "status" else []), f"--{name}", is_flag=True, help=text)(function)
+    """Add these flags to a command."""
+    for option in reversed(_OPTIONS):
+        function = option(function)
     return function
 
 
 def carry_out(given: dict[str, Any]) -> bool:
-    """Takes these flags out of `given`, and returns whether there was one."""
-    chosen, rollback = [name for name in _FLAGS if given.pop(name.replace("-", "_"))], given.pop("rollback")
-    if rollback:
-        from ralph_hooks.cli.rollback import roll_back
+    """Take these flags out of `given`, do what they ask, and return whether there was one."""
+    actions = {
+        "status": _print_status,
+        "circuit_status": _print_circuit,
+        "reset_circuit": _reset_circuit,
+        "reset_session": _reset_session,
+    }
+    chosen = [action for name, action in actions.items() if given.pop(name)]
+    snapshot = given.pop("rollback")
+    if snapshot:
+        roll_back("" if snapshot == _LIST else snapshot, loop_id="", yes=True)
+    for action in chosen:
+        with project_store() as (store, project):
+            action(store, project)
+    return bool(chosen or snapshot)
 
-        roll_back("" if rollback == _LIST else rollback, "", yes=True)
-    for name in chosen:
-        _carry_out(name)
-    return bool(chosen or rollback)
+
+def _print_status(store: Store, project: Path) -> None:
+    run = next(iter(store.runs(project)), None)
+    if not run:
+        raise UsageError("Nothing has run here yet, so there is no status.json. Start with `ralph run`.")
+    say(files.status_json(store, run))  # from the store, which knows if the runner has died
 
 
-def _carry_out(name: str) -> None:
-    from ralph_hooks.runner import circuit, files, sessions
-    from ralph_hooks.views.status import moment
+def _print_circuit(store: Store, project: Path) -> None:
+    breaker = circuit.current(store, project)
+    reason = f" {breaker.reason}." if breaker.reason else ""
+    say(f"The circuit breaker is {breaker.state}.{reason}")
+    for event in circuit.transitions(store, project)[-20:]:
+        say(f"  {moment(event.at)}  {event.text}")
 
-    with project_store() as (store, project):
-        if name == "status":
-            run = next(iter(store.runs(project)), None)
-            if not run:
-                raise UsageError("Nothing has run here yet, so there is no status.json. Start with `ralph run`.")
-            say(files.status_json(store, run))  # from the store, which knows if the runner has died
-        elif name == "circuit-status":
-            breaker = circuit.current(store, project)
-            say(f"The circuit breaker is {breaker.state}.{f' {breaker.reason}.' if breaker.reason else ''}")
-            for event in circuit.transitions(store, project)[-20:]:
-                say(f"  {moment(event.at)}  {event.text}")
-        elif name == "reset-circuit":
-            circuit.reset(store, project)
-            say("The circuit breaker is closed.")
-        else:
-            sessions.reset(store, project, "reset as asked")
-            say("The next --continue starts a new conversation.")
+
+def _reset_circuit(store: Store, project: Path) -> None:
+    circuit.reset(store, project)
+    say("The circuit breaker is closed.")
+
+
+def _reset_session(store: Store, project: Path) -> None:
+    sessions.reset(store, project, "reset as asked")
+    say("The next --continue starts a new conversation.")

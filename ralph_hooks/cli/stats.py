@@ -8,6 +8,7 @@ import click
 
 from ralph_hooks.cli.common import json_option, project_store, say
 from ralph_hooks.store import Store, lookup
+from ralph_hooks.views import stats
 
 
 @click.command("stats")
@@ -15,8 +16,6 @@ from ralph_hooks.store import Store, lookup
 @json_option
 def command(everywhere: bool, as_json: bool) -> None:
     """Total the project's loops: endings, tokens, cost and time."""
-    from ralph_hooks.views import stats
-
     with project_store() as (_, project):
         loops = []
         for home in lookup.homes():
@@ -27,5 +26,7 @@ def command(everywhere: bool, as_json: bool) -> None:
         say(totals.model_dump_json(indent=2))
     elif loops:
         say(stats.describe(totals))
+    elif everywhere:
+        say("No loop has run yet.")
     else:
-        say("No loop has run yet." if everywhere else f"No loop has run in {project}. Add --all for every project.")
+        say(f"No loop has run in {project}. Add --all for every project.")

@@ -1,11 +1,16 @@
+"""`ralph status`"""
+
 from __future__ import annotations
+
+from pathlib import Path
 
 import click
 
+from ralph_hooks import engine
 from ralph_hooks.cli.common import json_option, project_store, say
 from ralph_hooks.core import messages
-from ralph_hooks.core.model import Loop
 from ralph_hooks.store import Store, lookup
+from ralph_hooks.views import output, status
 
 _SHOWN = 10
 
@@ -15,32 +20,42 @@ _SHOWN = 10
 @json_option
 def command(everywhere: bool, as_json: bool) -> None:
     """Show this project's loops, newest first."""
-    from ralph_hooks import engine
-    from ralph_hooks.views import status
-
     with project_store() as (store, project):
         if recovered := engine.recover(store, project):
             say(recovered, err=True)
         limit = -1 if everywhere or as_json else _SHOWN + 1
-        found: list[tuple[Loop, list[Loop]]] = []
-        for home in (homes := lookup.homes()):
-            with Store(home) as each:
-                loops = each.loops(None if everywhere else project, limit)
-                found += [(loop, each.workers(loop.id) if loop.settings.parallel else []) for loop in loops]
-        if len(homes) > 1:  # one store's own order holds even if the clock has jumped
-            found.sort(key=lambda pair: -pair[0].created)
+        found = _find_loops(None if everywhere else project, limit)
         if as_json:
-            from ralph_hooks.views.output import Status
-
-            click.echo(Status.of(found).as_json())
+            click.echo(output.Status.of(found).as_json())
             return
-        if not found:
-            say("No loop has run here. Start one with `ralph run` or /ralph:loop.")
-        for loop, workers in found if everywhere else found[:_SHOWN]:
-            say(messages.status(loop) + (f"\n  in {loop.project}" if everywhere else ""))
-            for line in status.workers(workers):
-                say(line)
-        if len(found) > _SHOWN and not everywhere:
-            say("Older loops are listed by `ralph status --all`.")
+        _print_loops(found, everywhere)
         for line in status.conversation(store, project):
             say(line)
+
+
+def _find_loops(project: Path | None, limit: int) -> list[status.LoopAndWorkers]:
+    """Read the loops of one project, or of all, from every store, newest first."""
+    homes = lookup.homes()
+    found = []
+    for home in homes:
+        with Store(home) as store:
+            for loop in store.loops(project, limit):
+                workers = store.workers(loop.id) if loop.settings.parallel else []
+                found.append(status.LoopAndWorkers(loop, workers))
+    if len(homes) > 1:  # one store's own order holds even if the clock has jumped
+        found.sort(key=lambda each: -each.loop.created)
+    return found
+
+
+def _print_loops(found: list[status.LoopAndWorkers], everywhere: bool) -> None:
+    if not found:
+        say("No loop has run here. Start one with `ralph run` or /ralph:loop.")
+    shown = found if everywhere else found[:_SHOWN]
+    for loop, workers in shown:
+        say(messages.status(loop))
+        if everywhere:
+            say(f"  in {loop.project}")
+        for line in status.workers(workers):
+            say(line)
+    if len(shown) < len(found):
+        say("Older loops are listed by `ralph status --all`.")

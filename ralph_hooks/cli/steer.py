@@ -1,7 +1,10 @@
+"""`ralph steer`"""
+
 from __future__ import annotations
 
 import click
 
+from ralph_hooks import engine
 from ralph_hooks.cli.common import chosen_loop, loop_option, say
 
 
@@ -14,8 +17,9 @@ def command(note: str, loop_id: str) -> None:
     \b
         ralph steer "use the parser in lib/, do not write a new one"
     """
-    from ralph_hooks import engine
-
     with chosen_loop(loop_id, active=True) as (store, loop):
         engine.steer(store, loop.id, note)
-        say(f"The next iteration of loop {loop.id} gets the note{'' if loop.active else ', once it is resumed'}.")
+        if loop.active:
+            say(f"The next iteration of loop {loop.id} gets the note.")
+        else:
+            say(f"The next iteration of loop {loop.id} gets the note, once it is resumed.")

@@ -1,4 +1,4 @@
-"""ralph uninstall"""
+"""`ralph uninstall`"""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ import click
 from ralph_hooks.cli.common import say
 from ralph_hooks.cli.install import host_argument
 from ralph_hooks.core.errors import RalphError
+from ralph_hooks.setup.hosts import host_gemini, install, install_project
+from ralph_hooks.store import lookup
+from ralph_hooks.system.crashes import describe
 
 
 @click.command("uninstall")
@@ -19,26 +22,40 @@ def command(host: str | None, project: bool) -> int:
 
     With no host named, from both Gemini CLI and Claude Code.
     """
-    from ralph_hooks.setup.hosts import install, install_project
-    from ralph_hooks.setup.hosts.host_gemini import GeminiTarget
-    from ralph_hooks.store import lookup
-    from ralph_hooks.system.crashes import describe
-
-    here, code = Path.cwd(), 0
+    here = Path.cwd()
+    exit_code = 0
     with install.alone():
         if project:
             install.require_gemini(host)
-            say(f"Ralph {'was removed from' if install_project.uninstall(here) else 'is not in'} {here / '.gemini'}.")
-        for target in [] if project else install.targets(here, host):
-            try:
-                removed = target.uninstall()
-                say(f"{target.title}: Ralph {'was removed' if removed else 'is not installed'}.")
-                for finding in target.rivals() if removed and target.name == "gemini" else ():
-                    say(f"{target.title}: {finding.text}", err=True, fg="yellow")
-            except (RalphError, OSError) as error:
-                say(f"Error: {target.title}: {describe(error)}", err=True)
-                code = 1
-    if not project and host != "claude" and GeminiTarget(here).has_project_copy():
+            _remove_from_project(here)
+        else:
+            exit_code = _remove_from_hosts(here, host)
+    if not project and host != "claude" and host_gemini.GeminiTarget(here).has_project_copy():
         say("This project has a copy of its own. To remove it: `ralph uninstall gemini --project`.")
-    say(f"Loop records and snapshots are kept in {' and '.join(map(str, lookup.homes()))}.")
-    return code
+    homes = " and ".join(str(home) for home in lookup.homes())
+    say(f"Loop records and snapshots are kept in {homes}.")
+    return exit_code
+
+
+def _remove_from_project(here: Path) -> None:
+    if install_project.uninstall(here):
+        say(f"Ralph was removed from {here / '.gemini'}.")
+    else:
+        say(f"Ralph is not in {here / '.gemini'}.")
+
+
+def _remove_from_hosts(here: Path, host: str | None) -> int:
+    exit_code = 0
+    for target in install.targets(here, host):
+        try:
+            if not target.uninstall():
+                say(f"{target.title}: Ralph is not installed.")
+                continue
+            say(f"{target.title}: Ralph was removed.")
+            if target.name == "gemini":
+                for finding in target.rivals():
+                    say(f"{target.title}: {finding.text}", err=True, fg="yellow")
+        except (RalphError, OSError) as error:  # the other host may still work
+            say(f"Error: {target.title}: {describe(error)}", err=True)
+            exit_code = 1
+    return exit_code

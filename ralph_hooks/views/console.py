@@ -7,23 +7,25 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING
 
 import click
 
 from ralph_hooks.core import lifecycle, messages
 from ralph_hooks.core.model import EXIT_CODES, Event, Loop
 from ralph_hooks.core.text import duration, one_line, visible
-from ralph_hooks.views import keyboard
+from ralph_hooks.views import keyboard, live_line, notify, output
 
-if TYPE_CHECKING:
-    from rich.live import Live
-
-    from ralph_hooks.views.notify import Notifier
-
-LONG_WAIT = 300
-_COLOURS = {"refused": "yellow", "warning": "yellow", "parked": "yellow", "breaker": "yellow", "tests": "yellow",
-            "task": "green", "wait": "cyan"}  # fmt: skip
+LONG_WAIT = 300  # seconds; a wait this long is worth a notice
+_LONGEST_LINE = 2000  # characters of the agent's output that are held back for a newline
+_COLOURS = {
+    "refused": "yellow",
+    "warning": "yellow",
+    "parked": "yellow",
+    "breaker": "yellow",
+    "tests": "yellow",
+    "task": "green",
+    "wait": "cyan",
+}
 
 
 def exit_code(loop: Loop) -> int:
@@ -31,97 +33,123 @@ def exit_code(loop: Loop) -> int:
 
 
 class Console:
-    def __init__(self, live_output: bool, as_json: bool, notifier: Notifier | None) -> None:
-        self.live_output, self.as_json, self.notifier = live_output and not as_json, as_json, notifier
+    """The display that the runner reports to."""
+
+    def __init__(self, live_output: bool, as_json: bool, notifier: notify.Notifier | None) -> None:
+        self.live_output = live_output and not as_json
+        self.as_json = as_json
+        self.notifier = notifier
         self._at_terminal = sys.stdout.isatty() and not as_json and os.environ.get("TERM") != "dumb"
-        self._stack, self._unfinished_line = ExitStack(), ""
-        self._live: Live | None = None
-        self._keys = keyboard.Keyboard()
-        self._waits = 0.0  # until when some loop of the run is waiting
+        self._cleanup = ExitStack()
+        self._unfinished_line = ""
+        self._live_line: live_line.LiveLine | None = None
+        self._keyboard = keyboard.Keyboard()
+        self._waiting_until = 0.0  # of whichever loop of the run waited last
 
     @contextmanager
     def shown(self) -> Iterator[Console]:
+        """Give the terminal back as it was when the block ends."""
         try:
-            with self._stack:
+            with self._cleanup:
                 yield self
         finally:
-            self._live = None
-
-    def _print(self, text: str, colour: str = "") -> None:
-        with suppress(OSError):  # a closed pipe or terminal is no reason to stop the night's work
-            if self._live:
-                self._live.console.print(text, style=colour, markup=False, highlight=False, emoji=False, soft_wrap=True)
-            else:
-                click.echo(click.style(text, fg=colour) if colour and not os.environ.get("NO_COLOR") else text)
+            self._live_line = None
 
     def event(self, loop: Loop, event: Event, text: str) -> None:
+        """Show something that has happened."""
         if event.kind == "wait":
-            left = loop.wake_at - time.time()
-            text += (
-                f". Waiting {duration(max(left, 0))}, until {time.strftime('%H:%M:%S', time.localtime(loop.wake_at))}."
-            )
-            if self.notifier and left >= LONG_WAIT:
-                self.notifier.send("Ralph is waiting", text)
+            text = self._announce_wait(loop, text)
+        begins = event.kind == "begin"
         if self.as_json:
-            from ralph_hooks.views.output import RunEvent
-
-            number = loop.finished + (event.kind == "begin")
-            self._print(RunEvent.model_construct(event=event.kind, loop=loop.id, iteration=number, text=text).as_json())
-        elif event.kind != "begin" or self.live_output or not self._at_terminal:
+            iteration = loop.finished + 1 if begins else loop.finished
+            line = output.RunEvent.model_construct(event=event.kind, loop=loop.id, iteration=iteration, text=text)
+            self._print(line.as_json())
+            return
+        live_line_says_it = begins and self._at_terminal and not self.live_output
+        if not live_line_says_it:
             self._print(visible(text), _COLOURS.get(event.kind, ""))
 
     def stream(self, text: str) -> None:
-        if self.live_output:
-            whole, newline, self._unfinished_line = (self._unfinished_line + text).rpartition("\n")
-            if newline:
-                self._print(visible(whole))
-            if len(self._unfinished_line) > 2000:
-                self.stream("\n")
+        """Show the agent's output, in whole lines, if --live asks for it."""
+        if not self.live_output:
+            return
+        whole_lines, newline, self._unfinished_line = (self._unfinished_line + text).rpartition("\n")
+        if newline:
+            self._print(visible(whole_lines))
+        if len(self._unfinished_line) > _LONGEST_LINE:
+            self.stream("\n")
 
     def refresh(self, loop: Loop, doing: str) -> None:
+        """Redraw the live line."""
         now = time.time()
-        self._waits = loop.wake_at or self._waits
+        if loop.wake_at:
+            self._waiting_until = loop.wake_at
         if not self._at_terminal or loop.parent:
             return
-        from rich.text import Text
-
-        if not self._live:
-            self._start_live()
-        assert self._live
-        if self._waits > now and not doing:
-            key = "; any key tries now" if self._keys.is_open else ""
-            doing = f"waiting {duration(round(self._waits - now))}{key}"
-        spent = messages.spent(loop.tokens, loop.cost_usd, round(lifecycle.add_time(loop, now).seconds))
-        plan = f"{loop.plan.done}/{loop.plan.total} tasks" if loop.settings.plan else ""
-        line = " · ".join(filter(None, [messages.position(loop), plan, spent, one_line(doing)]))
-        with suppress(OSError):
-            self._live.update(Text(line, style="bold", no_wrap=True, overflow="ellipsis"), refresh=True)
-
-    def _start_live(self) -> None:
-        from rich.live import Live
-
-        self._stack.enter_context(suppress(OSError))
-        self._live = self._stack.enter_context(Live(auto_refresh=False, transient=True, redirect_stdout=False))
-        self._stack.enter_context(self._keys.opened())
+        line = self._live_line or self._open_live_line()
+        if self._waiting_until > now and not doing:
+            doing = f"waiting {duration(round(self._waiting_until - now))}"
+            if self._keyboard.is_open:
+                doing += "; any key tries now"
+        line.update(_progress(loop, doing, now))
 
     def key_pressed(self) -> bool:
-        return self._keys.pressed()
+        return self._keyboard.pressed()
 
     def finish(self, loop: Loop, workers: list[Loop]) -> int:
-        """Give the ending and what to do next, and return the exit code."""
+        """Show the ending and what to do next, and return the exit code."""
         if self.as_json:
-            from ralph_hooks.views.output import RunEnd
-
-            self._print(RunEnd.of(loop, workers).model_copy(update={"exit_code": exit_code(loop)}).as_json())
+            end = output.RunEnd.of(loop, workers).model_copy(update={"exit_code": exit_code(loop)})
+            self._print(end.as_json())
         else:
-            self._print(f"\n{messages.ending(loop)}", "green" if loop.state == "done" else "yellow")
-            self._print(f"Spent:   {messages.spent(loop.tokens, loop.cost_usd, loop.seconds)}")
-            self._print("Inspect: ralph report, ralph diff, ralph logs")
-            if loop.state != "done":
-                self._print(f"Resume:  ralph resume {loop.id}")
-            if loop.base:
-                self._print(f"Undo:    ralph rollback 0 --loop {loop.id}")
+            self._print_ending(loop)
         if self.notifier:
             self.notifier.send(f"Ralph: {loop.state}", loop.reason)
             self.notifier.close()
         return exit_code(loop)
+
+    def _print_ending(self, loop: Loop) -> None:
+        self._print(f"\n{messages.ending(loop)}", "green" if loop.state == "done" else "yellow")
+        self._print(f"Spent:   {messages.spent(loop.tokens, loop.cost_usd, loop.seconds)}")
+        self._print("Inspect: ralph report, ralph diff, ralph logs")
+        if loop.state != "done":
+            self._print(f"Resume:  ralph resume {loop.id}")
+        if loop.base:
+            self._print(f"Undo:    ralph rollback 0 --loop {loop.id}")
+
+    def _announce_wait(self, loop: Loop, why: str) -> str:
+        """Say how long a wait is, and send a notice of a long one."""
+        left = max(loop.wake_at - time.time(), 0)
+        until = time.strftime("%H:%M:%S", time.localtime(loop.wake_at))
+        text = f"{why}. Waiting {duration(left)}, until {until}."
+        if self.notifier and left >= LONG_WAIT:
+            self.notifier.send("Ralph is waiting", text)
+        return text
+
+    def _open_live_line(self) -> live_line.LiveLine:
+        line = live_line.LiveLine()
+        self._cleanup.enter_context(suppress(OSError))  # the terminal may be gone when the line is taken down
+        self._cleanup.enter_context(line.shown())
+        self._live_line = line
+        self._cleanup.enter_context(self._keyboard.opened())
+        return line
+
+    def _print(self, text: str, colour: str = "") -> None:
+        with suppress(OSError):  # a closed pipe or terminal is no reason to stop the night's work
+            if self._live_line:
+                self._live_line.print_above(text, colour)
+            elif colour and not os.environ.get("NO_COLOR"):
+                click.secho(text, fg=colour)
+            else:
+                click.echo(text)
+
+
+def _progress(loop: Loop, doing: str, now: float) -> str:
+    parts = [messages.position(loop)]
+    if loop.settings.plan:
+        parts.append(f"{loop.plan.done}/{loop.plan.total} tasks")
+    seconds = round(lifecycle.add_time(loop, now).seconds)
+    parts.append(messages.spent(loop.tokens, loop.cost_usd, seconds))
+    if doing.strip():
+        parts.append(one_line(doing))
+    return " · ".join(parts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ralph_hooks import engine
 from ralph_hooks.core.settings import SETTINGS
@@ -16,36 +16,50 @@ from ralph_hooks.runner.driver import call_for
 from ralph_hooks.store import Store
 
 
-def _facts(store: Store, draft: engine.Draft) -> dict[str, Any]:
-    loop, project = draft.loop, Path(draft.loop.project)
-    agent, call = agents.choose(loop.settings, probe=False, root=project), call_for(loop)
-    return {
-        "settings": {
-            name: {"value": getattr(loop.settings, name), "source": draft.config.sources.get(name, "default")}
-            for name, setting in SETTINGS.items()
-            if setting.scope != "init"
-        },
-        "notices": [*draft.config.notices, *agent.notices],
-        "needs_approval": trust.unapproved(store, project, draft.approvals),
-        "command": agent.command(call),
-        "prompt": call.prompt,
+class _Preview(NamedTuple):
+    """The fields are the keys of the JSON."""
+
+    settings: dict[str, dict[str, Any]]  # each setting's value and source
+    notices: list[str]
+    needs_approval: list[str]
+    command: list[str]
+    prompt: str
+
+
+def _preview(store: Store, draft: engine.Draft) -> _Preview:
+    loop = draft.loop
+    project = Path(loop.project)
+    agent = agents.choose(loop.settings, probe=False, root=project)
+    call = call_for(loop)
+    settings = {
+        name: {"value": getattr(loop.settings, name), "source": draft.config.sources.get(name, "default")}
+        for name, setting in SETTINGS.items()
+        if setting.scope != "init"
     }
+    return _Preview(
+        settings=settings,
+        notices=[*draft.config.notices, *agent.notices],
+        needs_approval=trust.unapproved(store, project, draft.approvals),
+        command=agent.command(call),
+        prompt=call.prompt,
+    )
 
 
 def as_json(store: Store, draft: engine.Draft) -> str:
-    return json.dumps(_facts(store, draft))
+    return json.dumps(_preview(store, draft)._asdict())
 
 
 def as_text(store: Store, draft: engine.Draft) -> str:
-    facts, lines = _facts(store, draft), ["Settings"]
-    for name, given in facts["settings"].items():
+    preview = _preview(store, draft)
+    lines = ["Settings"]
+    for name, given in preview.settings.items():
         if given["value"] or given["source"] != "default":
             setting = SETTINGS[name]
             value = one_line(setting.kind.show(given["value"]), 300)
             lines.append(f"  {setting.option or setting.key:32}{value}  ({given['source']})")
-    lines += facts["notices"]
-    if facts["needs_approval"]:
-        lines += ["", "Needs your approval (--trust)", trust.listing(facts["needs_approval"])]
-    return "\n".join(
-        [*lines, "", "Command", f"  {shlex.join(facts['command'])}", "", "Prompt, on its stdin", facts["prompt"]]
-    )
+    lines += preview.notices
+    if preview.needs_approval:
+        lines += ["", "Needs your approval (--trust)", trust.listing(preview.needs_approval)]
+    lines += ["", "Command", f"  {shlex.join(preview.command)}"]
+    lines += ["", "Prompt, on its stdin", preview.prompt]
+    return "\n".join(lines)

@@ -13,93 +13,130 @@ from ralph_hooks.store import Store
 from ralph_hooks.views import labels
 from ralph_hooks.workspace.snapshots import Snapshots
 
-_ROUTINE = ("start", "resume", "task", "steer", "end")  # of a worker's events, those that its run tells better
+_TOLD_BY_THE_RUN = ("start", "resume", "task", "steer", "end")  # kinds of a worker's events that would be repeats
 
 
 class Row(NamedTuple):
+    """An iteration, with the loop or worker that ran it."""
+
     number: int  # in a parallel run, its place among all the workers' iterations
     loop: Loop
     iteration: Iteration
 
     @property
     def task(self) -> str:
-        return labels.headline(self.loop) if self.loop.parent else one_line(self.iteration.task)
+        if self.loop.parent:
+            return labels.headline(self.loop)
+        return one_line(self.iteration.task)
+
+
+class LoopEvent(NamedTuple):
+    """An event, with the loop or worker that it happened in."""
+
+    loop: Loop
+    event: Event
+
+
+class Diff(NamedTuple):
+    text: str = ""
+    missing: str = ""  # a sentence about whatever is not in the text
 
 
 class History:
-    """Each `read` fetches only what is new, and only appends to `rows` and `events`."""
+    """A loop's iterations and events. Each `read` fetches only what is new, and appends it to `rows` and `events`."""
 
     def __init__(self, store: Store, loop: Loop) -> None:
-        self.store, self.loop = store, loop
+        self.store = store
+        self.loop = loop
         self.workers: list[Loop] = []
         self.rows: list[Row] = []
-        self.events: list[tuple[Loop, Event]] = []
-        self._next_iteration: dict[str, int] = {}
+        self.events: list[LoopEvent] = []
+        # These three are by loop id.
+        self._next_iteration = {loop.id: 0}
         self._last_event: dict[str, int] = {}
-        self._read_as: dict[str, Loop] = {}
-        self._tasks = {task.id: task for task in engine.known_tasks(store, loop)} if loop.settings.parallel else {}
+        self._last_read: dict[str, Loop] = {}
+        self._tasks = {}
+        if loop.settings.parallel:
+            self._tasks = {task.id: task for task in engine.known_tasks(store, loop)}
         self.read()
 
     def read(self) -> None:
         # The loop comes first, so that one that reads as ended has all of its rows.
         self.loop = self.store.find(self.loop.id) or self.loop
         self.workers = [self._with_task(worker) for worker in self.store.workers(self.loop.id)]
-        iterations: list[tuple[Loop, Iteration]] = []
-        events: dict[int, tuple[Loop, Event]] = {}
-        for loop in (self.loop, *self.workers):
-            own = loop is self.loop
-            if not own and not loop.active and self._read_as.get(loop.id) == loop:
-                continue
-            self._read_as[loop.id] = loop
-            for iteration in self.store.iterations(loop.id, self._next_iteration.get(loop.id, 0 if own else 1)):
-                if iteration.number or iteration.checks:
-                    iterations.append((loop, iteration))
-                self._next_iteration[loop.id] = iteration.number + 1
-            for number, event in self.store.events(loop.id, self._last_event.get(loop.id, 0)).items():
-                if own or event.kind not in _ROUTINE:
-                    events[number] = (loop, event)
-                self._last_event[loop.id] = number
-        if self.workers:
-            iterations.sort(key=lambda pair: (pair[0] is not self.loop, pair[1].ended))
-        for loop, iteration in iterations:
-            place = self.rows[-1].number + 1 if self.rows else 1
-            self.rows.append(Row(iteration.number if loop is self.loop else place, loop, iteration))
-        self.events += [events[number] for number in sorted(events)]
+        self.rows += self._new_rows(self.loop)
+        events = self._new_events(self.loop)
+
+        worker_rows = []
+        for worker in self.workers:
+            if worker.active or self._last_read.get(worker.id) != worker:
+                self._last_read[worker.id] = worker
+                worker_rows += self._new_rows(worker)
+                events.update(self._new_events(worker))
+        for row in sorted(worker_rows, key=lambda row: row.iteration.ended):
+            self.rows.append(row._replace(number=self._latest_number() + 1))
+        self.events += [events[sequence] for sequence in sorted(events)]
+
+    def find_row(self, number: int) -> Row | None:
+        return next((row for row in self.rows if row.number == number), None)
 
     def row(self, number: int) -> Row:
-        if found := next((row for row in self.rows if row.number == number), None):
+        if found := self.find_row(number):
             return found
-        raise self.no_such(number)
+        raise self.no_such_iteration(number)
 
-    def no_such(self, number: int) -> UsageError:
-        last = self.rows[-1].number if self.rows else 0
-        return UsageError(f"Loop {self.loop.id} has no iteration {number}; its latest is {last}.")
+    def no_such_iteration(self, number: int) -> UsageError:
+        return UsageError(f"Loop {self.loop.id} has no iteration {number}; its latest is {self._latest_number()}.")
+
+    def source(self, loop: Loop, event: Event) -> str:
+        """Say where an event happened: in which worker or iteration."""
+        if loop.id != self.loop.id:
+            return labels.headline(loop, 60)
+        if event.iteration and not loop.settings.parallel:
+            return f"Iteration {event.iteration}"
+        return ""
+
+    def _latest_number(self) -> int:
+        return self.rows[-1].number if self.rows else 0
+
+    def _new_rows(self, loop: Loop) -> list[Row]:
+        """Iteration 0 holds the checks before the loop. A worker's is left out, and so is one with no checks."""
+        rows = []
+        for iteration in self.store.iterations(loop.id, self._next_iteration.get(loop.id, 1)):
+            if iteration.number or iteration.checks:
+                rows.append(Row(iteration.number, loop, iteration))
+            self._next_iteration[loop.id] = iteration.number + 1
+        return rows
+
+    def _new_events(self, loop: Loop) -> dict[int, LoopEvent]:
+        """The keys give the order of events across all loops."""
+        events = {}
+        for sequence, event in self.store.events(loop.id, self._last_event.get(loop.id, 0)).items():
+            if loop is self.loop or event.kind not in _TOLD_BY_THE_RUN:
+                events[sequence] = LoopEvent(loop, event)
+            self._last_event[loop.id] = sequence
+        return events
 
     def _with_task(self, worker: Loop) -> Loop:
-        """One that has finished keeps only its task's id."""
+        """Give a worker its task back, since one that has finished keeps only the id."""
         task = worker.plan.current or self._tasks.get(worker.plan.focus)
         return worker._replace(plan=worker.plan._replace(current=task))
 
-    def source(self, loop: Loop, event: Event) -> str:
-        """Where an event happened."""
-        if loop.id != self.loop.id:
-            return labels.headline(loop, 60)
-        return f"Iteration {event.iteration}" if event.iteration and not loop.settings.parallel else ""
 
-
-def diff(home: Path, row: Row, limit: int) -> tuple[str, str]:
-    """What an iteration changed, and a sentence for whatever of that is missing."""
-    loop, before, after = row.loop, row.iteration.before, row.iteration.after
+def diff(home: Path, row: Row, limit: int) -> Diff:
+    """Read what an iteration changed, up to `limit` bytes."""
+    iteration = row.iteration
     if not row.number:
-        return "", ""
-    if not (before and after):
-        return "", "No snapshot was taken, so there is no diff."
-    if before == after:
-        return "", ""
+        return Diff()
+    if not (iteration.before and iteration.after):
+        return Diff(missing="No snapshot was taken, so there is no diff.")
+    if iteration.before == iteration.after:
+        return Diff()
     try:
-        text = Snapshots(home, Path(loop.project)).diff(before, after, limit)
+        text = Snapshots(home, Path(row.loop.project)).diff(iteration.before, iteration.after, limit)
     except RalphError as error:
-        return "", one_line(str(error), 300)
-    cut = text.rstrip().rpartition("\n")[2] == "[diff cut]"
-    command = f"ralph diff {row.iteration.number} --loop {loop.id}"
-    return text, f"The diff is too long to show whole; `{command}` has the rest." if cut else ""
+        return Diff(missing=one_line(str(error), 300))
+    if text.rstrip().endswith("\n[diff cut]"):
+        command = f"ralph diff {iteration.number} --loop {row.loop.id}"
+        return Diff(text, f"The diff is too long to show whole; `{command}` has the rest.")
+    return Diff(text)

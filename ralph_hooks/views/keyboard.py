@@ -15,14 +15,17 @@ if sys.platform == "win32":
         yield True
 
     def _read() -> bool:
-        return bool(msvcrt.kbhit() and msvcrt.getwch())
+        if not msvcrt.kbhit():
+            return False
+        msvcrt.getwch()
+        return True
 else:
     import select
     import termios
     import tty
 
     def _in_foreground() -> bool:
-        """A background job that touches its terminal is stopped by the system."""
+        """Whether the terminal may be touched. The system stops a background job that does."""
         with suppress(OSError):
             return os.tcgetpgrp(0) == os.getpgrp()
         return False
@@ -42,8 +45,12 @@ else:
                     termios.tcsetattr(0, termios.TCSAFLUSH, saved)
 
     def _read() -> bool:
+        if not _in_foreground():
+            return False
         with suppress(OSError):
-            return bool(_in_foreground() and select.select([0], [], [], 0)[0] and os.read(0, 4096))
+            readable, _, _ = select.select([0], [], [], 0)
+            if readable:
+                return bool(os.read(0, 4096))
         return False
 
 
@@ -52,6 +59,7 @@ class Keyboard:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
+        """Let keys through one by one, without Enter, while the block runs."""
         if not os.isatty(0):
             yield
             return

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ralph_hooks.core import messages
+from ralph_hooks.core import agents, messages
 from ralph_hooks.core.lifecycle import limit_reached, resume_command
 from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop
 from ralph_hooks.core.text import duration, one_line, plural, visible
@@ -20,9 +20,19 @@ MARKS: dict[Tone, str] = {"good": "✓", "warn": "!", "bad": "✗", "busy": "▶
 COLOURS: dict[Tone, str] = {"good": "green", "warn": "yellow", "bad": "red", "busy": "blue", "plain": "dim"}
 NOTHING = "–"
 _ALERTS = ("parked", "tests", "warning", "breaker", "wait", "rollback")  # kinds of event
+_STATE_TONES: dict[str, Tone] = {
+    "running": "busy",
+    "waiting": "warn",
+    "paused": "warn",
+    "cancelled": "warn",
+    "superseded": "warn",
+}
+_LINE_KINDS = {"@": "hunk", "[": "hunk", "+": "added", "-": "removed"}  # by the first character of a diff's line
 
 
-class Said(NamedTuple):
+class Label(NamedTuple):
+    """A few words, and the tone in which to show them."""
+
     text: str
     tone: Tone = "plain"
 
@@ -31,63 +41,97 @@ class Said(NamedTuple):
         return MARKS[self.tone]
 
 
-def verdict(loop: Loop) -> Said:
-    if loop.state == "done":
-        return Said("Verified", "good") if loop.verified else Said("Only claimed", "warn")
-    return Said("Unfinished", "busy" if loop.active else "bad")
+class Span(NamedTuple):
+    """A piece of a sentence."""
+
+    text: str
+    is_command: bool
+
+
+class DiffRun(NamedTuple):
+    """Neighbouring lines of a diff that are of one kind."""
+
+    kind: str  # file, hunk, added, removed or same
+    text: str
+
+
+def verdict(loop: Loop) -> Label:
+    """Say how far the loop's result can be trusted."""
+    if loop.active:
+        return Label("Unfinished", "busy")
+    if loop.state != "done":
+        return Label("Unfinished", "bad")
+    if loop.verified:
+        return Label("Verified", "good")
+    return Label("Only claimed", "warn")
 
 
 def reason(loop: Loop) -> str:
+    """Say in a sentence why the loop is in its state."""
+    if loop.state == "running" and loop.pause_requested:
+        return "It pauses when this iteration ends."
     if loop.state == "running":
-        return "It pauses when this iteration ends." if loop.pause_requested else "The loop is still running."
-    until = f"; waiting until {clock(loop.wake_at)}." if loop.state == "waiting" else ""
-    return visible(loop.reason.rstrip(".") + until if until else loop.reason)
+        return "The loop is still running."
+    if loop.state == "waiting":
+        return visible(f"{loop.reason.rstrip('.')}; waiting until {clock(loop.wake_at)}.")
+    return visible(loop.reason)
 
 
 def why(loop: Loop) -> str:
-    """The reason as it reads after the verdict, which it would otherwise repeat."""
-    text = reason(loop).removeprefix("Verified: ")
-    return text[:1].upper() + text[1:]
+    """Give the reason as it reads after the verdict, which it would otherwise repeat."""
+    return _capitalized(reason(loop).removeprefix("Verified: "))
 
 
-def state(loop: Loop) -> Said:
+def state(loop: Loop) -> Label:
     if loop.state == "done":
-        return Said(f"done, {verdict(loop).text.lower()}", verdict(loop).tone)
-    mild = loop.state in ("waiting", "paused", "cancelled", "superseded")
-    return Said(loop.state, "busy" if loop.state == "running" else "warn" if mild else "bad")
+        result = verdict(loop)
+        return Label(f"done, {result.text.lower()}", result.tone)
+    return Label(loop.state, _STATE_TONES.get(loop.state, "bad"))
 
 
-def outcome(iteration: Iteration) -> Said:
+def outcome(iteration: Iteration) -> Label:
     text = one_line(iteration.outcome, 40)
     if not iteration.number:
-        return Said("before the loop")
+        return Label("before the loop")
     if text.endswith("done"):
-        return Said(text, "good")
-    if text in ("progress", "no progress"):
-        return Said(text, "plain" if text == "progress" else "warn")
-    return Said(text, "bad")
+        return Label(text, "good")
+    if text == "progress":
+        return Label(text)
+    if text == "no progress":
+        return Label(text, "warn")
+    return Label(text, "bad")
 
 
-def event(happened: Event) -> Said:
-    kind, text = happened.kind, one_line(happened.text, 1000)
-    if kind == "task" and text.startswith(("Done", "Landed")):
-        return Said(text, "good")
-    tone: Tone = "bad" if kind == "refused" else "warn" if kind in _ALERTS else "plain"
-    return Said(f"Steered: {text}" if kind == "steer" else text[:1].upper() + text[1:], tone)
+def event(happened: Event) -> Label:
+    text = one_line(happened.text, 1000)
+    if happened.kind == "steer":
+        return Label(f"Steered: {text}")
+    if happened.kind == "refused":
+        return Label(_capitalized(text), "bad")
+    if happened.kind in _ALERTS:
+        return Label(_capitalized(text), "warn")
+    return Label(_capitalized(text))
 
 
-def checks(results: Sequence[Check]) -> Said:
+def checks(results: Sequence[Check]) -> Label:
+    """Sum up an iteration's checks."""
     failed = sum(not check.passed for check in results)
     if not results:
-        return Said("no check")
+        return Label("no check")
     if not failed:
-        return Said("pass", "good")
-    return Said("fail" if len(results) == 1 else f"{failed} of {len(results)} fail", "bad")
+        return Label("pass", "good")
+    if len(results) == 1:
+        return Label("fail", "bad")
+    return Label(f"{failed} of {len(results)} fail", "bad")
 
 
-def check(result: Check) -> Said:
-    how = "passed" if result.passed else "timed out" if result.code is None else f"failed with exit code {result.code}"
-    return Said(f"{how} in {duration(round(result.seconds, 1))}", "good" if result.passed else "bad")
+def check(result: Check) -> Label:
+    took = duration(round(result.seconds, 1))
+    if result.passed:
+        return Label(f"passed in {took}", "good")
+    if result.code is None:
+        return Label(f"timed out in {took}", "bad")
+    return Label(f"failed with exit code {result.code} in {took}", "bad")
 
 
 def changes(iteration: Iteration) -> str:
@@ -95,60 +139,91 @@ def changes(iteration: Iteration) -> str:
 
 
 def amount(count: float) -> str:
-    """A number in few columns: 950, 12.4k, 3.1M."""
+    """Write a number in few columns: 950, 12.4k, 3.1M."""
     for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        # The limits are where rounding to three digits reaches 1000 and 1.
+        if count >= size * 999.5:
+            return f"{count / size:,.0f}{unit}"
         if count >= size * 0.9995:
-            return f"{count / size:.3g}{unit}" if count < size * 999.5 else f"{count / size:,.0f}{unit}"
+            return f"{count / size:.3g}{unit}"
     return f"{count:.0f}"
 
 
 def tokens(count: int) -> str:
-    """An agent that reports none has not used none."""
+    """Write a count of tokens. Zero means that the agent reports none, not that it used none."""
     return amount(count) if count else NOTHING
 
 
 def money(cost: float | None) -> str:
-    return NOTHING if cost is None else "<$0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+    if cost is None:
+        return NOTHING
+    if 0 < cost < 0.005:
+        return "<$0.01"
+    return f"${cost:,.2f}"
 
 
-def clock(moment: float) -> str:
-    today = time.localtime(moment)[:3] == time.localtime()[:3]
-    return time.strftime("%H:%M" if today else "%d %b %H:%M", time.localtime(moment))
+def clock(at: float) -> str:
+    """Write a time of day, with the date if it is not today."""
+    local = time.localtime(at)
+    is_today = local[:3] == time.localtime()[:3]
+    return time.strftime("%H:%M" if is_today else "%d %b %H:%M", local)
+
+
+def moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
 
 
 def headline(loop: Loop, limit: int = 200) -> str:
-    """The task in a line, which for a worker or a loop with only a plan is not its task text."""
+    """Give the task in a line. For a worker, or a loop with only a plan, that is not its task text."""
+    if loop.parent and loop.plan.current:
+        return one_line(loop.plan.current.label, limit)
     if loop.parent:
-        return one_line(loop.plan.current.label if loop.plan.current else loop.plan.focus, limit)
+        return one_line(loop.plan.focus, limit)
     return one_line(loop.task.lstrip("# \n") or f"Work through {Path(loop.settings.plan).name}", limit)
 
 
 def where(loop: Loop) -> str:
-    settings = loop.settings
+    """Name the program that drives the loop."""
     if loop.driver != RUNNER:
-        return one_line({"claude": "Claude Code", "gemini": "Gemini CLI"}.get(loop.driver, loop.driver))
-    return f"ralph run, {plural(settings.parallel, 'worker')}" if settings.parallel else "ralph run"
+        return one_line(agents.title_of(loop.driver))
+    if loop.settings.parallel:
+        return f"ralph run, {plural(loop.settings.parallel, 'worker')}"
+    return "ralph run"
 
 
 def resume(loop: Loop) -> str:
-    """With the option that raises a spent limit, since the command is refused without it."""
-    reached = limit_reached(loop, time.time())
-    parts = (resume_command(loop), loop.id if loop.driver == RUNNER else "", reached[1] if reached else "")
-    return " ".join(filter(None, parts))
+    """Give the command that resumes the loop, with the option that raises a spent limit."""
+    words = [resume_command(loop)]
+    if loop.driver == RUNNER:
+        words.append(loop.id)
+    if reached := limit_reached(loop, time.time()):
+        words.append(reached[1])
+    return " ".join(words)
 
 
-def spans(sentence: str) -> list[tuple[str, bool]]:
-    """One of Ralph's sentences in pieces, each with whether it is a `command`."""
-    return [(piece, bool(n % 2)) for n, piece in enumerate(re.split("`([^`\n]+)`", sentence)) if piece]
+def spans(sentence: str) -> list[Span]:
+    """Split a sentence at the backticks round its commands."""
+    pieces = re.split("`([^`\n]+)`", sentence)  # every second piece was between backticks
+    return [Span(piece, is_command=index % 2 == 1) for index, piece in enumerate(pieces) if piece]
 
 
-def diff_runs(diff: str) -> list[tuple[str, str]]:
-    """Neighbouring lines of a diff that are of one kind: file, hunk, added, removed or same."""
-    kinds, in_header = [], False
+def diff_runs(diff: str) -> list[DiffRun]:
+    """Split a diff into runs for colouring, and cut each file's header down to its name."""
+    lines = []
+    in_header = False
     for line in visible(diff).removesuffix("\n").split("\n"):
-        in_header = line.startswith("diff ") or (in_header and not line.startswith("@@"))
-        if in_header and line.startswith(("index ", "--- ", "+++ ")):
-            continue  # hashes, and the file's name again
-        kind = "file" if in_header else {"@": "hunk", "[": "hunk", "+": "added", "-": "removed"}.get(line[:1], "same")
-        kinds.append((kind, re.sub(r"^diff --git a/(.*) b/\1$", r"\1", line)))
-    return [(kind, "\n".join(line for _, line in run)) for kind, run in groupby(kinds, lambda pair: pair[0])]
+        if line.startswith("diff "):
+            in_header = True
+        elif line.startswith("@@"):
+            in_header = False
+
+        if not in_header:
+            lines.append(DiffRun(_LINE_KINDS.get(line[:1], "same"), line))
+        elif not line.startswith(("index ", "--- ", "+++ ")):  # hashes, and the file's name again
+            lines.append(DiffRun("file", re.sub(r"^diff --git a/(.*) b/\1$", r"\1", line)))
+    runs = groupby(lines, key=lambda line: line.kind)
+    return [DiffRun(kind, "\n".join(line.text for line in run)) for kind, run in runs]
+
+
+def _capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -1,84 +1,119 @@
-"""A loop's story as plain text, from the store and, where there are any, the runner's logs."""
+"""A loop's past as plain text, from the store and, where there are any, the runner's logs."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 from ralph_hooks.core import messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
-from ralph_hooks.runner.pacing import checkout
 from ralph_hooks.store import Store
 from ralph_hooks.views import labels
 from ralph_hooks.views.history import History, Row
-from ralph_hooks.views.status import moment
 from ralph_hooks.views.tail import Tail, live_log
 from ralph_hooks.workspace import layout
 
 POLL = 0.25
 
 
-def story(store: Store, loop: Loop, follow: bool) -> Iterator[str]:
-    """Events and iterations with their replies. While following, live output takes the place of new replies."""
+class _Entry(NamedTuple):
+    at: float
+    text: str
+
+
+def whole_loop(store: Store, loop: Loop, follow: bool) -> Iterator[str]:
+    """Yield events and iterations with their replies. While following, live output takes the place of new replies."""
     past = History(store, loop)
-    path = live_log(store, loop) if follow and past.loop.active else None
-    live = Tail(path) if path else None
-    yield from _since(past, 0, 0, replies=True)
-    yield (output := live.read(most=2000) if live else "")
+    tail = None
+    if follow and past.loop.active and (path := live_log(store, loop)):
+        tail = Tail(path)
+    yield from _entries_since(past, rows=0, events=0, with_replies=True)
+
+    last_output = tail.read(most=2000) if tail else ""
+    yield last_output
     while follow and past.loop.active:
-        rows, events = len(past.rows), len(past.events)
+        rows = len(past.rows)
+        events = len(past.events)
         time.sleep(POLL)
         past.read()
-        while live and (piece := live.read()):
-            yield (output := piece)
-        for text in _since(past, rows, events, replies=not live):
-            yield f"\n{text}" if output and not output.endswith("\n") else text
-            output = ""
+        while tail and (last_piece := tail.read()):
+            last_output = last_piece
+            yield last_piece
+        for text in _entries_since(past, rows, events, with_replies=not tail):
+            if last_output and not last_output.endswith("\n"):
+                yield "\n"
+            last_output = ""
+            yield text
 
 
-def _since(past: History, rows: int, events: int, replies: bool) -> Iterator[str]:
-    told = [(row.iteration.ended, _row(row, replies)) for row in past.rows[rows:] if row.number]
+def _entries_since(past: History, rows: int, events: int, with_replies: bool) -> Iterator[str]:
+    """Yield what comes after the first so many rows and events, in the order of time."""
+    entries = [_Entry(row.iteration.ended, _describe(row, with_replies)) for row in past.rows[rows:] if row.number]
     for loop, event in past.events[events:]:
         source = f"{labels.headline(loop, 40)}: " if loop.id != past.loop.id else ""
-        told.append((event.at, f"{source}{labels.event(event).text}\n"))
-    for at, text in sorted(told, key=lambda pair: pair[0]):
-        yield f"{moment(at)}  {text}"
+        entries.append(_Entry(event.at, f"{source}{labels.event(event).text}\n"))
+    for entry in sorted(entries, key=lambda entry: entry.at):
+        yield f"{labels.moment(entry.at)}  {entry.text}"
 
 
-def _row(row: Row, reply: bool) -> str:
-    done = row.iteration
-    spent = messages.spent(done.tokens, done.cost_usd, round(done.seconds, 1))
-    text = f"Iteration {row.number}{f' ({row.task})' if row.task else ''}: {messages.result(done)}; {spent}\n"
-    return text + "".join(f"    {line}\n" for line in done.reply.strip().split("\n") if reply and done.reply)
+def _describe(row: Row, with_reply: bool) -> str:
+    iteration = row.iteration
+    spent = messages.spent(iteration.tokens, iteration.cost_usd, round(iteration.seconds, 1))
+    task = f" ({row.task})" if row.task else ""
+    text = f"Iteration {row.number}{task}: {messages.result(iteration)}; {spent}\n"
+    if with_reply and iteration.reply:
+        text += "".join(f"    {line}\n" for line in iteration.reply.strip().split("\n"))
+    return text
 
 
-def iteration(store: Store, loop: Loop, number: int, follow: bool) -> Iterator[str]:
-    """The runner's log of one iteration, or else what the store has kept of it."""
+def one_iteration(store: Store, loop: Loop, number: int, follow: bool) -> Iterator[str]:
+    """Yield the runner's log of one iteration, or else what the store has kept of it, and then its checks."""
     past = History(store, loop)
-    row = next((row for row in past.rows if row.number == number), None)
-    source, own_number = (row.loop, row.iteration.number) if row else (loop, number)
-    tail = Tail(checkout(source) / layout.iteration_log(source.id, own_number))
-    under_way = past.loop.active and not loop.settings.parallel and number == past.loop.finished + 1
-    if not (row or number):
-        raise UsageError(f"No check ran before loop {loop.id}. Its iterations count from 1.")
-    if not (row or under_way or tail.path.is_file()):
-        raise past.no_such(number)
-    logged = False
+    tail = Tail(_log_of(past, number))
+    row = past.find_row(number)
+    has_log = False
     while True:
         while piece := tail.read():
-            logged = True
+            has_log = True
             yield piece
         if row or not (follow and past.loop.active):
             break
         time.sleep(POLL)
         past.read()
-        row = next((row for row in past.rows[::-1] if row.number == number), None)
+        row = past.find_row(number)
+
     if row:
-        yield from () if logged or not number else [_row(row, reply=True)]
-        for check in row.iteration.checks:
-            yield f"\n$ {one_line(check.command, 300)}  ({labels.check(check).text})\n"
-            yield check.output.rstrip("\n") + "\n" if check.output else ""
-    elif not logged:
+        if number and not has_log:
+            yield _describe(row, with_reply=True)
+        yield from _checks(row)
+    elif not has_log:
         yield f"Iteration {number} has logged nothing yet.\n"
+
+
+def _log_of(past: History, number: int) -> Path:
+    """Find where an iteration's log is or will be, and refuse a number that names no iteration."""
+    if row := past.find_row(number):
+        return _log_path(row.loop, row.iteration.number)
+    loop = past.loop
+    if not number:
+        raise UsageError(f"No check ran before loop {loop.id}. Its iterations count from 1.")
+    path = _log_path(loop, number)
+    under_way = loop.active and not loop.settings.parallel and number == loop.finished + 1
+    if not (under_way or path.is_file()):
+        raise past.no_such_iteration(number)
+    return path
+
+
+def _log_path(loop: Loop, number: int) -> Path:
+    return Path(loop.origin or loop.project) / layout.iteration_log(loop.id, number)
+
+
+def _checks(row: Row) -> Iterator[str]:
+    for check in row.iteration.checks:
+        yield f"\n$ {one_line(check.command, 300)}  ({labels.check(check).text})\n"
+        if check.output:
+            yield check.output.rstrip("\n") + "\n"

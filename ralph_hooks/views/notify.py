@@ -15,7 +15,7 @@ from contextlib import suppress
 from ralph_hooks.core.text import one_line
 
 URLS = "RALPH_NOTIFY_URLS"
-_DESKTOP_PATIENCE = 3
+_DESKTOP_TIMEOUT = 3
 _APPLESCRIPT = ("on run argv", "display notification (item 2 of argv) with title (item 1 of argv)", "end run")
 
 
@@ -29,32 +29,39 @@ class Notifier:
             self._urls = []
 
     def send(self, title: str, body: str) -> None:
+        """Start sending a notice in the background, by every channel."""
         self._sends = [thread for thread in self._sends if thread.is_alive()]
-        for way in (_desktop, self._apprise) if self._urls else (_desktop,):
-            thread = threading.Thread(target=_attempt, args=(way, one_line(title), one_line(body, 1000)), daemon=True)
+        channels: list[Callable[[str, str], None]] = [_desktop]
+        if self._urls:
+            channels.append(self._apprise)
+        for channel in channels:
+            arguments = (channel, one_line(title), one_line(body, 1000))
+            thread = threading.Thread(target=_attempt, args=arguments, daemon=True)
             with suppress(RuntimeError):  # the system has no thread to spare
                 thread.start()
                 self._sends.append(thread)
 
-    def close(self, patience: float = 8) -> None:
-        give_up = time.monotonic() + patience
+    def close(self, timeout: float = 8) -> None:
+        """Wait for the notices that are still on their way."""
+        give_up = time.monotonic() + timeout
         for thread in self._sends:
             thread.join(max(0, give_up - time.monotonic()))
 
     def _apprise(self, title: str, body: str) -> None:
-        import apprise  # slow, so it is done off the loop's thread
+        import apprise  # it is optional, and so slow to load that the loop's thread must not do it
 
         # A URL holds a password or a token, so no warning repeats one.
         services = apprise.Apprise()
-        if not all([services.add(url) for url in self._urls]):  # noqa: C419 (every one must be tried)
+        understood = [services.add(url) for url in self._urls]
+        if not all(understood):
             _warn(f"Apprise does not understand one of the notification URLs; check {URLS} and your options.")
         if len(services) and not services.notify(body or title, title, body_format=apprise.NotifyFormat.TEXT):
             _warn("a notification could not be delivered; check its URL and the network.")
 
 
-def _attempt(way: Callable[[str, str], None], title: str, body: str) -> None:
+def _attempt(channel: Callable[[str, str], None], title: str, body: str) -> None:
     try:
-        way(title, body)
+        channel(title, body)
     except Exception as error:
         _warn(f"a notification failed with {type(error).__name__}.")
 
@@ -65,20 +72,23 @@ def _warn(text: str) -> None:
 
 
 def desktop_command(platform: str, title: str, body: str) -> list[str]:
-    """The text goes in arguments, never in a script."""
+    """Build the command that shows a notice, if there is one. The text goes in arguments, never in a script."""
     if platform == "darwin":
-        return ["osascript", *(word for line in _APPLESCRIPT for word in ("-e", line)), "--", title, body]
+        script = [word for line in _APPLESCRIPT for word in ("-e", line)]
+        return ["osascript", *script, "--", title, body]
     if platform == "win32":
         return []
     # In the body, notify-send reads backslash escapes and the desktop reads markup.
-    return ["notify-send", "--app-name=Ralph", "--", title, html.escape(body, quote=False).replace("\\", "\\\\")]
+    escaped = html.escape(body, quote=False).replace("\\", "\\\\")
+    return ["notify-send", "--app-name=Ralph", "--", title, escaped]
 
 
 def _desktop(title: str, body: str) -> None:
+    """Show a notice on the desktop, or else ring the terminal's bell."""
     with suppress(OSError, subprocess.SubprocessError):
         if command := desktop_command(sys.platform, title, body):
             quiet = subprocess.DEVNULL
-            subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, timeout=_DESKTOP_PATIENCE, check=True)
+            subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, timeout=_DESKTOP_TIMEOUT, check=True)
             return
     if sys.stderr.isatty():
         print("\a", end="", file=sys.stderr, flush=True)

@@ -42,15 +42,29 @@ class LoopStatus(_Output):
 
     @classmethod
     def of(cls, loop: Loop, workers: Sequence[Loop] = ()) -> LoopStatus:
-        same = ("id", "state", "reason", "detail", "verified", "iteration", "task", "tokens", "cost_usd", "seconds")
+        current_task = loop.plan.focus or None
+        if loop.plan.current and not current_task:
+            current_task = loop.plan.current.id
         # Not validated: pydantic refuses the lone surrogates that an undecodable name becomes.
         return cls.model_construct(
-            **{name: getattr(loop, name) for name in (*same, "created", "project", "driver")},
+            id=loop.id,
+            state=loop.state,
+            reason=loop.reason,
+            detail=loop.detail,
+            verified=loop.verified,
+            iteration=loop.iteration,
+            task=loop.task,
+            tokens=loop.tokens,
+            cost_usd=loop.cost_usd,
+            seconds=loop.seconds,
+            created=loop.created,
+            project=loop.project,
+            driver=loop.driver,
             max_iterations=loop.settings.max_iterations,
             completion_promise=loop.settings.completion_promise or None,
             wake_at=loop.wake_at or None,
             breaker=loop.breaker.state,
-            current_task=loop.plan.focus or (loop.plan.current.id if loop.plan.current else None),
+            current_task=current_task,
             parked=dict(loop.plan.parked),
             workers=[cls.of(worker) for worker in workers],
         )
@@ -61,7 +75,7 @@ class Status(_Output):
 
     @classmethod
     def of(cls, loops: Iterable[tuple[Loop, Sequence[Loop]]]) -> Status:
-        return cls.model_construct(loops=[LoopStatus.of(*pair) for pair in loops])
+        return cls.model_construct(loops=[LoopStatus.of(loop, workers) for loop, workers in loops])
 
 
 class RunEvent(_Output):

@@ -43,17 +43,23 @@ def total(loops: Sequence[Loop], now: float) -> Stats:
 
 
 def describe(stats: Stats) -> str:
-    rows = [("Loops", f"{stats.loops:,}")]
+    """Lay the totals out as a table."""
+    rows = {"Loops": f"{stats.loops:,}"}
     for state, count in stats.states.items():
-        split = f" ({stats.verified:,} verified, {count - stats.verified:,} only claimed)" if state == "done" else ""
-        rows.append((f"  {state}", f"{count:,}{split}"))
-    partial = f" (from the {plural(stats.loops_with_cost, 'loop')} with a known cost)"
-    cost = f"${stats.cost_usd or 0:,.2f}{partial if stats.loops_with_cost < stats.loops else ''}"
-    rows += [
-        ("Iterations", f"{stats.iterations:,} ({stats.iterations / stats.loops:.1f} a loop)"),
-        ("Tokens", f"{stats.tokens:,}"),
-        ("Cost", "unknown" if stats.cost_usd is None else cost),
-        ("Time", duration(stats.seconds)),
-        ("  waiting", duration(stats.waited_seconds)),
-    ]
-    return "\n".join(f"{name:<14}{value}" for name, value in rows)
+        rows[f"  {state}"] = f"{count:,}"
+        if state == "done":
+            rows["  done"] += f" ({stats.verified:,} verified, {count - stats.verified:,} only claimed)"
+    rows["Iterations"] = f"{stats.iterations:,} ({stats.iterations / stats.loops:.1f} a loop)"
+    rows["Tokens"] = f"{stats.tokens:,}"
+    rows["Cost"] = _cost(stats)
+    rows["Time"] = duration(stats.seconds)
+    rows["  waiting"] = duration(stats.waited_seconds)
+    return "\n".join(f"{name:<14}{value}" for name, value in rows.items())
+
+
+def _cost(stats: Stats) -> str:
+    if stats.cost_usd is None:
+        return "unknown"
+    if stats.loops_with_cost < stats.loops:
+        return f"${stats.cost_usd:,.2f} (from the {plural(stats.loops_with_cost, 'loop')} with a known cost)"
+    return f"${stats.cost_usd:,.2f}"

@@ -2,32 +2,39 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import sessions
 from ralph_hooks.store import Store
+from ralph_hooks.views.labels import moment
 
 _SHOWN = 10
 
 
-def moment(at: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
+class LoopAndWorkers(NamedTuple):
+    loop: Loop
+    workers: Sequence[Loop]
 
 
 def workers(loops: Sequence[Loop]) -> Iterator[str]:
-    ended = [loop for loop in loops if not loop.active][-_SHOWN:]
-    for loop in (*ended, *(loop for loop in loops if loop.active)):
+    """Yield a line for each active worker, and for the last few that ended."""
+    ended = [loop for loop in loops if not loop.active]
+    active = [loop for loop in loops if loop.active]
+    for loop in ended[-_SHOWN:] + active:
         yield f"    worker {loop.id}  {loop.state}, {messages.position(loop)}: {one_line(loop.plan.focus, 60)}"
 
 
 def conversation(store: Store, project: Path) -> Iterator[str]:
+    """Yield the conversation that --continue would resume, and its recent history."""
     session = sessions.load(store, project)
-    if session.history:
-        yield f"Conversation for --continue: {f'{session.id} ({session.agent})' if session.id else 'none'}"
+    if not session.history:
+        return
+    current = f"{session.id} ({session.agent})" if session.id else "none"
+    yield f"Conversation for --continue: {current}"
     for at, what in session.history[-_SHOWN:]:
         yield f"  {moment(at)}  {what}"

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
+
 from rich.text import Text
 
 from ralph_hooks.core.model import Check
 from ralph_hooks.core.text import duration, one_line, visible
 from ralph_hooks.views import labels
 from ralph_hooks.views.history import Row
-from ralph_hooks.views.labels import COLOURS, Said
+from ralph_hooks.views.labels import COLOURS, Label
 
 COLUMNS = ("#", "Outcome", "Changes", "Checks", "Tokens", "Time", "Task")
 NUMERIC = ("#", "Tokens", "Time")
@@ -20,42 +22,58 @@ def line(*parts: str | Text | tuple[str, str]) -> Text:
     return Text.assemble(*parts, no_wrap=True, overflow="ellipsis")
 
 
-def badge(said: Said) -> Text:
-    style = "black on yellow" if said.tone == "warn" else f"bold reverse {COLOURS[said.tone]}"
-    return Text.assemble((f" {said.text.upper()} ", style))
+def badge(label: Label) -> Text:
+    style = "black on yellow" if label.tone == "warn" else f"bold reverse {COLOURS[label.tone]}"
+    return Text.assemble((f" {label.text.upper()} ", style))
 
 
-def marked(said: Said) -> Text:
-    """Only the mark is coloured, since yellow words cannot be read on every background."""
-    return line((said.mark, COLOURS[said.tone]), " ", said.text)
+def marked(label: Label) -> Text:
+    """Put a label after its mark. Only the mark is coloured, since yellow words are unreadable on some backgrounds."""
+    return line((label.mark, COLOURS[label.tone]), " ", label.text)
+
+
+def bar(share: float, width: int, colour: str) -> Text:
+    """Draw a gauge that is full only when the whole is reached, and empty only at nothing."""
+    filled = width
+    if share < 1:
+        filled = min(math.ceil(share * width), width - 1)
+    return Text.assemble(("━" * filled, colour), ("─" * (width - filled), "dim"))
 
 
 def sentence(text: str) -> Text:
-    pieces = labels.spans(visible(text))
-    return Text.assemble(*((f"`{piece}`", "bold") if command else piece for piece, command in pieces))
+    """Show a sentence with its commands in bold."""
+    styled = Text()
+    for span in labels.spans(visible(text)):
+        if span.is_command:
+            styled.append(f"`{span.text}`", "bold")
+        else:
+            styled.append(span.text)
+    return styled
 
 
 def diff(text: str) -> Text:
-    return Text("\n").join(Text(run, _DIFF[kind]) for kind, run in labels.diff_runs(text))
+    return Text("\n").join(Text(run.text, _DIFF[run.kind]) for run in labels.diff_runs(text))
 
 
 def check(result: Check) -> Text:
-    said = labels.check(result)
-    return Text.assemble(marked(said._replace(text=one_line(result.command, 300))), (f"  {said.text}", "dim"))
+    label = labels.check(result)
+    command = marked(Label(one_line(result.command, 300), label.tone))
+    return Text.assemble(command, (f"  {label.text}", "dim"))
 
 
 def cells(row: Row) -> list[Text]:
-    """One for each of COLUMNS."""
+    """Make a row's cells, one for each of COLUMNS."""
     iteration = row.iteration
     changes = line(labels.changes(iteration))
     changes.highlight_regex(r"\+\d+", "green")
     changes.highlight_regex(r"-\d+", "red")
-    spent = (labels.tokens(iteration.tokens), duration(round(iteration.seconds, 1)) if row.number else labels.NOTHING)
+    took = duration(round(iteration.seconds, 1)) if row.number else labels.NOTHING
     return [
         Text(str(row.number), justify="right"),
         marked(labels.outcome(iteration)),
         changes,
         marked(labels.checks(iteration.checks)),
-        *(Text(text, justify="right") for text in spent),
+        Text(labels.tokens(iteration.tokens), justify="right"),
+        Text(took, justify="right"),
         line(row.task),
     ]

@@ -13,21 +13,21 @@ from ralph_hooks.core import config, grammar, rcfile, signals, text
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.hosts import gemini, hook, transcripts
 from tests.rig.scripted import DONE, FakeHost
-from tests.stress import pieces
+from tests.stress import parser_tokens
 
 
 def made_of(words):
     return st.lists(st.sampled_from(words) | st.text(max_size=3), max_size=30).map("".join)
 
 
-@given(made_of(pieces.ARGUMENTS))
+@given(made_of(parser_tokens.ARGUMENTS))
 def test_arguments_are_refused_or_give_a_task_that_was_typed(typed):
     with suppress(UsageError):
         task = grammar.parse(typed).task
         assert task in typed or task in typed.replace('\\"', '"')
 
 
-@given(made_of([word for word in pieces.ARGUMENTS if not set(word) & set('"“”\\')]), st.integers(0, 99))
+@given(made_of([word for word in parser_tokens.ARGUMENTS if not set(word) & set('"“”\\')]), st.integers(0, 99))
 def test_nothing_in_a_quoted_task_is_an_option(task, count):
     task = "".join(char for char in task if char not in '"“”„\\')
     found = grammar.parse(f'--strict "{task}." --max-iterations {count}')
@@ -39,7 +39,7 @@ def test_a_huge_paste_is_refused_before_it_is_parsed():
         grammar.parse("word " * 300_000)
 
 
-@given(made_of(pieces.REPLIES))
+@given(made_of(parser_tokens.REPLIES))
 def test_a_signal_needs_its_words_in_the_reply(reply):
     said, bare = signals.read(reply, "DONE"), "".join(reply.split())
     assert not said.promised or DONE in bare
@@ -48,14 +48,14 @@ def test_a_signal_needs_its_words_in_the_reply(reply):
     assert not (said.blocked and (said.promised or said.exit_signal))
 
 
-@given(made_of(pieces.REPLIES))
+@given(made_of(parser_tokens.REPLIES))
 def test_no_promise_counts_inside_a_fence_or_a_quotation(reply):
     reply += f"\n{DONE}"
     assert not signals.read(f"{'`' * 200}\n{reply}\n{'`' * 200}", "DONE").promised
     assert not signals.read("\n".join(f"> {line}" for line in reply.split("\n")), "DONE").promised
 
 
-@given(made_of(pieces.RCFILE) | st.binary().map(text.decode), st.booleans())
+@given(made_of(parser_tokens.RCFILE) | st.binary().map(text.decode), st.booleans())
 def test_a_ralphrc_is_refused_or_gives_settings_that_can_be_stored(content, runner):
     with suppress(UsageError):
         values = config.resolve({}, {"A": "1"}, content, runner).settings.values
@@ -135,7 +135,7 @@ def test_a_transcript_gives_the_same_tokens_wherever_the_host_has_got_to(tmp_pat
     check()
 
 
-@given(made_of(pieces.REPLIES))
+@given(made_of(parser_tokens.REPLIES))
 def test_the_last_streamed_line_is_one_line_of_the_stream(streamed):
     line = gemini.last_streamed_line(streamed)
     assert line == "(code)" or (line in streamed and "\n" not in line)

@@ -13,7 +13,7 @@ import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
-from tests.stress import crowd, disks, killing, kills, limits, properties, scaling, stores, upsets
+from tests.stress import clock_and_folder, crowd, disks, killing, kills, limits, properties, scaling, stores
 
 # Each with its share of the kills.
 KILLS = {
@@ -30,8 +30,8 @@ OTHERS = {
     "read-only-home": disks.read_only_home,
     "corrupt-store": stores.corrupt_store,
     "newer-store": stores.newer_store,
-    "jumping-clock": upsets.jumping_clock,
-    "lost-project": upsets.lost_project,
+    "jumping-clock": clock_and_folder.jumping_clock,
+    "lost-project": clock_and_folder.lost_project,
     "input-limits": limits.input_limits,
     "long-run": limits.long_run,
     "parser-scaling": scaling.parser_scaling,

@@ -11,7 +11,7 @@ EXAMPLES = 1000
 
 
 def _run(file, rng):
-    options = ["-qx", "-p", "no:cacheprovider", "-p", "tests.stress.thorough", "--hypothesis-profile=stress"]
+    options = ["-qx", "-p", "no:cacheprovider", "-p", "tests.stress.hypothesis_profile", "--hypothesis-profile=stress"]
     command = [sys.executable, "-m", "pytest", *options, f"--hypothesis-seed={rng.getrandbits(32)}", file]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     require(not done.returncode, (done.stdout + done.stderr)[-3000:])

@@ -10,7 +10,7 @@ from ralph_hooks.core import config, grammar, signals
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.hosts import gemini, transcripts
 from ralph_hooks.runner import resets
-from tests.stress import pieces
+from tests.stress import parser_tokens
 from tests.stress.world import Broken, new_world, require
 
 _SIZE, _FACTOR, _WORST = 16_000, 8, 24
@@ -28,11 +28,11 @@ def _plan(text, file):
     plans.read(text.encode(errors="replace"), "plan")
 
 
-# Each parser, the pieces of its language, and shapes that are known to be hard: a head, repeated parts and a tail.
+# Each parser, the tokens of its language, and shapes that are known to be hard: a head, repeated parts and a tail.
 _PARSERS = {
     "arguments": (
         lambda text, file: grammar.parse(text),
-        pieces.ARGUMENTS,
+        parser_tokens.ARGUMENTS,
         [
             ("", ["--verify 'a ", "'", " "], "x"),
             ('"', ['"a '], ""),
@@ -42,13 +42,17 @@ _PARSERS = {
     ),
     "replies": (
         lambda text, file: signals.read(text, "DONE"),
-        pieces.REPLIES,
+        parser_tokens.REPLIES,
         [("", ["<promise>"], ""), ("", ["<blocked>a</blocked> "], ""), ("", ["<promise>DONE</promise>\n", "\n"], "")],
     ),
-    "transcripts": (_transcript, pieces.TRANSCRIPTS, [("", ["["], ""), ('{"id": ', ["1"], "}"), ("", ["{}\n"], "")]),
+    "transcripts": (
+        _transcript,
+        parser_tokens.TRANSCRIPTS,
+        [("", ["["], ""), ('{"id": ', ["1"], "}"), ("", ["{}\n"], "")],
+    ),
     ".ralphrc": (
         lambda text, file: config.resolve({}, {}, text, runner=True),
-        pieces.RCFILE,
+        parser_tokens.RCFILE,
         [
             ("A=1", [" "], "x"),
             ("", ["A=“\n"], ""),
@@ -59,12 +63,12 @@ _PARSERS = {
     ),
     "plans": (
         _plan,
-        pieces.PLANS,
+        parser_tokens.PLANS,
         [("", ["- [ ] a\n"], ""), ("", ["- "], "[ ] a"), ("- [ ] a", [" "], "b"), ("", ["["], "")],
     ),
     "reset times": (
         lambda text, file: resets.reset_time(text, 1.9e9),
-        pieces.RESETS,
+        parser_tokens.RESETS,
         [("retry in ", ["1h"], "x"), ("", ["resets "], ""), ("retry in 1.", ["1"], ""), ("resets 4pm (a", ["/a"], "")],
     ),
 }

@@ -5,7 +5,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from ralph_hooks.core.model import Check, Event
-from ralph_hooks.views.report import markdown
+from ralph_hooks.views.report import markup
 from tests.rig.box import RALPH, write
 from tests.views import loops
 from tests.views.terminal import Terminal
@@ -98,7 +98,7 @@ def test_a_long_loop_says_what_was_left_out(store, project, report, kind, tmp_pa
     assert {"terminal": "980", "md": "950", "html": "700"}[kind] + " earlier iterations" in text
     assert "earlier refusals" in text and "Refusal 999" in text
     if kind != "terminal":
-        assert len((tmp_path / f"report.{kind}").read_text()) < {"md": markdown.LIMIT, "html": 2_000_000}[kind]
+        assert len((tmp_path / f"report.{kind}").read_text()) < {"md": markup.LIMIT, "html": 2_000_000}[kind]
 
 
 @pytest.mark.parametrize("kind", FORMATS)

@@ -14,5 +14,7 @@ def show(home: Path, project: Path, loop_id: str = "") -> None:
     with Store(home) as store:
         monitor = Monitor(store, project, loop_id)
         error = monitor.run()
-    if error or monitor.return_code:
-        raise error or RalphError("The monitor failed; the loop is not affected. See it with `ralph status`.")
+    if error:
+        raise error
+    if monitor.return_code:
+        raise RalphError("The monitor failed; the loop is not affected. See it with `ralph status`.")

@@ -18,13 +18,14 @@ from ralph_hooks.core.text import visible
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.views import history, styled
-from ralph_hooks.views.monitor import panels, screens
+from ralph_hooks.views.monitor import limits_panel, panels, screens
 from ralph_hooks.views.monitor.feed import Feed
 from ralph_hooks.views.monitor.resuming import resume
 from ralph_hooks.views.monitor.widgets import Plan, Timeline
 
 POLL = 0.5
 _DIFF_SIZE = 100_000
+_LOOP_ACTIONS = ("pause", "resume", "cancel", "steer", "diff", "events", "loops")
 
 
 class Monitor(App[Exception]):
@@ -47,52 +48,67 @@ class Monitor(App[Exception]):
     def __init__(self, store: Store, project: Path, loop_id: str = "") -> None:
         super().__init__(ansi_color=True)  # said here too, or NO_COLOR gives black on black
         self.theme = "ansi-dark"  # the terminal's own colours; the style sheet uses none that needs a dark one
-        self.store, self.project, self.pinned = store, project, loop_id
+        self.store = store
+        self.project = project
+        self.pinned = loop_id  # blank: follow the project's latest loop
         self.feed: Feed | None = None
-        self._revision, self._drawn_at = -1, 0
-        self._head, self._plan = Static(id="head"), Plan(id="plan", classes="panel")
-        self._limits, self._output = Static(id="limits", classes="panel"), Static()
+        self._revision = -1  # of the store, when it was last read
+        self._drawn_second = 0
+        self._limit_rows = 0
+        self._head = Static(id="head")
+        self._plan = Plan(id="plan", classes="panel")
+        self._limits = Static(id="limits", classes="panel")
         self._timeline = Timeline(classes="panel", cursor_type="row")
-        self._pane = VerticalScroll(self._output, id="output", classes="panel")
+        self._output = Static()
+        self._output_pane = VerticalScroll(self._output, id="output", classes="panel")
 
     def compose(self) -> ComposeResult:
         yield self._head
-        side, main = Container(self._plan, self._limits, id="side"), Container(self._timeline, self._pane, id="main")
-        yield Container(side, main, id="body")
+        with Container(id="body"):
+            yield Container(self._plan, self._limits, id="side")
+            yield Container(self._timeline, self._output_pane, id="main")
         yield Footer()
 
     def on_mount(self) -> None:
-        self._limits.border_title, self._timeline.border_title = "Limits", "Iterations"
-        self._pane.anchor()
+        self._limits.border_title = "Limits"
+        self._timeline.border_title = "Iterations"
+        self._output_pane.anchor()
         self.poll()
         self.set_interval(POLL, self.poll)
 
     def poll(self) -> None:
-        """While nothing happens, this is one pragma and one look at the live log."""
+        """Redraw whatever has changed. While nothing happens, this is one pragma and one look at the live log."""
         now = time.time()
         try:
-            revision = self.store.revision()
-            if changed := revision != self._revision or bool(self.feed and self.feed.is_stale(now)):
-                self._revision = revision
-                self._read()
+            changed = self._read_if_changed(now)
         except Exception as error:  # the command line explains it in a sentence
             self.exit(error)
             return
-        if not (feed := self.feed):
+        feed = self.feed
+        if not feed:
             return
-        if changed or (feed.loop.active and int(now) != self._drawn_at):
-            self._drawn_at = int(now)
+        clocks_moved = feed.loop.active and int(now) != self._drawn_second
+        if changed or clocks_moved:
+            self._drawn_second = int(now)
             self._draw_clocks(feed, now, layout=changed)
         if feed.read_output() or changed:
-            self._pane.border_title = "Agent" if feed.output else "Events"
-            self._output.update(panels.output(feed) if feed.output else panels.events(feed))
+            self._draw_output(feed)
+
+    def _read_if_changed(self, now: float) -> bool:
+        revision = self.store.revision()
+        if revision == self._revision and not (self.feed and self.feed.is_stale(now)):
+            return False
+        self._revision = revision
+        self._read()
+        return True
 
     def _read(self) -> None:
-        latest = self.store.find(self.pinned) or next(iter(self.store.loops(self.project, 1)), None)
-        if self.feed and latest and latest.id == self.feed.loop.id:
+        loop = self.store.find(self.pinned) or next(iter(self.store.loops(self.project, 1)), None)
+        if self.feed and loop and loop.id == self.feed.loop.id:
             self.feed.read()
         else:
-            self.feed = self._plan.feed = Feed(self.store, latest) if latest else None
+            self.feed = Feed(self.store, loop) if loop else None
+            self._plan.feed = self.feed
             self._timeline.forget()
         self.set_class(not self.feed, "empty")
         self.refresh_bindings()
@@ -103,29 +119,42 @@ class Monitor(App[Exception]):
         self._timeline.show(self.feed.past.rows)
 
     def _draw_clocks(self, feed: Feed, now: float, layout: bool) -> None:
+        """Draw the parts that change as time passes, and share the side's height between them."""
         if layout or feed.loop.state == "waiting":
             self._head.update(panels.header(feed.loop, now), layout=layout)
-        limits = panels.limits(feed, now)
-        self._limits.update(limits, layout=layout)
+        limits = limits_panel.draw(feed, now)
+        self._limits.update(limits, layout=layout or limits.row_count != self._limit_rows)  # a wait adds a row
+        self._limit_rows = limits.row_count
         working = sum(worker.active for worker in feed.past.workers)
-        self._plan.styles.min_height = least = 1 + max(limits.row_count, min(working + 2, 8))
+        least = 1 + max(limits.row_count, min(working + 2, 8))
+        self._plan.styles.min_height = least
         self._plan.styles.max_height = max(least, len(feed.tasks or feed.loop.checks) + 2)
 
+    def _draw_output(self, feed: Feed) -> None:
+        if feed.output:
+            self._output_pane.border_title = "Agent"
+            self._output.update(panels.output(feed))
+        else:
+            self._output_pane.border_title = "Events"
+            self._output.update(panels.events(feed))
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """The footer offers only what can be done now."""
-        loop = self.feed.loop if self.feed else None
+        """Tell the footer which keys can do something now."""
+        if not self.feed:
+            return action not in _LOOP_ACTIONS
+        loop = self.feed.loop
         possible = {
-            "pause": loop and loop.active and not loop.pause_requested,
-            "resume": loop and not loop.active and loop.state != "done" and not loop.parent,
-            "cancel": loop and loop.active,
-            "steer": loop and loop.state != "done",
-            "diff": self.feed and self.feed.past.rows,
-            "events": loop,
-            "loops": loop,
+            "pause": loop.active and not loop.pause_requested,
+            "resume": not loop.active and loop.state != "done" and not loop.parent,
+            "cancel": loop.active,
+            "steer": loop.state != "done",
+            "diff": bool(self.feed.past.rows),
         }
-        return bool(possible.get(action, True))
+        return possible.get(action, True)
 
     def _attempt(self, work: Awaitable[object], success: str = "") -> None:
+        """Do some work in the background, and show how it went."""
+
         async def attempt() -> None:
             try:
                 await work
@@ -138,7 +167,7 @@ class Monitor(App[Exception]):
         self.run_worker(attempt())
 
     def _ask(self, request: Callable[[Store], object], success: str = "") -> None:
-        """In a thread, since the engine may have to wait for a lock or a process."""
+        """Ask the engine for something, in a thread, since it may have to wait for a lock or a process."""
 
         def ask() -> None:
             with Store(self.store.home) as store:
@@ -181,7 +210,7 @@ class Monitor(App[Exception]):
 
         async def open_it() -> None:
             diff = await asyncio.to_thread(history.diff, self.store.home, row, _DIFF_SIZE)
-            self.push_screen(screens.Reader(f"Iteration {row.number}", panels.iteration(row, *diff)))
+            self.push_screen(screens.Reader(f"Iteration {row.number}", panels.iteration(row, diff)))
 
         self._attempt(open_it())
 
@@ -189,7 +218,7 @@ class Monitor(App[Exception]):
         self.action_diff()
 
     def action_events(self) -> None:
-        self.push_screen(screens.Reader("Events", panels.story(self._shown)))
+        self.push_screen(screens.Reader("Events", panels.ending_and_events(self._shown)))
 
     def action_loops(self) -> None:
         loops = {loop.id: loop for loop in self.store.loops(self.project, 100)}
@@ -197,7 +226,9 @@ class Monitor(App[Exception]):
 
         def chosen(loop_id: str | None) -> None:
             if loop_id:
-                self.pinned, self._revision = loop_id, -1
+                self.pinned = loop_id
+                self._revision = -1
                 self.poll()
 
-        self.push_screen(screens.Switch(sorted(loops.values(), key=lambda loop: not loop.active)), chosen)
+        active_first = sorted(loops.values(), key=lambda loop: not loop.active)
+        self.push_screen(screens.Switch(active_first), chosen)

@@ -10,14 +10,14 @@ import tempfile
 
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Loop
-from ralph_hooks.core.text import decode, one_line
+from ralph_hooks.core.text import one_line
 from ralph_hooks.store import Store
 from ralph_hooks.system.processes import OWN_GROUP
 from ralph_hooks.views import labels
 
 
 async def resume(store: Store, loop: Loop) -> None:
-    """Returns once the loop runs again. Raises the runner's own words if it refuses."""
+    """Start a runner, and wait until the loop runs again. If the runner refuses, raise what it printed."""
     if loop.driver != RUNNER:
         raise UsageError(f"This loop belongs to {labels.where(loop)}. Type {labels.resume(loop)} there.")
     with tempfile.TemporaryFile() as errors:
@@ -31,11 +31,11 @@ async def resume(store: Store, loop: Loop) -> None:
             **OWN_GROUP,
         )
         while True:
-            gone = runner.poll() is not None
+            has_exited = runner.poll() is not None
             if (store.find(loop.id) or loop).epoch != loop.epoch:
                 return
-            if gone:
+            if has_exited:
                 errors.seek(0)
-                said = decode(errors.read()).rpartition("Error: ")[2]
-                raise UsageError(one_line(said, 500) or f"It did not resume. Run `{labels.resume(loop)}` to see why.")
+                printed = one_line(errors.read().decode(errors="replace").removeprefix("Error: "), 500)
+                raise UsageError(printed or f"It did not resume. Run `{labels.resume(loop)}` to see why.")
             await asyncio.sleep(0.1)

@@ -17,11 +17,14 @@ from ralph_hooks.views.monitor import panels
 
 
 class Reader(ModalScreen[None]):
+    """Shows a long text."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss", "Back")]
 
     def __init__(self, title: str, text: Text) -> None:
         super().__init__()
-        self._heading, self._text = title, text
+        self._heading = title
+        self._text = text
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="panel") as panel:
@@ -31,20 +34,26 @@ class Reader(ModalScreen[None]):
 
 
 class Confirm(ModalScreen[bool]):
+    """Asks whether to cancel the loop."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("y", "dismiss(True)", "Yes"), ("n,escape,q", "dismiss(False)", "No")]
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = "Cancel this loop?", "y yes · n no"
+            dialog.border_title = "Cancel this loop?"
+            dialog.border_subtitle = "y yes · n no"
             yield Static("Its work is kept, and it can be resumed.")
 
 
 class Steer(ModalScreen[str]):
+    """Asks for a note for the next iteration."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss('')", "Back")]
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = "A note for the next iteration", "enter send · esc back"
+            dialog.border_title = "A note for the next iteration"
+            dialog.border_subtitle = "enter send · esc back"
             yield Input(compact=True)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -52,6 +61,8 @@ class Steer(ModalScreen[str]):
 
 
 class Switch(ModalScreen[str]):
+    """Asks which loop to watch, and gives its id."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("escape,q", "dismiss('')", "Back")]
 
     def __init__(self, loops: Sequence[Loop]) -> None:
@@ -60,7 +71,8 @@ class Switch(ModalScreen[str]):
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as dialog:
-            dialog.border_title, dialog.border_subtitle = "Loops", "enter watch · esc back"
+            dialog.border_title = "Loops"
+            dialog.border_subtitle = "enter watch · esc back"
             yield DataTable[Text](show_header=False, cursor_type="row")
 
     def on_mount(self) -> None:

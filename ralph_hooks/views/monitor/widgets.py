@@ -9,12 +9,12 @@ from textual.widgets import DataTable, Static
 
 from ralph_hooks.views import styled
 from ralph_hooks.views.history import Row
-from ralph_hooks.views.monitor import panels
+from ralph_hooks.views.monitor import plan_panel
 from ralph_hooks.views.monitor.feed import Feed
 
 
 class Plan(Static):
-    """Drawn for the room that it has."""
+    """The list of tasks."""
 
     feed: Feed | None = None
 
@@ -23,12 +23,12 @@ class Plan(Static):
 
     def draw(self) -> None:
         if self.feed:
-            self.border_title = "Workers" if self.feed.past.workers else "Plan" if self.feed.tasks else "Checks"
-            self.update(panels.plan(self.feed, *self.size), layout=False)
+            self.border_title = plan_panel.title(self.feed)
+            self.update(plan_panel.draw(self.feed, self.size.width, self.size.height), layout=False)
 
 
 class Timeline(DataTable[Text]):
-    """The cursor keeps to the newest iteration until a person moves it."""
+    """The table of iterations. The cursor keeps to the newest iteration until a person moves it."""
 
     _cells: Sequence[list[Text]] = ()
     _widths: Sequence[int] = ()
@@ -46,21 +46,31 @@ class Timeline(DataTable[Text]):
         self._fill()
 
     def _fill(self) -> None:
-        last = len(self._cells) - 1
-        cursor = self.cursor_row if self.cursor_row < self.row_count - 1 else last
-        *widths, task = (
-            max([len(name), *(row[n].cell_len for row in self._cells)]) for n, name in enumerate(styled.COLUMNS)
-        )
-        room = self.size.width - sum(widths) - 2 * len(styled.COLUMNS) - 1  # less the padding and the scroll bar
-        if room >= len("Task") and any(row[-1] for row in self._cells):
-            widths.append(min(task, room))
+        """Add the rows that are missing, or all of them if the columns have to change."""
+        follows_newest = self.cursor_row >= self.row_count - 1
+        cursor = len(self._cells) - 1 if follows_newest else self.cursor_row
+        widths = self._column_widths()
         if widths != self._widths:
             self._widths = widths
             self.clear(columns=True)
             for name, width in zip(styled.COLUMNS, widths, strict=False):
                 self.add_column(Text(name, justify="right" if name in styled.NUMERIC else "left"), width=width)
-        for row in self._cells[self.row_count :]:
-            task_cell = row[-1].copy()
-            task_cell.truncate(widths[-1], overflow="ellipsis")
-            self.add_row(*[*row[:-1], task_cell][: len(widths)])
+        for *cells, task in self._cells[self.row_count :]:
+            if len(widths) == len(styled.COLUMNS):
+                task = task.copy()
+                task.truncate(widths[-1], overflow="ellipsis")
+                cells.append(task)
+            self.add_row(*cells)
         self.move_cursor(row=max(cursor, 0))
+
+    def _column_widths(self) -> list[int]:
+        """Measure the columns. The last, the task, gets the room that is left, and is dropped if that is too little."""
+        widths = []
+        for index, name in enumerate(styled.COLUMNS):
+            widths.append(max([len(name), *(row[index].cell_len for row in self._cells)]))
+        task_width = widths.pop()
+        room = self.size.width - sum(widths) - 2 * len(styled.COLUMNS) - 1  # less the padding and the scroll bar
+        has_tasks = any(row[-1] for row in self._cells)
+        if has_tasks and room >= len("Task"):
+            widths.append(min(task_width, room))
+        return widths

@@ -13,15 +13,17 @@ from ralph_hooks.core.lifecycle import add_time
 from ralph_hooks.core.model import Check, Loop
 from ralph_hooks.core.tasks import Task, required
 from ralph_hooks.core.text import duration, one_line, plural, shorten
-from ralph_hooks.runner.pacing import checkout
 from ralph_hooks.store import Store
 from ralph_hooks.views import history, labels
 from ralph_hooks.views.history import History, Row
 
 T = TypeVar("T")
+_NOTED_EVENTS = {"rollback": "Rollback", "tests": "Tests changed", "warning": "Warning"}  # kind: label
 
 
 class Size(NamedTuple):
+    """How much one format of the report has room for."""
+
     rows: int  # iterations and workers listed
     items: int  # entries of any other list
     opened: int  # iterations with their diff, check output and reply
@@ -37,6 +39,8 @@ class Note(NamedTuple):
 
 
 class Entry(NamedTuple):
+    """A listed iteration. Only one that is opened has the other fields."""
+
     row: Row
     opened: bool = False
     checks: tuple[Check, ...] = ()
@@ -45,10 +49,15 @@ class Entry(NamedTuple):
     missing: str = ""  # what is said in place of the diff, or of its end
 
 
+class Pair(NamedTuple):
+    name: str
+    value: str
+
+
 class Digest(NamedTuple):
     loop: Loop
     about: str
-    totals: list[tuple[str, str]]
+    totals: list[Pair]
     needs: list[Note]
     checks: tuple[Check, ...]
     done: list[Task]
@@ -57,47 +66,71 @@ class Digest(NamedTuple):
     refused: list[Note]
     rows: list[Row]  # every one
     entries: list[Entry]  # the latest
-    commands: list[tuple[str, str]]
+    commands: list[Pair]
     left_out: list[str]
+
+
+class _Trimmer:
+    """Cuts lists to a length, and keeps a phrase for each cut."""
+
+    def __init__(self) -> None:
+        self.left_out: list[str] = []
+
+    def first(self, items: Sequence[T], limit: int, noun: str) -> list[T]:
+        if len(items) > limit:
+            self.left_out.append(plural(len(items) - limit, f"more {noun}"))
+        return list(items[:limit])
+
+    def last(self, items: Sequence[T], limit: int, noun: str) -> list[T]:
+        if len(items) > limit:
+            self.left_out.append(plural(len(items) - limit, f"earlier {noun}"))
+        return list(items[-limit:])
 
 
 def gather(store: Store, loop: Loop, size: Size) -> Digest:
     past = History(store, loop)
-    loop, tasks = add_time(past.loop, time.time()), engine.known_tasks(store, past.loop)
-    left_out: list[str] = []
+    loop = add_time(past.loop, time.time())
+    tasks = engine.known_tasks(store, loop)
+    trim = _Trimmer()
 
-    def first(items: Sequence[T], noun: str) -> list[T]:
-        if len(items) > size.items:
-            left_out.append(plural(len(items) - size.items, f"more {noun}"))
-        return list(items[: size.items])
+    rows = past.rows  # the first may be the checks before the loop
+    iterations = [row for row in rows if row.number]
+    if len(iterations) > size.rows:
+        rows = trim.last(iterations, size.rows, "iteration")
+    entries = _entries(store.home, rows, size)
+    closed = sum(not entry.opened for entry in entries)
+    if size.opened and closed:
+        trim.left_out.append(f"the diffs and output of {plural(closed, 'listed iteration')}")
 
-    def last(items: Sequence[T], noun: str, limit: int) -> list[T]:
-        if len(items) > limit:
-            left_out.append(plural(len(items) - limit, f"earlier {noun}"))
-        return list(items[-limit:])
-
-    shown = last([row for row in past.rows if row.number], "iteration", size.rows)
-    shown = shown if left_out else past.rows  # with the checks before the loop
-    entries = _entries(store.home, shown, size)
-    if size.opened and (closed := sum(not entry.opened for entry in entries)):
-        left_out.append(f"the diffs and output of {plural(closed, 'listed iteration')}")
-    refused = [Note(past.source(x, e), one_line(e.text, 300)) for x, e in past.events if e.kind == "refused"]
-    started = time.strftime("%d %b %Y, %H:%M", time.localtime(loop.created))
     return Digest(
         loop=loop,
-        about=f"Loop {loop.id} in {one_line(checkout(loop).name, 60)} · {labels.where(loop)} · started {started}",
+        about=_about(loop),
         totals=_totals(loop),
-        needs=first(_needs(past, tasks, size), "note"),
+        needs=trim.first(_needs(past, tasks, size), size.items, "note"),
         checks=_cut(loop.checks, size),
-        done=first([task for task in tasks if task.done], "finished task"),
-        to_do=first(required(tasks), "open task"),
-        workers=last(past.workers, "worker", size.rows),
-        refused=last(refused, "refusal", size.items),
+        done=trim.first([task for task in tasks if task.done], size.items, "finished task"),
+        to_do=trim.first(required(tasks), size.items, "open task"),
+        workers=trim.last(past.workers, size.rows, "worker"),
+        refused=trim.last(_refusals(past), size.items, "refusal"),
         rows=past.rows,
         entries=entries,
         commands=_commands(loop),
-        left_out=left_out,
+        left_out=trim.left_out,
     )
+
+
+def _about(loop: Loop) -> str:
+    folder = one_line(Path(loop.origin or loop.project).name, 60)
+    started = time.strftime("%d %b %Y, %H:%M", time.localtime(loop.created))
+    return f"Loop {loop.id} in {folder} · {labels.where(loop)} · started {started}"
+
+
+def _refusals(past: History) -> list[Note]:
+    return [
+        Note(past.source(loop, event), one_line(event.text, 300))
+        for loop, event in past.events
+        if event.kind == "refused"
+    ]
 
 
 def _cut(checks: Sequence[Check], size: Size) -> tuple[Check, ...]:
@@ -105,22 +138,25 @@ def _cut(checks: Sequence[Check], size: Size) -> tuple[Check, ...]:
 
 
 def _entries(home: Path, rows: Sequence[Row], size: Size) -> list[Entry]:
-    """The latest iterations say most about the result, so they get the room."""
-    entries, room = [], size.total
-    for count, row in enumerate(reversed(rows)):
-        iteration = row.iteration
-        if count >= size.opened or room <= 0:
+    """Open as many iterations as there is room for, the latest first, as those say most about the result."""
+    entries: list[Entry] = []
+    room = size.total
+    for row in reversed(rows):
+        if len(entries) >= size.opened or room <= 0:
             entries.append(Entry(row))
             continue
-        diff, missing = history.diff(home, row, size.diff)
-        entry = Entry(row, True, _cut(iteration.checks, size), shorten(iteration.reply, size.output), diff, missing)
-        room -= len(diff) + len(entry.reply) + sum(len(check.output) for check in entry.checks)
-        entries.append(entry)
+        diff = history.diff(home, row, size.diff)
+        checks = _cut(row.iteration.checks, size)
+        reply = shorten(row.iteration.reply, size.output)
+        entries.append(Entry(row, opened=True, checks=checks, reply=reply, diff=diff.text, missing=diff.missing))
+        room -= len(diff.text) + len(reply) + sum(len(check.output) for check in checks)
     return entries[::-1]
 
 
 def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
-    loop, titles, notes = past.loop, {task.id: task.label for task in tasks}, []
+    """List what needs a person."""
+    loop = past.loop
+    notes = []
     detail = shorten(loop.detail, max(size.diff, size.output))
     if detail.startswith("Parked "):
         detail = ""  # each parked task has its own note
@@ -128,36 +164,45 @@ def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
         notes.append(Note("Blocked", labels.reason(loop), detail))
     elif detail:
         notes.append(Note("Ending", f"The loop ended as {loop.state}, with this note:", detail))
-    for name, why in loop.plan.parked.items():
-        notes.append(Note("Parked", f"{one_line(titles.get(name, name))} ({one_line(why, 600)})"))
-    for kind, label in (("rollback", "Rollback"), ("tests", "Tests changed"), ("warning", "Warning")):
-        texts = dict.fromkeys(one_line(event.text, 600) for _, event in past.events if event.kind == kind)
-        notes += [Note(label, text) for text in texts]
+
+    titles = {task.id: task.label for task in tasks}
+    for task_id, why in loop.plan.parked.items():
+        notes.append(Note("Parked", f"{one_line(titles.get(task_id, task_id))} ({one_line(why, 600)})"))
+
+    for kind, label in _NOTED_EVENTS.items():
+        texts = [one_line(event.text, 600) for _, event in past.events if event.kind == kind]
+        notes += [Note(label, text) for text in dict.fromkeys(texts)]  # without repeats
     return notes
 
 
-def _totals(loop: Loop) -> list[tuple[str, str]]:
-    totals = {
-        "Iterations": f"{loop.finished:,}",
-        "Tasks done": f"{loop.plan.done:,} of {loop.plan.total:,}" if loop.plan.total else labels.NOTHING,
-        "Time": duration(loop.seconds),
-        "Waiting": duration(loop.waited) if loop.waited else labels.NOTHING,
-        "Tokens": labels.tokens(loop.tokens),
-        "Cost": labels.money(loop.cost_usd),
-    }
-    return [(name, value) for name, value in totals.items() if value != labels.NOTHING]
+def _totals(loop: Loop) -> list[Pair]:
+    totals = [Pair("Iterations", f"{loop.finished:,}")]
+    if loop.plan.total:
+        totals.append(Pair("Tasks done", f"{loop.plan.done:,} of {loop.plan.total:,}"))
+    totals.append(Pair("Time", duration(loop.seconds)))
+    if loop.waited:
+        totals.append(Pair("Waiting", duration(loop.waited)))
+    if loop.tokens:
+        totals.append(Pair("Tokens", labels.tokens(loop.tokens)))
+    if loop.cost_usd is not None:
+        totals.append(Pair("Cost", labels.money(loop.cost_usd)))
+    return totals
 
 
-def _commands(loop: Loop) -> list[tuple[str, str]]:
+def _commands(loop: Loop) -> list[Pair]:
+    """List what a person may want to do next."""
     if loop.parent:
-        return [("The whole run", f"ralph report {loop.parent}")]
-    commands = (
-        (loop.active, "Watch", f"ralph monitor {loop.id}"),
-        (not loop.active and loop.state != "done", "Resume", labels.resume(loop)),
-        (loop.base, "Review", f"ralph diff --loop {loop.id}"),
-        (loop.base and not loop.active, "Undo", f"ralph rollback 0 --loop {loop.id}"),
-    )
-    return [(name, command) for applies, name, command in commands if applies]
+        return [Pair("The whole run", f"ralph report {loop.parent}")]
+    commands = []
+    if loop.active:
+        commands.append(Pair("Watch", f"ralph monitor {loop.id}"))
+    elif loop.state != "done":
+        commands.append(Pair("Resume", labels.resume(loop)))
+    if loop.base:
+        commands.append(Pair("Review", f"ralph diff --loop {loop.id}"))
+    if loop.base and not loop.active:
+        commands.append(Pair("Undo", f"ralph rollback 0 --loop {loop.id}"))
+    return commands
 
 
 def omissions(digest: Digest) -> str:

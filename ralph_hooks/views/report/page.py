@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from statistics import mean
 from typing import NamedTuple
 
 import jinja2
@@ -32,34 +34,43 @@ class Chart(NamedTuple):
 
 
 def chart(rows: Sequence[Row]) -> Chart | None:
-    """Checks and tokens by iteration; time stands in where the agent reports no tokens."""
+    """Chart checks and tokens by iteration. Time stands in where the agent reports no tokens."""
     rows = [row for row in rows if row.number]
     if len(rows) < 2:
         return None
-    by_tokens, span = any(row.iteration.tokens for row in rows), -(-len(rows) // _COLUMNS)
-    columns = []
-    for start in range(0, len(rows), span):
-        group = rows[start : start + span]
-        results = [check.passed for row in group for check in row.iteration.checks]
-        value = sum(row.iteration.tokens if by_tokens else row.iteration.seconds for row in group) / len(group)
-        label = f"{group[0].number}–{group[-1].number}" if len(group) > 1 else str(group[0].number)
-        columns.append(Column(label, sum(results) / len(results) if results else None, value, 0))
+    by_tokens = any(row.iteration.tokens for row in rows)
+    span = math.ceil(len(rows) / _COLUMNS)
+    columns = [_column(rows[start : start + span], by_tokens) for start in range(0, len(rows), span)]
     peak = max(column.value for column in columns)
-    columns = [column._replace(height=column.value / (peak or 1)) for column in columns]
+    if peak:
+        columns = [column._replace(height=column.value / peak) for column in columns]
     if by_tokens:
         return Chart("Tokens", labels.amount(peak), span, columns)
     return Chart("Time", text.duration(peak), span, columns)
 
 
-def _shown(value: object) -> object:
-    return text.visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def _column(rows: Sequence[Row], by_tokens: bool) -> Column:
+    label = str(rows[0].number)
+    if len(rows) > 1:
+        label += f"–{rows[-1].number}"
+    results = [check.passed for row in rows for check in row.iteration.checks]
+    passing = mean(results) if results else None
+    value = mean(row.iteration.tokens if by_tokens else row.iteration.seconds for row in rows)
+    return Column(label, passing, value, height=0)
+
+
+def _make_visible(value: object) -> object:
+    """Spell out control characters in whatever the template prints, apart from its own markup."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return text.visible(value)
+    return value
 
 
 def render(digest: Digest) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
-        finalize=_shown,
+        finalize=_make_visible,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

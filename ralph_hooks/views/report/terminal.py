@@ -11,7 +11,7 @@ from rich.text import Text
 
 from ralph_hooks.core.text import one_line, visible
 from ralph_hooks.views import labels, styled
-from ralph_hooks.views.labels import Said
+from ralph_hooks.views.labels import Label
 from ralph_hooks.views.report.digest import Digest, Note, Size, effort, omissions
 
 SIZE = Size(rows=20, items=20, opened=0, diff=0, output=1500, total=0)
@@ -44,8 +44,8 @@ def _sections(digest: Digest) -> Iterator[tuple[str, list[RenderableType]]]:
         if check.output and not check.passed:
             checks.append(_quoted("\n".join(check.output.split("\n")[-10:])))
     yield "Checks, as they last ran", checks
-    tasks = [Said(one_line(task.label), "good") for task in digest.done]
-    tasks += [Said(one_line(task.label)) for task in digest.to_do]
+    tasks = [Label(one_line(task.label), "good") for task in digest.done]
+    tasks += [Label(one_line(task.label)) for task in digest.to_do]
     yield "Tasks", [styled.marked(task) for task in tasks]
     workers = Table.grid(padding=(0, 2))
     for worker in digest.workers:
@@ -61,7 +61,7 @@ def _quoted(text: str) -> Padding:
 
 def _note(note: Note, tone: labels.Tone) -> Group:
     label = f"{note.label}: " if note.label else ""
-    text = Text.assemble(styled.marked(Said(label, tone)), styled.sentence(note.text))
+    text = Text.assemble(styled.marked(Label(label, tone)), styled.sentence(note.text))
     return Group(text, _quoted(note.detail)) if note.detail else Group(text)
 
 

@@ -1,4 +1,4 @@
-"""The pieces of each language that Ralph parses, for making inputs that reach further than random text does."""
+"""The tokens of each language that Ralph parses, for making inputs that reach further than random text does."""
 
 _ANY = [" ", " ", "\n", "\t", "\r\n", "a", "1", ".", "\\", '"', "'", "é", "\0", "\u2028", "\xa0", "\udc80", "İ", "²"]
 
