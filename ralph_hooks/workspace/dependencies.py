@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ralph_hooks.system.files import remove_tree
 from ralph_hooks.workspace import virtualenv
-from ralph_hooks.workspace.git import Git, split
+from ralph_hooks.workspace.git import Git, split, top_level
 
 # What `pip install -e` writes among the source: a `_version.py`, a compiled module, the package's metadata.
 _BUILT_BESIDE_SOURCE = (".py", ".so", ".pyd", ".egg-info")
@@ -20,11 +20,13 @@ _NODE_CACHES = {".cache", ".tmp", ".vite", ".vite-temp", ".vitest"}
 _UNFINISHED = ".ralph-unfinished"
 
 
-def provide(checkout: Path, worktree: Path, for_checks_only: bool = False) -> None:
-    """Add whatever of these the worktree lacks. Both folders are the top of their repository.
+def provide(origin: Path, project: Path, for_checks_only: bool = False) -> None:
+    """Add whatever of these a project in a worktree lacks, and its `origin` in the main checkout has.
 
     Where no agent works, `for_checks_only` saves time with hard links in place of copies.
     """
+    checkout = top_level(origin) or origin
+    worktree = top_level(project) or project
     git = Git(checkout)
     for name in split(git("ls-files", "-z", "--others", "--directory")):
         source = checkout / name

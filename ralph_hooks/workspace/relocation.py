@@ -38,7 +38,7 @@ class _Move:
             self.new = new_top
 
     def leaves(self, path: str) -> bool:
-        """Say if only the main checkout has a path, as with a virtualenv. A file that a task deleted does move."""
+        """Say if only the main checkout has a path, as with an ignored tool. A file that a task deleted does move."""
         if not (self.old / path).exists() or (self.new / path).exists():
             return False
         is_tracked = Git(self.old, {"GIT_LITERAL_PATHSPECS": "1"})("ls-files", "--", path, ok=(0, 128))
@@ -116,6 +116,8 @@ def variables(origin: str, project: Path) -> dict[str, str]:
         search_paths["PYTHONPATH"] = list(dict.fromkeys(search_paths.get("PYTHONPATH", []) + folders))
 
     result = {name: os.pathsep.join(entries) for name, entries in search_paths.items()}
+    if virtualenv := os.environ.get("VIRTUAL_ENV"):
+        result["VIRTUAL_ENV"] = move.search_path_entry(virtualenv)
     result["PWD"] = str(project)
     return result
 

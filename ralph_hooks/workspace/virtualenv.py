@@ -99,7 +99,9 @@ def _borrow_script(script: Path, target: Path) -> None:
     if not _POSIX:
         shutil.copy(script, own_script)
     elif _starts_python(script):
-        own_script.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join([str(target / _PYTHON), str(script)])} "$@"\n'))
+        own_script.write_bytes(
+            os.fsencode(f'#!/bin/sh\nexec {shlex.join([str(target / _PYTHON), str(script)])} "$@"\n')
+        )
         own_script.chmod(0o755)
     elif os.access(script, os.X_OK):
         own_script.symlink_to(script)

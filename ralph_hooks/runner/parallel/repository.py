@@ -15,6 +15,7 @@ from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.system.files import remove_tree, write_atomic
 from ralph_hooks.workspace import commits, layout
 from ralph_hooks.workspace.git import Git, GitError, split, top_level
+from ralph_hooks.workspace.snapshots import Snapshots
 
 INTEGRATION = "integration"  # the run's branch that tasks land on
 # The user's hooks and merge settings are for their own work, not for our scratch copies.
@@ -91,6 +92,7 @@ class Repository:
     project: Path
     home: Path
     run_id: str
+    origin: Path | None = None  # the user's folder, where `project` is the worktree of --branch
 
     @property
     def top(self) -> Path:
@@ -174,10 +176,12 @@ class Repository:
             self.git("worktree", "add", "--quiet", "--no-checkout", *options, str(worktree), commit)
         git_in(worktree)("reset", "--hard", "--quiet")  # the slow part, which needs no lock
         self.inside(worktree).mkdir(parents=True, exist_ok=True)
+        Snapshots(self.home, self.origin or self.project).share_with(self.inside(worktree))
         return worktree
 
     def remove_worktree(self, name: str) -> None:
         remove_tree(self.folder / name)
+        Snapshots(self.home, self.inside(self.folder / name)).forget_worktree()
         with self._lock():
             # Not `worktree prune`, which would also forget a worktree of the user's on an unplugged disk.
             self.git("worktree", "remove", "--force", "--force", str(self.folder / name), ok=(0, 128))

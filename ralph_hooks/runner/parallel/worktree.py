@@ -17,7 +17,7 @@ from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.runner.parallel.repository import git_in, is_ignored, resolve
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present
-from ralph_hooks.workspace import commits, layout
+from ralph_hooks.workspace import commits, dependencies, layout
 from ralph_hooks.workspace.checks import Shell
 from ralph_hooks.workspace.git import FROM_STDIN, join, split
 from ralph_hooks.workspace.scan import CACHES
@@ -56,12 +56,12 @@ def set_up(run: Loop, shell: Shell) -> Check | None:
     """Give a fresh worktree Ralph's ignored files, and run the set-up command. Returns its failure, if any."""
     for name in (RC_FILE, run.settings.prompt or layout.PROMPT, *layout.GUIDES):
         _copy_if_ignored(Path(run.project), shell.project, name)
-    if not run.settings.worktree_setup:
-        return None
-    result = shell.run(run.settings.worktree_setup)
-    if result.passed:
-        return None
-    return result
+    if run.settings.worktree_setup:
+        result = shell.run(run.settings.worktree_setup)
+        if not result.passed:
+            return result
+    dependencies.provide(Path(run.origin or run.project), shell.project)
+    return None
 
 
 def _copy_if_ignored(origin: Path, project: Path, name: str) -> None:

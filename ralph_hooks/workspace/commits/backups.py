@@ -23,7 +23,7 @@ def backup(snapshots: Snapshots, tree: str, branch: str) -> None:
     user = Git(top)
     head = user.resolve("HEAD")
     # This git has an index of its own, and reads the private repository's objects as well as the user's.
-    objects = str(snapshots.repository / "objects")
+    objects = str(snapshots.shared / "objects")
     variables = {"GIT_INDEX_FILE": snapshots.scratch_index, "GIT_ALTERNATE_OBJECT_DIRECTORIES": objects}
     borrowing = Git(top, {**variables, **_IDENTITY})
     with snapshots.exclusive():

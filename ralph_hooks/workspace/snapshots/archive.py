@@ -15,6 +15,7 @@ from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.git import Git, GitError, split
 from ralph_hooks.workspace.snapshots.records import NOTES, Notes
 
+ORIGIN = "origin"  # a file in a worktree's state folder, with the name of its main checkout's
 _SECRETS_NAMED = 20
 _MOST_SECRETS = 200  # each is an argument to git, and a command line has a limit
 _CUT = "[diff cut]\n"
@@ -35,12 +36,16 @@ class Archive:
         self.project = project
         self.folder = project_folder(home, project)
         self.repository = self.folder / "snapshots.git"
-        self.reader = Git(home, {"GIT_DIR": str(self.repository)})
+        # The repository with the objects, and the names that keep them. A worktree uses its main checkout's.
+        self.shared = self.repository
+        if origin_folder := read_if_present(self.folder / ORIGIN):
+            self.shared = self.folder.with_name(origin_folder.decode()) / "snapshots.git"
+        self.reader = Git(home, {"GIT_DIR": str(self.shared)})
 
     def store(self, content: bytes) -> str:
         """Write a blob without starting git, and return its id."""
         name = blob_id(content)
-        path = self.repository / "objects" / name[:2] / name[2:]
+        path = self.shared / "objects" / name[:2] / name[2:]
         if not path.exists():
             write_atomic(path, zlib.compress(_as_blob(content), 1))
         return name
@@ -48,7 +53,7 @@ class Archive:
     # Keeping: a tree lasts as long as some loop has a name for it
 
     def _refs(self, loop_id: str) -> Path:
-        return self.repository / "refs/loops" / loop_id
+        return self.shared / "refs/loops" / loop_id
 
     def keep(self, loop_id: str, name: object, tree: str) -> None:
         """Shield a snapshot from garbage collection."""

@@ -8,10 +8,10 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ralph_hooks.core.errors import RalphError
-from ralph_hooks.system.files import locked, write_atomic
+from ralph_hooks.system.files import locked, remove_tree, write_atomic
 from ralph_hooks.workspace.git import Git, GitError, join, split
 from ralph_hooks.workspace.ignoring import IgnoreRules
-from ralph_hooks.workspace.snapshots.archive import Archive
+from ralph_hooks.workspace.snapshots.archive import ORIGIN, Archive
 from ralph_hooks.workspace.snapshots.recorder import Recorder, Watcher
 from ralph_hooks.workspace.snapshots.records import NOTES
 
@@ -55,7 +55,8 @@ class Snapshots(Archive):
         """`always` names the files to hold even if they are ignored."""
         super().__init__(home, project)
         self.always = tuple(always)
-        self.git = Git(project, {"GIT_DIR": str(self.repository), "GIT_WORK_TREE": str(project)})
+        places = {"GIT_DIR": self.repository, "GIT_WORK_TREE": project, "GIT_OBJECT_DIRECTORY": self.shared / "objects"}
+        self.git = Git(project, {name: str(place) for name, place in places.items()})
         self.rules = IgnoreRules(self.git, self.repository)
         self.scratch_index = str(self.repository / "scratch")  # for use inside `exclusive`
         self.unprotected: dict[str, str] = {}  # what the snapshot last taken could not hold, with why
@@ -109,6 +110,22 @@ class Snapshots(Archive):
         write_atomic(self.repository / "HEAD", b"ref: refs/heads/x\n")  # last, as it marks the repository as ready
         if ignored := [path for path in self.rules.held_yet_ignored() if path != NOTES]:
             self.git.unstage(ignored)
+
+    def share_with(self, worktree: Path) -> None:
+        """Have a worktree of the project keep its snapshots here, so that no file's content is stored twice."""
+        if not (self.repository / "HEAD").exists():
+            with self.exclusive():
+                self._prepare()
+        theirs = Snapshots(self.home, worktree)
+        if (theirs.repository / "refs/loops").exists():
+            return  # an earlier release has stored snapshots of it apart
+        write_atomic(theirs.folder / ORIGIN, self.folder.name.encode())
+        remove_tree(theirs.repository)  # its index may name objects that have been collected since
+
+    def forget_worktree(self) -> None:
+        """Free what only served to take snapshots of a worktree that is gone. The snapshots stay."""
+        if self.shared != self.repository:
+            remove_tree(self.repository)
 
     def _drop_damaged_index(self) -> None:
         if b"index" in self.git.run("ls-files", "--", NOTES).errors:
