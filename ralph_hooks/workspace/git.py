@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from ralph_hooks.system.processes import OWN_GROUP
 # Inherited from a git hook or alias, these would point git at another repository or index.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
 FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")  # paths, as `join` writes them
+_POLL_SECONDS = 0.2
 
 
 class GitError(RalphError):
@@ -70,6 +73,12 @@ def git_folder(top: Path) -> Path:
     return top / os.fsdecode(dot_git.read_bytes()).removeprefix("gitdir:").strip()
 
 
+def borrowing_from(objects: Path) -> dict[str, str]:
+    """Return the variable that lets git read another folder of objects as well as its own."""
+    quoted = str(objects).replace("\\", "\\\\").replace('"', '\\"')  # or a colon in the path would end it
+    return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'}
+
+
 class Git:
     """Runs git in one folder. Calling it returns the output; keyword arguments are environment variables."""
 
@@ -77,6 +86,16 @@ class Git:
         self.folder = folder
         self.variables = dict(variables)
         self.lock: tuple[int, ...] = ()  # git inherits it, so the lock outlives us if we are killed first
+        self._poll: Callable[[], object] | None = None
+
+    @contextmanager
+    def polling(self, poll: Callable[[], object]) -> Iterator[None]:
+        """Inside, `poll` is called a few times a second while git runs. If it raises, git is ended."""
+        self._poll = poll
+        try:
+            yield
+        finally:
+            self._poll = None
 
     def start(self, *args: str, **variables: str) -> subprocess.Popen[bytes]:
         inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
@@ -97,17 +116,32 @@ class Git:
                 raise GitError(f"The folder {self.folder} has been moved or deleted.") from None
             raise GitMissing("git is not installed, or is not on PATH. Install git.") from None
 
-    @staticmethod
-    def finish(process: subprocess.Popen[bytes]) -> bytes:
+    def _wait(self, process: subprocess.Popen[bytes], stdin: bytes = b"") -> Result:
+        if not self._poll:
+            output, errors = process.communicate(stdin)
+            return Result(process.returncode, output, errors)
+        # In a thread, since `communicate` does not go on writing its input after a timeout.
+        streams: list[bytes] = []
+        reader = threading.Thread(target=lambda: streams.extend(process.communicate(stdin)), daemon=True)
+        reader.start()
+        try:
+            reader.join(_POLL_SECONDS)
+            while reader.is_alive():
+                self._poll()
+                reader.join(_POLL_SECONDS)
+        except BaseException:
+            process.terminate()  # git removes its lock files
+            process.wait()
+            raise
+        return Result(process.returncode, *streams)
+
+    def finish(self, process: subprocess.Popen[bytes]) -> bytes:
         """Wait for a command that was started, and return its output."""
-        output, errors = process.communicate()
-        return Result(process.returncode, output, errors).checked().output
+        return self._wait(process).checked().output
 
     def run(self, *args: str, stdin: bytes = b"", **variables: str) -> Result:
         """Run a command that may fail."""
-        process = self.start(*args, **variables)
-        output, errors = process.communicate(stdin)
-        return Result(process.returncode, output, errors)
+        return self._wait(self.start(*args, **variables), stdin)
 
     def __call__(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), **variables: str) -> bytes:
         return self.run(*args, stdin=stdin, **variables).checked(ok).output

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ralph_hooks.system.files import PARTIAL, read_if_present, write_atomic
-from ralph_hooks.workspace import globs
+from ralph_hooks.workspace import globs, layout
 from ralph_hooks.workspace.git import Git, GitError, GitMissing, join, split, top_level
 
 # Left out even where no .gitignore says so, unless the user's git tracks them.
@@ -36,7 +36,7 @@ class IgnoreRules:
         project = self.git.folder
         top = repository_of(project)
         root = top or project
-        ours = [*CACHES, f"*{PARTIAL}"]
+        ours = [*CACHES, f"*{PARTIAL}", f"*{layout.RESCUED}"]
         if root in home.parents:
             ours.append("/" + globs.escape(home.relative_to(root).as_posix()))
         rules = [os.fsencode(rule) for rule in ours]

@@ -16,6 +16,7 @@ LIVE_LOG = ".ralph/live.log"
 LOGS = ".ralph/logs"
 RUN_LOG = ".ralph/logs/ralph.log"
 IGNORE = ".ralph/.gitignore"
+RESCUED = ".ralph-rescued"  # the ending of a copy that `ralph rescue` puts beside a file
 _RUN_FILES = ("/status.json", "/live.log*", "/logs/")
 
 _SECRET = (
@@ -50,4 +51,4 @@ def is_secret(path: str) -> bool:
     name = path.rpartition("/")[2].lower()
     if name.endswith((".example", ".sample", ".template")):
         return False
-    return bool(re.fullmatch(_SECRET, name, re.DOTALL))
+    return name.endswith(RESCUED) or bool(re.fullmatch(_SECRET, name, re.DOTALL))

@@ -123,20 +123,25 @@ class _Restoration:
         twins = self._twins(removals)
         for path in removals:
             try:
-                remove(self.project, [path])
+                if path in twins:
+                    spelling.rename_to(self.project, twins[path])
+                else:
+                    remove(self.project, [path])
             except OSError as error:
                 self.failed[path] = error.strerror or str(error)
-        writes += [path for path in twins if path not in steps and not os.path.lexists(self.project / path)]
+        writes += [path for path in twins.values() if path not in steps]
         blocked = [path for path in writes if _is_folder_with_files(self.project / path)]
         self.left += blocked
         self._write([path for path in writes if path not in blocked])
 
-    def _twins(self, removals: list[str]) -> list[str]:
-        """List the target's files that the disk may take for one of these, and so would remove with it."""
-        folded = {spelling.fold(path) for path in removals if spelling.has_other_spellings(self.project, path)}
-        if not folded:
-            return []
-        return [path for path in self.snapshots.paths(self.target) if spelling.fold(path) in folded]
+    def _twins(self, removals: list[str]) -> dict[str, str]:
+        """Find the files that the disk takes for one of the target's, and so must be renamed and not removed."""
+        suspects = [path for path in removals if spelling.has_other_spellings(self.project, path)]
+        if not suspects:
+            return {}
+        held = {spelling.fold(path): path for path in self.snapshots.paths(self.target)}
+        twins = {path: held[spelling.fold(path)] for path in suspects if spelling.fold(path) in held}
+        return {path: twin for path, twin in twins.items() if spelling.is_one_file(self.project, path, twin)}
 
     def _write(self, paths: list[str]) -> None:
         if paths:

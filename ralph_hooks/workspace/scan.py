@@ -6,7 +6,7 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.workspace import ignoring, layout, spelling
@@ -33,7 +33,8 @@ def usual_mode(mode: int) -> int:
 class Scan:
     """One look at the project, compared with the private repository's index."""
 
-    def __init__(self, rules: IgnoreRules) -> None:
+    def __init__(self, rules: IgnoreRules, tick: Callable[[], object]) -> None:
+        self.tick = tick
         self.rules = rules
         self.git = rules.git
         self.project = rules.git.folder
@@ -101,6 +102,7 @@ class Scan:
             self.fresh[path] = info.st_mode
 
     def _examine(self, path: str, is_held: bool) -> None:
+        self.tick()
         info = self._stat(path)
         if not info or layout.is_own(path):
             return

@@ -34,3 +34,18 @@ def on_disk(project: Path, path: str) -> str:
         else:
             parts.append(next((name for name in names if fold(name) == fold(part)), part))
     return "/".join(parts)
+
+
+def is_one_file(project: Path, path: str, other: str) -> bool:
+    """Say whether two spellings both lead to one entry on the disk."""
+    both_exist = os.path.lexists(project / path) and os.path.lexists(project / other)
+    return both_exist and on_disk(project, path) == on_disk(project, other)
+
+
+def rename_to(project: Path, path: str) -> None:
+    """Give an existing file, and the folders that it is in, this spelling."""
+    folder = project
+    for present, wanted in zip(on_disk(project, path).split("/"), path.split("/")):
+        if present != wanted:
+            (folder / present).rename(folder / wanted)
+        folder = folder / wanted

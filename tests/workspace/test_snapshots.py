@@ -1,11 +1,14 @@
 import os
 import shutil
+from pathlib import Path
 
+import psutil
 import pytest
 
-from ralph_hooks.workspace import scan
+from ralph_hooks.workspace import scan, spelling
+from ralph_hooks.workspace.git import Git
 from ralph_hooks.workspace.restore import restore
-from ralph_hooks.workspace.snapshots import Snapshots
+from ralph_hooks.workspace.snapshots import Snapshots, Watcher, recorder
 from tests.rig.scripted import commit_all, git, put
 
 
@@ -209,3 +212,76 @@ def test_a_file_that_has_become_ignored_leaves_at_the_next_start(store, project)
     snapshots.take()
     put(project, {".gitignore": "app/*.o"})
     assert snapshots.paths(snapshots.take(afresh=True)) == ["a"]
+
+
+class Stopper(Watcher):
+    def __init__(self):
+        self.sizes = {}
+
+    def about_to_copy(self, sizes):
+        self.sizes = dict(sizes)
+
+    def copied(self, files, size):
+        raise KeyboardInterrupt
+
+
+def test_a_snapshot_that_was_stopped_goes_on_where_it_left_off(snapshots, project, monkeypatch):
+    monkeypatch.setattr(recorder, "BATCH_FILES", 2)
+    put(project, {"a": "1", "b": "22", "c": "333"})
+    for name in "abc":
+        os.utime(project / name, (1e9, 1e9))  # or git would look again by itself
+    watcher = Stopper()
+    with pytest.raises(KeyboardInterrupt):
+        snapshots.take(watcher=watcher)
+    assert watcher.sizes == {"a": 1, "b": 2, "c": 3}
+    assert snapshots.paths(snapshots.take(watcher=watcher)) == ["a", "b", "c"]
+    assert watcher.sizes == {"c": 3}
+
+
+def test_a_git_that_takes_long_can_be_stopped(project):
+    def stop():
+        raise KeyboardInterrupt
+
+    os.mkfifo(project / "never-written")
+    slow = Git(project)
+    with slow.polling(stop), pytest.raises(KeyboardInterrupt):
+        slow("hash-object", "never-written")
+    assert not psutil.Process().children()
+
+
+def test_a_restore_changes_no_permissions_that_are_right_already(snapshots, project, monkeypatch):
+    put(project, {"shared": "another user's", "a": "1"})
+    (project / "shared").chmod(0o664)
+    tree = snapshots.take()
+    put(project, {"a": "2"})
+    touched = []
+    monkeypatch.setattr(Path, "chmod", lambda path, mode: touched.append(path.name))
+    go_back(snapshots, tree)
+    assert "shared" not in touched
+
+
+def test_a_rename_in_case_alone_is_rolled_back_on_a_disk_that_ignores_case(snapshots, project, monkeypatch):
+    put(project, {"Src/Button.jsx": "mine", "Src/a.pyc": "ignored"})
+    tree = snapshots.take()
+    (project / "Src").rename(project / "src")
+    (project / "src/Button.jsx").rename(project / "src/button.jsx")
+
+    def exists_in_any_case(path):
+        return os.path.exists(project / spelling.on_disk(project, os.path.relpath(path, project)))
+
+    monkeypatch.setattr(os.path, "lexists", exists_in_any_case)
+    go_back(snapshots, tree)
+    assert sorted(picture(project)) == ["Src/Button.jsx", "Src/a.pyc"]
+
+
+def test_names_that_differ_in_case_are_two_files_on_a_disk_that_minds_it(snapshots, project):
+    put(project, {"a": "mine"})
+    tree = snapshots.take()
+    put(project, {"A": "new"})
+    go_back(snapshots, tree)
+    assert os.listdir(project) == ["a"]
+
+
+def test_a_path_is_spelled_as_the_disk_has_it(project):
+    put(project, {"Src/cafe\u0301.js": ""})
+    assert spelling.on_disk(project, "src/CAF\u00c9.js") == "Src/cafe\u0301.js"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.commits import builder
-from ralph_hooks.workspace.git import Git, GitError, join, split, top_level
+from ralph_hooks.workspace.git import Git, GitError, borrowing_from, join, split, top_level
 from ralph_hooks.workspace.snapshots import NOTES, Snapshots
 
 _IDENTITY = {
@@ -23,8 +23,7 @@ def backup(snapshots: Snapshots, tree: str, branch: str) -> None:
     user = Git(top)
     head = user.resolve("HEAD")
     # This git has an index of its own, and reads the private repository's objects as well as the user's.
-    objects = str(snapshots.shared / "objects")
-    variables = {"GIT_INDEX_FILE": snapshots.scratch_index, "GIT_ALTERNATE_OBJECT_DIRECTORIES": objects}
+    variables = {"GIT_INDEX_FILE": snapshots.scratch_index, **borrowing_from(snapshots.shared / "objects")}
     borrowing = Git(top, {**variables, **_IDENTITY})
     with snapshots.exclusive():
         _fill_index(borrowing, snapshots, tree, head)

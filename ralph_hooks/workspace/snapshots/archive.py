@@ -79,6 +79,10 @@ class Archive:
         result = self.reader.run("cat-file", "blob", f"{tree}:{path}")
         return None if result.code else result.output
 
+    def read_blob(self, name: str) -> bytes:
+        """Return the content that `store` was given."""
+        return self.reader("cat-file", "blob", name)
+
     def paths(self, tree: str) -> list[str]:
         listing = split(self.reader("ls-tree", "-r", "-z", "--name-only", tree))
         return [path for path in listing if path != NOTES]

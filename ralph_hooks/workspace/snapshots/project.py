@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 from ralph_hooks.core.errors import RalphError
@@ -86,7 +86,8 @@ class Snapshots(Archive):
         `extra` names more files to hold even if they are ignored. `afresh` rereads the ignore rules.
         """
         forced = {*self.always, *extra}
-        with self.exclusive():
+        watching = self.git.polling(watcher.tick) if watcher else nullcontext()
+        with self.exclusive(), watching:
             try:
                 return self._record(forced, afresh, watcher)
             except GitError:  # a file may have changed while git read it, or a power cut may have cut the index

@@ -20,6 +20,9 @@ BATCH_BYTES = 30_000_000
 class Watcher:
     """Is told how a snapshot is getting on. It may raise to stop it; what was copied is not copied again."""
 
+    def tick(self) -> None:
+        """Called a few times a second at least, so it must be quick."""
+
     def about_to_copy(self, sizes: Mapping[str, int]) -> None:
         """Called first, with the size of each new or changed file."""
 
@@ -46,7 +49,7 @@ class Recorder:
         forced = forced.union(memory.tracked)
         held = set(last.forced) if is_current else set()
 
-        scan = Scan(self.rules)
+        scan = Scan(self.rules, self.watcher.tick)
         scan.run(forced - held, self._count_entries(), last.fresh)
         scan.changed.pop(NOTES, None)
         scan.modes.pop(NOTES, None)
