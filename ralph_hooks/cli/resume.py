@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import click
 
 from ralph_hooks.cli.common import (
-    ask_approval,
     chosen_loop,
     json_option,
     loop_argument,
 )
-from ralph_hooks.cli.foreground import notify_url_option, run_in_foreground
+from ralph_hooks.cli.foreground import Showing, carry_out, detach_option, notify_url_option
 from ralph_hooks.cli.options import given_settings, setting_options
 from ralph_hooks.core.settings import SETTINGS
 from ralph_hooks.runner import run
@@ -22,8 +22,9 @@ from ralph_hooks.runner import run
 @loop_argument
 @setting_options((setting for setting in SETTINGS.values() if setting.resumable), defaults=False)
 @notify_url_option
+@detach_option
 @json_option
-def command(loop_id: str, urls: tuple[str, ...], as_json: bool, **options: Any) -> int:
+def command(loop_id: str, urls: tuple[str, ...], detach: bool, as_json: bool, **options: Any) -> int:
     """Carry on a paused or ended loop, here in the terminal.
 
     Counters and budgets carry on, so a new limit is a total. A loop that began in a host goes on as a run.
@@ -34,7 +35,4 @@ def command(loop_id: str, urls: tuple[str, ...], as_json: bool, **options: Any) 
     changes = given_settings(options)
     with chosen_loop(loop_id) as (store, loop):
         settings = loop.settings.updated(**changes)
-        ask = None if as_json else ask_approval
-        return run_in_foreground(
-            store, settings, as_json, urls, lambda console: run.resume(store, loop, changes, console, ask)
-        )
+        return carry_out(store, settings, Showing(as_json, urls, detach), partial(run.resume, store, loop, changes))

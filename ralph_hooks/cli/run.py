@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ralph_hooks import engine
-from ralph_hooks.cli import monitored, shortcuts
-from ralph_hooks.cli.common import ask_approval, at_terminal, json_option, say
-from ralph_hooks.cli.foreground import notify_url_option, run_in_foreground
+from ralph_hooks.cli import shortcuts
+from ralph_hooks.cli.common import json_option, say
+from ralph_hooks.cli.foreground import Showing, carry_out, detach_option, notify_url_option
 from ralph_hooks.cli.options import given_settings, setting_options
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER
@@ -27,10 +27,17 @@ from ralph_hooks.views import dry_run as preview
 @notify_url_option
 @click.option("--dry-run", is_flag=True, help="Show the settings, the command and the prompt, and call nothing.")
 @click.option("-m", "--monitor", is_flag=True, help="Run in the background, and open the monitor.")
+@detach_option
 @json_option
 @shortcuts.options
 def command(
-    words: tuple[str, ...], urls: tuple[str, ...], dry_run: bool, monitor: bool, as_json: bool, **options: Any
+    words: tuple[str, ...],
+    urls: tuple[str, ...],
+    dry_run: bool,
+    monitor: bool,
+    detach: bool,
+    as_json: bool,
+    **options: Any,
 ) -> int:
     """Loop an agent on TASK, unattended, until it is done.
 
@@ -55,11 +62,5 @@ def command(
             else:
                 say(preview.as_text(store, draft))
             return 0
-        if monitor and not os.environ.pop(monitored.CHILD, ""):
-            if at_terminal():
-                return monitored.run(store, draft)
-            say("There is no terminal for the monitor, so the run goes on without it.", err=True)
-        ask = None if as_json else ask_approval
-        return run_in_foreground(
-            store, draft.loop.settings, as_json, urls, lambda console: run.start(store, draft, console, ask)
-        )
+        showing = Showing(as_json, urls, detach, monitor)
+        return carry_out(store, draft.loop.settings, showing, partial(run.start, store, draft))
