@@ -1,13 +1,17 @@
-"""The circuit breaker: closed, half-open one iteration before the limit, then open. Progress closes it."""
+"""The circuit breaker, which stops a loop that gets nowhere.
+
+It is closed while there is progress, half-open one iteration before the limit, and then open. Progress closes it.
+"""
 
 from __future__ import annotations
 
 import re
 import zlib
 
-from ralph_hooks.core.model import Breaker
+from ralph_hooks.core.errors import BreakerOpen
+from ralph_hooks.core.model import Breaker, Event
 from ralph_hooks.core.settings import Settings
-from ralph_hooks.core.text import one_line, plural
+from ralph_hooks.core.text import duration, one_line, plural
 
 _VARYING = (
     r"[^\s'\"(]*[/\\][^\s'\":)]*"  # paths
@@ -15,41 +19,74 @@ _VARYING = (
     r"|\d+(?:\.\d+)? ?(?:[mµun]?s|sec|secs|seconds|m|min)\b|\d+\.\d{3,}|\d{9,}"  # durations and timestamps
     r"|0x[0-9a-f]+|\b[0-9a-f-]{16,}\b|\breq_\w+|\bpid:? ?\d+"  # addresses and ids
 )
+_LONGEST_WORD = 300  # keeps the pattern's work linear
 
 
 def signature(failure: str) -> str:
-    """Equal for failures that differ only in times, paths and ids."""
-    words = " ".join(word[:300] for word in failure.lower().split())
-    return f"{zlib.crc32(re.sub(_VARYING, '', words).encode(errors='replace')):x}"
+    """Give a short text that is equal for failures which differ only in times, paths and ids."""
+    words = " ".join(word[:_LONGEST_WORD] for word in failure.lower().split())
+    substance = re.sub(_VARYING, "", words)
+    return f"{zlib.crc32(substance.encode(errors='replace')):x}"
 
 
-def after_iteration(before: Breaker, settings: Settings, *, progress: bool, reply_size: int, now: float) -> Breaker:
-    idle, limit = 0 if progress else before.idle + 1, settings.stall_after
+def trip(breaker: Breaker, reason: str, now: float) -> Breaker:
+    return breaker._replace(state="open", reason=reason, opened_at=now)
+
+
+def count_iteration(before: Breaker, settings: Settings, *, progress: bool, reply_size: int, now: float) -> Breaker:
+    idle = 0 if progress else before.idle + 1
     breaker = before._replace(idle=idle, reply_size=reply_size, state="closed", reason="")
-    if progress or not limit:
+    if progress or not settings.stall_after:
         return breaker
     reason = f"No progress in {plural(idle, 'iteration')}"
-    if idle >= limit:
-        return breaker._replace(state="open", reason=reason, opened_at=now)
-    dwindled = 0 < settings.decline_percent * before.reply_size <= 100 * (before.reply_size - reply_size)
-    if idle == limit - 1 or dwindled or before.state == "half-open":
+    if idle >= settings.stall_after:
+        return trip(breaker, reason, now)
+    is_last_chance = idle == settings.stall_after - 1
+    if is_last_chance or before.state == "half-open" or _has_dwindled(before.reply_size, reply_size, settings):
         return breaker._replace(state="half-open", reason=reason)
     return breaker
 
 
-def after_failure(before: Breaker, settings: Settings, failure: str, summary: str, now: float) -> Breaker:
-    """Count an agent's error or a refused claim. A blank failure ends the run of them."""
-    mark = signature(failure) if failure else ""
-    repeats = before.repeats + 1 if mark and mark == before.failure else int(bool(mark))
+def _has_dwindled(size_before: int, size: int, settings: Settings) -> bool:
+    if not (size_before and settings.decline_percent):
+        return False
+    return 100 * (size_before - size) >= settings.decline_percent * size_before
+
+
+def count_failure(before: Breaker, settings: Settings, failure: str, summary: str, now: float) -> Breaker:
+    """Count an agent's error or a refused claim. A blank failure ends the series."""
+    if not failure:
+        return before._replace(failure="", repeats=0)
+    mark = signature(failure)
+    repeats = before.repeats + 1 if mark == before.failure else 1
     breaker = before._replace(failure=mark, repeats=repeats)
-    if 0 < settings.same_error_limit <= repeats:
-        reason = f"The same failure came {plural(repeats, 'time')} running ({one_line(summary)})"
-        return breaker._replace(state="open", reason=reason, opened_at=now)
+    if settings.same_error_limit and repeats >= settings.same_error_limit:
+        return trip(breaker, f"The same failure came {plural(repeats, 'time')} in a row ({one_line(summary)})", now)
     return breaker
 
 
-def retried(before: Breaker, settings: Settings) -> Breaker:
-    """After a resume or a cool-down, an open breaker allows one iteration in which to show progress."""
+def retry(before: Breaker, settings: Settings) -> Breaker:
+    """After a resume or a cool-down, let an open breaker allow one iteration in which to show progress."""
     if before.state != "open":
         return before
     return Breaker("half-open", "Trying again", idle=max(settings.stall_after - 1, 0))
+
+
+def for_new_run(last: Breaker, settings: Settings, now: float) -> Breaker:
+    """Give the breaker that a new run starts with, or refuse the run while the last one's is cooling down."""
+    if last.state != "open" or settings.auto_reset_circuit:
+        return Breaker()
+    cools_at = last.opened_at + settings.cooldown
+    if last.opened_at <= now < cools_at:
+        raise BreakerOpen(
+            f"The circuit breaker is open. {last.reason}. Fix the cause, then run `ralph resume` or "
+            f"`ralph --reset-circuit`, or wait {duration(cools_at - now)} for the cool-down."
+        )
+    return retry(last, settings)
+
+
+def events(before: Breaker, after: Breaker) -> tuple[Event, ...]:
+    """Tell of a change of state."""
+    if before.state == after.state:
+        return ()
+    return (Event("breaker", f"{after.reason or 'The count starts afresh'}; the circuit breaker is {after.state}."),)

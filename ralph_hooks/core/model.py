@@ -21,6 +21,7 @@ RUNNER = "runner"
 LoopRole = Literal["plain", "lead", "worker"]
 # A send-back is one more turn in the same iteration, and in the same context where the agent can keep one.
 TurnRole = Literal["work", "send-back"]
+DetailKind = Literal["", "output", "diff", "parked", "note"]
 Result = Literal[
     "", "done", "reverted", "claim refused", "blocked", "timed out", "agent failed", "tick refused", "tasks done",
     "progress", "no progress",
@@ -89,7 +90,7 @@ class Ending(NamedTuple):
     cause: str = ""
     advice: str = ""
     options: str = ""  # what a resume needs besides, such as "--max-iterations 10"
-    detail_kind: Literal["", "output", "diff", "parked", "note"] = ""  # what `Loop.detail` holds
+    detail_kind: DetailKind = ""  # what `Loop.detail` holds
 
     @property
     def sentence(self) -> str:

@@ -1,19 +1,30 @@
-"""The rules of a loop with a plan: which task is next, and when one is parked."""
+"""The rules of a loop with a plan: which ticks stand, when a task is parked, and which task is next.
+
+A tick is the mark that says a task is done. A parked task is set aside for a person, while the others go on.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
-from ralph_hooks.core.evidence import Evidence
-from ralph_hooks.core.lifecycle import stopped
+from ralph_hooks.core import claims
+from ralph_hooks.core.evidence import Finding, Proof, Refusal, Ticks, Verdict
 from ralph_hooks.core.model import Breaker, Event, Loop, PlanState
 from ralph_hooks.core.tasks import Task, ready, required
-from ralph_hooks.core.text import listed, one_line, shorten
+from ralph_hooks.core.text import one_line
 
 MOST_REFUSALS = 3
+_MOST_EVENTS = 50  # of one kind, since an agent may tick thousands of tasks at once
+
+
+class Advanced(NamedTuple):
+    loop: Loop
+    events: tuple[Event, ...]
 
 
 def positioned(plan: PlanState, tasks: Sequence[Task]) -> PlanState:
+    """Count the tasks, and pick the next one."""
     still_open = {task.id for task in tasks if not task.done}
     parked = {name: why for name, why in plan.parked.items() if name in still_open}
     done = len(tasks) - len(still_open)
@@ -21,55 +32,111 @@ def positioned(plan: PlanState, tasks: Sequence[Task]) -> PlanState:
     return plan._replace(current=current, parked=parked, done=done, total=done + len(required(tasks)))
 
 
-def renamed(plan: PlanState, names: Mapping[str, str]) -> PlanState:
+def renamed(plan: PlanState, new_ids: Mapping[str, str]) -> PlanState:
     """Carry what is known about tasks over to their new ids."""
-    current = plan.current and plan.current._replace(id=names.get(plan.current.id, plan.current.id))
+
+    def new_id(old: str) -> str:
+        return new_ids.get(old, old)
+
+    if plan.current:
+        plan = plan._replace(current=plan.current._replace(id=new_id(plan.current.id)))
     return plan._replace(
-        current=current,
-        focus=names.get(plan.focus, plan.focus),
-        parked={names.get(name, name): why for name, why in plan.parked.items()},
-        refusals={names.get(name, name): count for name, count in plan.refusals.items()},
+        focus=new_id(plan.focus),
+        parked={new_id(name): why for name, why in plan.parked.items()},
+        refusals={new_id(name): count for name, count in plan.refusals.items()},
     )
 
 
-def advance(loop: Loop, evidence: Evidence, events: list[Event]) -> Loop:
-    assert evidence.ticks
-    ticks, current = evidence.ticks, loop.plan.current
-    refusals, parking = dict(loop.plan.refusals), {}
-    events += [Event("task", f"Done: {one_line(task.label)}") for task in ticks.stood[:50]]
-    for task, why in ticks.refused:
-        refusals[task.id] = refusals.get(task.id, 0) + 1
-        if refusals[task.id] >= MOST_REFUSALS:
-            parking[task.id] = f"its tick was refused {MOST_REFUSALS} times: {one_line(why.splitlines()[0])}"
-    for task, why in ticks.refused[:50]:
-        events.append(Event("refused", f"Tick on {one_line(task.label)} taken back: {one_line(why.splitlines()[0])}"))
-    if current and evidence.signals.blocked:
-        parking[current.id] = f"the agent needs a person: {one_line(evidence.signals.blocked, 500)}"
-    # An agent that cannot run, or may not, is no fault of the task's.
-    fault = evidence.turn.fault
-    if current and loop.breaker.state == "open" and not (fault and fault.kind == "error"):
-        parking.setdefault(current.id, f"it stalled: {loop.breaker.reason}")
-    events += [Event("parked", f"Parked {one_line(name)}: {why}") for name, why in list(parking.items())[:50]]
-    if current and current.id in parking:
-        loop = loop._replace(breaker=Breaker(denials=loop.breaker.denials))
-
-    grace = not required(ticks.tasks) and evidence.signals.exit_signal is False
-    plan = loop.plan._replace(
-        refusals=refusals, parked={**loop.plan.parked, **parking}, grace_used=loop.plan.grace_used or grace
-    )
-    return loop._replace(plan=positioned(plan, ticks.tasks))
+def own_tasks(plan: PlanState, tasks: Sequence[Task]) -> Sequence[Task]:
+    """Pick the tasks that a loop answers for. A worker has only one, which waits for nothing."""
+    if not plan.focus:
+        return tasks
+    task = next((task for task in tasks if task.id == plan.focus), Task(plan.focus, plan.focus))
+    return [task._replace(depends=(), optional=False)]
 
 
-def stuck(loop: Loop, tasks: Sequence[Task]) -> Loop | None:
-    """The ending for a plan with required tasks of which none is ready."""
-    left = required(tasks)
-    if loop.plan.current or not left:
+def with_ticks(loop: Loop, proof: Proof, tasks: Sequence[Task], done_before: Collection[str]) -> Proof:
+    """Add the plan to what is being judged. A worker's promise counts as the tick of its task."""
+    tasks = own_tasks(loop.plan, tasks)
+    if loop.plan.focus and claims.says_done(loop, proof.signals):
+        tasks = [tasks[0]._replace(done=True)]
+    ticked = tuple(task for task in tasks if task.done and task.id not in done_before)
+    return proof._replace(tasks=tasks, ticked=ticked)
+
+
+def judge_ticks(loop: Loop, proof: Proof, findings: Sequence[Finding]) -> Ticks | None:
+    """Take back the ticks that a finding speaks against. Something broken speaks against every new one."""
+    if proof.tasks is None:
         return None
-    parked = [f"{one_line(name, 60)} ({one_line(why, 120).rstrip('.')})" for name, why in loop.plan.parked.items()]
-    cause = (
-        f"No task is ready, since a person must look at {', '.join(parked[:3])}{' and more' if parked[3:] else ''}"
-        if parked
-        else f"No task is ready: {listed([task.label for task in left])} must wait for a cancelled task"
-    )
-    detail = "\n".join(f"Parked {name}: {why}" for name, why in loop.plan.parked.items())
-    return stopped(loop, "blocked", cause, shorten(detail, 4000))
+    against: dict[str, Finding] = {}
+    for finding in findings:
+        if finding.failed and finding.task_id:
+            against.setdefault(finding.task_id, finding)
+        elif finding.failed and finding.breaks:
+            for task in proof.ticked:
+                against.setdefault(task.id, finding)
+
+    tasks = [task._replace(done=False) if task.id in against else task for task in proof.tasks]
+    refused = tuple(Refusal(task, against[task.id]) for task in proof.tasks if task.id in against)
+    if loop.role == "worker":
+        return Ticks(tasks, (), refused)  # its task is done only once it lands
+    return Ticks(tasks, tuple(task for task in proof.ticked if task.id not in against), refused)
+
+
+def count_refusal(plan: PlanState, task_id: str) -> PlanState:
+    """Count a tick that was taken back, or a task that did not land."""
+    return plan._replace(refusals={**plan.refusals, task_id: plan.refusals.get(task_id, 0) + 1})
+
+
+def is_refused_too_often(plan: PlanState, task_id: str) -> bool:
+    return plan.refusals.get(task_id, 0) >= MOST_REFUSALS
+
+
+def park(plan: PlanState, task_id: str, why: str) -> PlanState:
+    return plan._replace(parked={**plan.parked, task_id: why})
+
+
+def advance(loop: Loop, verdict: Verdict, agent_failed: bool = False) -> Advanced:
+    """Take in the judged ticks, park what cannot go on, and move to the next task."""
+    ticks = verdict.ticks
+    assert ticks
+    plan = loop.plan
+    for refusal in ticks.refused:
+        plan = count_refusal(plan, refusal.task.id)
+    parking = _reasons_to_park(loop._replace(plan=plan), verdict, agent_failed)
+    for task_id, why in parking.items():
+        plan = park(plan, task_id, why)
+    if plan.current and plan.current.id in parking:
+        loop = loop._replace(breaker=Breaker(denials=loop.breaker.denials))  # the next task starts afresh
+    if not verdict.open_tasks and verdict.signals.exit_signal is False:
+        plan = plan._replace(grace_used=True)
+    return Advanced(loop._replace(plan=positioned(plan, ticks.tasks)), _events(ticks, parking))
+
+
+def _reasons_to_park(loop: Loop, verdict: Verdict, agent_failed: bool) -> dict[str, str]:
+    assert verdict.ticks
+    reasons = {
+        refusal.task.id: f"its tick was refused {MOST_REFUSALS} times: {_why(refusal)}"
+        for refusal in verdict.ticks.refused
+        if is_refused_too_often(loop.plan, refusal.task.id)
+    }
+    current = loop.plan.current
+    if current and verdict.signals.blocked:
+        reasons[current.id] = f"the agent needs a person: {one_line(verdict.signals.blocked, 500)}"
+    if current and loop.breaker.state == "open" and not agent_failed:
+        reasons.setdefault(current.id, f"it stalled: {loop.breaker.reason}")
+    return reasons
+
+
+def _why(refusal: Refusal) -> str:
+    """The agent is shown the check's output too, on the lines that follow."""
+    return one_line(refusal.finding.feedback.partition("\n")[0])
+
+
+def _events(ticks: Ticks, parking: Mapping[str, str]) -> tuple[Event, ...]:
+    events = [Event("task", f"Done: {one_line(task.label)}") for task in ticks.stood[:_MOST_EVENTS]]
+    for refusal in ticks.refused[:_MOST_EVENTS]:
+        events.append(Event("refused", f"Tick on {one_line(refusal.task.label)} taken back: {_why(refusal)}"))
+    for task_id, why in list(parking.items())[:_MOST_EVENTS]:
+        events.append(Event("parked", f"Parked {one_line(task_id)}: {why}"))
+    return tuple(events)

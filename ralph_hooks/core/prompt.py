@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ralph_hooks.core import feedback
+from ralph_hooks.core import check_text
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed, one_line, shorten
@@ -55,8 +55,8 @@ def footer(loop: Loop) -> str:
     if settings.plan:
         parts.append(_assignment(loop))
     parts += loop.feedback
-    if not loop.repairs:
-        parts += feedback.failures(loop.checks)
+    if loop.turn_role == "work":
+        parts += check_text.failures(loop.checks)
     parts += [f"Note from the user: {note}" for note in loop.steering]
     return "\n\n".join(parts)
 

@@ -1,12 +1,13 @@
-"""Carries out the core's decisions on the project and the store. Both drivers call only this."""
+"""Carries out the core's decisions on the project and the store. The hosts and `ralph run` both call this."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ralph_hooks.engine.checkout import recover
+from ralph_hooks.engine import new_loop, starting
 from ralph_hooks.engine.control import Owner, cancel, pause, settle, steer, stop, update
-from ralph_hooks.engine.plan_review import drop_task, known_tasks
+from ralph_hooks.engine.known_plan import drop_task, known_tasks
+from ralph_hooks.engine.recovery import recover
 from ralph_hooks.engine.turn import end_iteration
 
 if TYPE_CHECKING:
@@ -15,12 +16,12 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """What only a start needs is loaded late, since the hook pays for each import at every turn."""
-        if name not in __all__:
-            raise AttributeError(name)
-        from ralph_hooks.engine import new_loop, starting
-
-        return getattr(starting if name in ("resume", "start") else new_loop, name)
+        """Look these up late, since their modules are deferred: see system/startup.py."""
+        if name in ("Draft", "configure", "draft"):
+            return getattr(new_loop, name)
+        if name in ("resume", "start"):
+            return getattr(starting, name)
+        raise AttributeError(name)
 
 
 __all__ = [

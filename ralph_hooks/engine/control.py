@@ -10,19 +10,23 @@ from typing import NamedTuple
 from ralph_hooks.core import lifecycle
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop, State, Turn
-from ralph_hooks.core.rules import Step
-from ralph_hooks.engine.checkout import Checkout, end_survivors, recover
+from ralph_hooks.core.step import Step
+from ralph_hooks.engine.checkout import Checkout
+from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.store import Store
+from ralph_hooks.system.process import never_stop
 
 LONGEST_STEERING = 4000  # characters in one prompt
 
 
 class Owner(NamedTuple):
+    """The conversation or the runner process that drives a loop."""
+
     driver: str
     name: str
     process: str
     reports_cost: bool
-    should_stop: Callable[[], bool] = bool
+    should_stop: Callable[[], bool] = never_stop
     reports_tokens: bool = True
 
 
@@ -36,20 +40,26 @@ def update(store: Store, loop_id: str, change: Callable[[Loop], Step | Loop]) ->
         step = changed if isinstance(changed, Step) else Step(changed)
         loop = step.loop
         if loop.state != before.state and loop.state != "running":
-            event = Event("wait", loop.reason) if loop.active else Event("end", f"{loop.state}: {loop.reason}")
-            step = step._replace(events=(*step.events, event))
+            step = step._replace(events=(*step.events, _state_event(loop)))
         if loop != before or step.events:
             store.save(loop, step.events)
-        if loop.parent and (loop.finished, loop.tokens, loop.cost_usd) != (
-            before.finished,
-            before.tokens,
-            before.cost_usd,
-        ):
+        if loop.role == "worker" and _spending(loop) != _spending(before):
             update(store, loop.parent, lambda run: _with_spending(run, before, loop))
     return step
 
 
+def _state_event(loop: Loop) -> Event:
+    if loop.active:
+        return Event("wait", loop.reason)
+    return Event("end", f"{loop.state}: {loop.reason}")
+
+
+def _spending(loop: Loop) -> tuple[int, int, float | None]:
+    return (loop.finished, loop.tokens, loop.cost_usd)
+
+
 def _with_spending(run: Loop, before: Loop, worker: Loop) -> Loop:
+    """Add what a worker has just spent to its run."""
     cost = None if worker.cost_usd is None else worker.cost_usd - (before.cost_usd or 0)
     run = lifecycle.add_spending(run, Turn(tokens=worker.tokens - before.tokens, cost_usd=cost), time.time())
     return run._replace(finished=run.finished + worker.finished - before.finished)
@@ -57,9 +67,11 @@ def _with_spending(run: Loop, before: Loop, worker: Loop) -> Loop:
 
 def stop(store: Store, loop_id: str, state: State, cause: str, turn: Turn = Turn()) -> Loop:  # noqa: B008
     """End a loop unless it has ended already, and count what its unfinished turn spent."""
-    return update(
-        store, loop_id, lambda loop: lifecycle.stopped(lifecycle.add_spending(loop, turn, time.time()), state, cause)
-    ).loop
+
+    def stopped(loop: Loop) -> Loop:
+        return lifecycle.stop(lifecycle.add_spending(loop, turn, time.time()), state, cause)
+
+    return update(store, loop_id, stopped).loop
 
 
 def settle(store: Store, loop: Loop) -> Loop:
@@ -69,9 +81,10 @@ def settle(store: Store, loop: Loop) -> Loop:
         recover(store, checkout.project)
         with checkout.snapshots.exclusive(2):
             tree = checkout.take()
-        if tree != loop.tree:
-            unfinished = f"unfinished work of iteration {loop.finished + 1}"
-            checkout.save(tree, "when the parallel run stopped" if loop.settings.parallel else unfinished)
+        if tree != loop.tree and loop.role == "lead":
+            checkout.save(tree, "when the parallel run stopped")
+        elif tree != loop.tree:
+            checkout.save(tree, f"unfinished work of iteration {loop.finished + 1}")
         return update(store, loop.id, lambda now: now if now.active else now._replace(tree=tree, settled=True)).loop
     return loop
 
@@ -87,7 +100,7 @@ def cancel(store: Store, loop_id: str) -> Loop:
         if loop.state == "paused":
             loop = loop._replace(state="running")
         _require_active(loop, "cancel")
-        return lifecycle.stopped(loop, "cancelled", "Cancelled as asked")
+        return lifecycle.stop(loop, "cancelled", "Cancelled as asked")
 
     before = store.find(loop_id)
     loop = update(store, loop_id, cancelled).loop
@@ -105,7 +118,7 @@ def pause(store: Store, loop_id: str) -> Loop:
 
 
 def steer(store: Store, loop_id: str, note: str) -> Loop:
-    """A loop that has stopped keeps the note for when it is resumed, and a parallel run's workers each get it."""
+    """Queue a note for the next prompt. A stopped loop keeps it for its resume, and a run's workers each get it."""
 
     def noted(loop: Loop) -> Step:
         if loop.state == "done":

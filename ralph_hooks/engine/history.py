@@ -11,14 +11,17 @@ from ralph_hooks.core import messages
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import plan_review
-from ralph_hooks.engine.checkout import Checkout, backup_branch, end_survivors, recover, require_alone
-from ralph_hooks.store import Store
+from ralph_hooks.engine import known_plan
+from ralph_hooks.engine.checkout import Checkout, backup_branch
+from ralph_hooks.engine.recovery import end_survivors, recover
+from ralph_hooks.engine.sharing import require_alone
+from ralph_hooks.store import Store, notes
 from ralph_hooks.system.files import remove_tree
 from ralph_hooks.workspace.restore import Restored, restore
 from ralph_hooks.workspace.snapshots import Snapshots
 
-KEPT_LOOPS, KEPT_DAYS = 20, 30
+KEPT_LOOPS = 20
+KEPT_DAYS = 30
 
 
 class Snapshot(NamedTuple):
@@ -29,7 +32,7 @@ class Snapshot(NamedTuple):
 
 
 def snapshots_of(store: Store, loop: Loop) -> list[Snapshot]:
-    """Those that are still there, oldest first."""
+    """List the snapshots that are still there, oldest first."""
     snapshots = Checkout(store, loop).snapshots
     kept = set(snapshots.kept(loop.id))
     # A start can be killed after it has kept its snapshot and before the store knows.
@@ -37,7 +40,7 @@ def snapshots_of(store: Store, loop: Loop) -> list[Snapshot]:
     for done in store.iterations(loop.id, 1):
         why = f"after iteration {done.number}: {messages.result(done)}"
         found.append(Snapshot(str(done.number), done.after, done.ended, why))
-    found += [Snapshot(*(save[key] for key in Snapshot._fields)) for save in store.note(loop.id, "saves") or []]
+    found += [Snapshot(*save) for save in notes.SAVES.read(store, loop.id)]
     return sorted((snapshot for snapshot in found if snapshot.name in kept), key=lambda snapshot: snapshot.at)
 
 
@@ -55,40 +58,46 @@ def require_stopped(store: Store, loop: Loop) -> None:
 
 
 def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]:
-    """Returns what was restored, and the name of the snapshot that undoes it."""
-    checkout, undo = Checkout(store, loop), list[str]()
+    """Put the files back. Returns what was restored, and the name of the snapshot that undoes it."""
+    checkout = Checkout(store, loop)
+    undo: list[str] = []
     checkout.project.mkdir(parents=True, exist_ok=True)
     with checkout.snapshots.exclusive(10):
         require_stopped(store, store.find(loop.id) or loop)
     if loop.state == "paused":
         end_survivors(store, loop)
-    recover(store, checkout.project, patience=10)
+    recover(store, checkout.project, timeout=10)
     why = f"before the rollback to {target.name}"
     result = restore(checkout.snapshots, target.tree, lambda tree: undo.append(checkout.save(tree, why)))
     if loop.settings.plan in result.changed:
-        plan_review.rolled_back(store, loop)
+        known_plan.accept_rollback(store, loop)
     store.log(loop, [Event("rollback", f"Rolled back to snapshot {target.name}; snapshot {undo[0]} undoes that.")])
     return result, undo[0]
 
 
 def apply_retention(store: Store, project: Path) -> None:
     """Let go of old loops' iterations. A first snapshot, or one of the user's own files, may be the only copy."""
-    snapshots, now = Snapshots(store.home, project), time.time()
+    snapshots = Snapshots(store.home, project)
     loops = store.loops(project, KEPT_LOOPS * 2)
     if any(loop.active for loop in loops):
         return
     released = False
-    for age, loop in enumerate(loops):
-        if age >= KEPT_LOOPS or (age and now - loop.updated > KEPT_DAYS * 86400):
-            names = [name for name in snapshots.kept(loop.id) if name.isdigit() and name != "0"]
-            snapshots.release(loop.id, names)
-            released |= bool(names)
-            for worker in store.workers(loop.id):
-                if not Path(worker.project).exists():  # its task has landed
-                    remove_tree(Snapshots(store.home, Path(worker.project)).folder)
+    for loop in _old_loops(loops):
+        if iterations := [name for name in snapshots.kept(loop.id) if name.isdigit() and name != "0"]:
+            snapshots.release(loop.id, iterations)
+            released = True
+        for worker in store.workers(loop.id):
+            if not Path(worker.project).exists():  # its task has landed
+                remove_tree(Snapshots(store.home, Path(worker.project)).folder)
     if released:
         with suppress(RalphError):  # disk space is no reason not to start
             snapshots.collect_garbage()
+
+
+def _old_loops(newest_first: list[Loop]) -> list[Loop]:
+    """The latest loop is never old."""
+    cut_off = time.time() - KEPT_DAYS * 86400
+    return [loop for loop in newest_first[1:KEPT_LOOPS] if loop.updated < cut_off] + newest_first[KEPT_LOOPS:]
 
 
 def prune(store: Store, loops: list[Loop]) -> None:
@@ -107,12 +116,15 @@ def prune(store: Store, loops: list[Loop]) -> None:
             (snapshots.folder / f"progress-{member.id}.md").unlink(missing_ok=True)
             projects.add(snapshots.project)
     for project in projects - {Path(loop.project) for loop in store.active()}:
-        snapshots = Snapshots(store.home, project)
         recover(store, project)
-        if not snapshots.repository.exists():
-            continue
-        with snapshots.exclusive():
-            if any(path.is_file() for path in (snapshots.repository / "refs").rglob("*")):
-                snapshots.collect_garbage()
-            else:
-                remove_tree(snapshots.repository)
+        _free_disk_space(Snapshots(store.home, project))
+
+
+def _free_disk_space(snapshots: Snapshots) -> None:
+    if not snapshots.repository.exists():
+        return
+    with snapshots.exclusive():
+        if any(path.is_file() for path in (snapshots.repository / "refs").rglob("*")):
+            snapshots.collect_garbage()
+        else:
+            remove_tree(snapshots.repository)

@@ -6,19 +6,17 @@ import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from ralph_hooks.core import config, lifecycle, planning, signals, text
+from ralph_hooks import plans
+from ralph_hooks.core import config, limits, planning, signals, text
 from ralph_hooks.core.config import Config
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Loop, PlanState
 from ralph_hooks.core.prompt import LONGEST_TASK
-from ralph_hooks.core.settings import RC_FILE, SETTINGS
+from ralph_hooks.core.settings import RC_FILE, SETTINGS, Settings
 from ralph_hooks.engine import trust
-from ralph_hooks.workspace import layout
-
-if TYPE_CHECKING:
-    from ralph_hooks.plans import Plan
+from ralph_hooks.workspace import detect, layout
 
 _LONGEST_FILE = 1_000_000
 
@@ -26,7 +24,7 @@ _LONGEST_FILE = 1_000_000
 class Draft(NamedTuple):
     loop: Loop
     config: Config
-    plan: Plan | None
+    plan: plans.Plan | None
     approvals: list[str]
 
 
@@ -48,70 +46,94 @@ def _read(path: Path, too_long: str) -> str:
 
 def configure(project: Path, flags: Mapping[str, Any], runner: bool) -> Config:
     file = project / RC_FILE
-    content = _read(file, f"{file} is over 1 MB. Keep only Ralph's keys in it.") if file.exists() else ""
+    content = ""
+    if file.exists():
+        content = _read(file, f"{file} is over 1 MB. Keep only Ralph's keys in it.")
     return config.resolve(flags, os.environ, content, runner)
 
 
 def draft(project: Path, task: str, flags: Mapping[str, Any], driver: str, longest: int = LONGEST_TASK) -> Draft:
-    project, runner, now = project.resolve(), driver == RUNNER, time.time()
+    """Make a loop that is ready to start, from what was typed and the project's files."""
+    project = project.resolve()
+    runner = driver == RUNNER
     given = configure(project, flags, runner)
-    settings, sources = given.settings, given.sources
-    too_long = f"The task is over {longest // 1000} KB. Put it in a file, and name that file in a short task."
+    given = given._replace(settings=_with_files(project, given, flags, bool(task.strip()), runner))
+    settings = given.settings
 
-    if task.strip() and "prompt" in flags:
-        raise UsageError("There is both a task and --prompt. Give only one, or name the file in the task.")
-    files = {}
-    for name, default in (("prompt", layout.PROMPT), ("plan", layout.PLAN)):
-        usual = default if runner and (project / default).is_file() else ""
-        # A task that is typed is a job of its own, apart from the project's standing one.
-        if chosen := flags.get(name) or ("" if task.strip() else getattr(settings, name) or usual):
-            files[name] = _locate(project, chosen, must_be_inside=sources.get(name) == RC_FILE)
-    settings.values = {name: value for name, value in settings.values.items() if name not in ("prompt", "plan")} | files
-
-    if settings.prompt:
-        task = _read(project / settings.prompt, too_long)
     plan = None
     if settings.plan:
-        from ralph_hooks import plans  # a loop without a plan need not pay for the import
-
         plan = plans.load(project / settings.plan, settings.optional_sections)
-        task = task if task.strip() else f"Work through the tasks in {settings.plan}."
+    task = _task_text(project, task, settings, longest)
     if not task.strip():
         raise UsageError(_no_task(project, settings.prompt, runner))
-    if len(task.encode(errors="replace")) > longest:
-        raise UsageError(too_long)
 
-    if "completion_promise" not in sources:
-        promises = {" ".join(tag[1].split()) for tag in signals.tags(task, "promise")} - {""}
-        if len(promises) == 1:
-            promise = SETTINGS["completion_promise"].parse(promises.pop(), "The task's <promise>")
-            settings = settings.updated(completion_promise=promise)
-        elif settings.verify or plan:
-            settings = settings.updated(completion_promise="DONE")
-    if "progress" not in sources and (project / layout.PROMPT).is_file():
-        settings = settings.updated(progress=True)
     approvals = given.needing_approval()
-    if settings.verify:
-        checks = [_detect(project) if check == "auto" else check for check in settings.verify]
-        settings = settings.updated(verify=list(dict.fromkeys(checks)))
-
-    state = PlanState()
+    position = PlanState()
     if plan:
-        approvals += trust.plan_checks(task.check for task in plan.tasks)
+        approvals += trust.plan_checks(entry.check for entry in plan.tasks)
         guides = tuple(guide for guide in layout.GUIDES if (project / guide).exists())
-        state = planning.positioned(PlanState(guides=guides), plan.tasks)
+        position = planning.positioned(PlanState(guides=guides), plan.tasks)
+    now = time.time()
     loop = Loop(
         id=os.urandom(4).hex(),
         project=str(project),
         task=task,
-        settings=settings,
+        settings=_with_inferred_values(project, given, task),
         driver=driver,
         created=now,
         updated=now,
-        deadline=lifecycle.deadline(settings.until, now),
-        plan=state,
+        deadline=limits.deadline(settings.until, now),
+        plan=position,
     )
     return Draft(loop, given, plan, approvals)
+
+
+def _with_files(project: Path, given: Config, flags: Mapping[str, Any], is_typed: bool, runner: bool) -> Settings:
+    """Settle which prompt file and plan the loop has."""
+    if is_typed and "prompt" in flags:
+        raise UsageError("There is both a task and --prompt. Give only one, or name the file in the task.")
+    values = dict(given.settings.values)
+    for name, usual in (("prompt", layout.PROMPT), ("plan", layout.PLAN)):
+        chosen = values.pop(name, "")
+        if is_typed and name not in flags:
+            continue  # a task that is typed is a job of its own, apart from the project's standing one
+        if not chosen and runner and (project / usual).is_file():
+            chosen = usual
+        if chosen:
+            values[name] = _locate(project, chosen, must_be_inside=given.sources.get(name) == RC_FILE)
+    return Settings(values)
+
+
+def _task_text(project: Path, typed: str, settings: Settings, longest: int) -> str:
+    too_long = f"The task is over {longest // 1000} KB. Put it in a file, and name that file in a short task."
+    task = _read(project / settings.prompt, too_long) if settings.prompt else typed
+    if settings.plan and not task.strip():
+        task = f"Work through the tasks in {settings.plan}."
+    if len(task.encode(errors="replace")) > longest:
+        raise UsageError(too_long)
+    return task
+
+
+def _with_inferred_values(project: Path, given: Config, task: str) -> Settings:
+    """Fill in what follows from the task and the project: the promise, --progress and `--verify auto`."""
+    settings = given.settings
+    if "completion_promise" not in given.sources:
+        promises = {" ".join(tag[1].split()) for tag in signals.tags(task, "promise")} - {""}
+        if len(promises) == 1:
+            promise = SETTINGS["completion_promise"].parse(promises.pop(), "The task's <promise>")
+            settings = settings.updated(completion_promise=promise)
+        elif settings.verify or settings.plan:
+            settings = settings.updated(completion_promise="DONE")
+    if "progress" not in given.sources and (project / layout.PROMPT).is_file():
+        settings = settings.updated(progress=True)
+    if settings.verify:
+        settings = settings.updated(verify=resolve_checks(project, settings.verify))
+    return settings
+
+
+def resolve_checks(project: Path, checks: list[str]) -> list[str]:
+    """Replace `auto` with the project's own check."""
+    return list(dict.fromkeys(_detect(project) if check == "auto" else check for check in checks))
 
 
 def _locate(project: Path, name: str, must_be_inside: bool) -> str:
@@ -134,9 +156,7 @@ def _no_task(project: Path, prompt_file: str, runner: bool) -> str:
 
 
 def _detect(project: Path) -> str:
-    from ralph_hooks.workspace.detect import check_command
-
-    if command := check_command(project):
+    if command := detect.check_command(project):
         return command
     raise UsageError(
         "--verify auto found no pytest, unittest, npm, cargo, go or make tests here. Name the command instead, "

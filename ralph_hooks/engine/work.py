@@ -10,7 +10,7 @@ from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Iteration, Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed, one_line
-from ralph_hooks.engine import plan_review
+from ralph_hooks.engine import known_plan
 from ralph_hooks.store import Store
 from ralph_hooks.store.notes import Note
 from ralph_hooks.store.records import pack, unpack
@@ -87,7 +87,7 @@ def find_task(store: Store, loop: Loop, name: str) -> Task:
         raise UsageError(
             f"Loop {loop.id} has no plan, and so no tasks. `ralph diff` and `ralph rollback` take it whole."
         )
-    return task_named(plan_review.known_tasks(store, loop), name, loop.settings.plan)
+    return task_named(known_plan.known_tasks(store, loop), name, loop.settings.plan)
 
 
 def task_named(tasks: Sequence[Task], name: str, plan_name: str) -> Task:

@@ -1,14 +1,21 @@
-"""The gate before each agent call: waits, the hourly limits, and what the workers of a parallel run share."""
+"""What must be read from the store before each agent call: the past hour's calls, and a parallel run's other workers.
+
+The rules themselves are in core/limits.py.
+"""
 
 from __future__ import annotations
 
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_hooks.core import lifecycle
+from ralph_hooks.core import limits
+from ralph_hooks.core.limits import HOUR, Hold
 from ralph_hooks.core.model import Loop
-from ralph_hooks.core.text import plural
-from ralph_hooks.store.store import HOUR, Store
+from ralph_hooks.store import Store
+from ralph_hooks.store.notes import Note
+
+# A lead's note, one for each agent: the usage limit that one of its workers has met.
+_SHARED_LIMIT: Note[Hold | None] = Note("limit", lambda stored: Hold(*stored) if stored else None)
 
 
 class Usage(NamedTuple):
@@ -18,58 +25,45 @@ class Usage(NamedTuple):
 
 
 def checkout(loop: Loop) -> Path:
+    """Name the user's folder, by which calls are counted."""
     return Path(loop.origin or loop.project)
 
 
 def usage(store: Store, loop: Loop, now: float) -> Usage:
     calls = store.calls(checkout(loop), now)
-    return Usage(len(calls), sum(tokens for _, tokens in calls), (calls[0][0] if calls else now) + HOUR)
+    oldest = min((called_at for called_at, _ in calls), default=now)
+    return Usage(len(calls), sum(tokens for _, tokens in calls), oldest + HOUR)
 
 
-def _hourly_hold(store: Store, loop: Loop, now: float) -> tuple[float, str] | None:
-    """The hour slides, so no sixty minutes ever hold more than the limit."""
-    most_calls, most_tokens, hold = loop.settings.calls, loop.settings.hourly_tokens, None
-    calls = store.calls(checkout(loop), now)
-    count, tokens = len(calls), sum(spent for _, spent in calls)
-    for at, spent in calls:
-        if 0 < most_calls <= count:
-            hold = min(at, now) + HOUR, f"The hourly limit of {plural(most_calls, 'call')} is reached"
-        elif 0 < most_tokens <= tokens:
-            hold = min(at, now) + HOUR, f"The hourly limit of {plural(most_tokens, 'token')} is reached"
-        count, tokens = count - 1, tokens - spent
-    return hold
+def share_limit(store: Store, loop: Loop, agent: str, hold: Hold) -> None:
+    """Let one worker's usage limit hold back all who use that agent."""
+    if loop.role == "worker":
+        _SHARED_LIMIT.of(agent).write(store, loop.parent, hold)
 
 
-def share_limit(store: Store, loop: Loop, agent: str, until: float, why: str) -> None:
-    """One worker's usage limit holds back all who use that agent."""
-    if loop.parent:
-        store.set_note(loop.parent, f"limit:{agent}", [until, why])
+def lift_shared_limit(store: Store, lead: Loop, agent: str) -> None:
+    _SHARED_LIMIT.of(agent).write(store, lead.id, None)
 
 
-def _within_shared_limits(store: Store, worker: Loop, now: float) -> Loop:
-    run = store.find(worker.parent)
-    if not run or not run.active:
-        return lifecycle.stopped(worker, "cancelled", "Its parallel run has stopped")
-    under_way = sum(
-        other.scratch.admitted == (other.epoch, other.finished)
-        for other in store.active()
-        if other.parent == run.id and other.id != worker.id
-    )
-    run = lifecycle.add_time(run, now)._replace(finished=run.finished + under_way)
-    run = lifecycle.enforce_limits(run, now)
-    return worker if run.active else lifecycle.ended(worker, run.state, run.reason)
-
-
-def gate(store: Store, loop: Loop, agent: str, now: float, wake: bool) -> Loop:
-    """Runs inside a transaction. A loop that comes out `running` may call its agent."""
-    if loop.active and loop.parent:
-        loop = _within_shared_limits(store, loop, now)
-    passed = lifecycle.awake(loop, now)
-    if not passed.active:
-        return passed
-    if loop.state == "waiting" and now < loop.wake_at and not wake:
+def admit(store: Store, loop: Loop, agent: str, now: float, skip_wait: bool) -> Loop:
+    """Let the loop call its agent, or make it wait or end. This runs inside a transaction."""
+    hold = None
+    if loop.active and loop.role == "worker":
+        loop = limits.enforce_shared(loop, store.find(loop.parent), _calls_under_way(store, loop), now)
+        if not skip_wait:
+            hold = _shared_limit(store, loop, agent, now)
+    hold = hold or limits.hourly_hold(loop.settings, store.calls(checkout(loop), now), now)
+    loop = limits.admit(loop, now, hold, skip_wait)
+    if loop.state != "running":
         return loop
-    shared = store.note(loop.parent, f"limit:{agent}") if loop.parent and not wake else None
-    if hold := (shared if shared and now < shared[0] else None) or _hourly_hold(store, passed, now):
-        return lifecycle.waiting(passed, *hold)
-    return passed._replace(scratch=passed.scratch._replace(admitted=(passed.epoch, passed.finished)))
+    return loop._replace(scratch=loop.scratch._replace(admitted=(loop.epoch, loop.finished)))
+
+
+def _calls_under_way(store: Store, worker: Loop) -> int:
+    others = [other for other in store.active() if other.parent == worker.parent and other.id != worker.id]
+    return sum(other.scratch.admitted == (other.epoch, other.finished) for other in others)
+
+
+def _shared_limit(store: Store, worker: Loop, agent: str, now: float) -> Hold | None:
+    hold = _SHARED_LIMIT.of(agent).read(store, worker.parent)
+    return hold if hold and now < hold.until else None

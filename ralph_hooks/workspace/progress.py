@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from ralph_hooks.core.feedback import verdict
+from ralph_hooks.core import check_text
 from ralph_hooks.core.model import Change, Check
 from ralph_hooks.core.text import listed, shorten, visible
 from ralph_hooks.system.files import read_if_present, write_atomic
@@ -20,7 +20,7 @@ def entry(title: str, changes: Sequence[Change], checks: Sequence[Check], reply:
     """Return the text that records one iteration."""
     changed = listed([change.path for change in changes], _FILES_NAMED) or "nothing"
     lines = [f"\n## {title}\n", f"- Changed: {changed}"]
-    lines += [f"- Check {verdict(check)}" for check in checks]
+    lines += [f"- Check {check_text.result(check)}" for check in checks]
     if quoted := visible(shorten(reply.strip(), _REPLY_QUOTED)):
         lines.append("")
         lines += [f"> {line}".rstrip() for line in quoted.split("\n")]

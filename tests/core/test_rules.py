@@ -2,27 +2,12 @@ import time
 
 import pytest
 
-from ralph_hooks.core import breaker, lifecycle, prompt, rules, signals
+from ralph_hooks.core import breaker, lifecycle, limits, prompt, resuming
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.evidence import Evidence
-from ralph_hooks.core.model import Check, Fault, Loop, Turn
-from ralph_hooks.core.settings import Settings
+from ralph_hooks.core.model import Check, Fault
+from tests.core.world import DONE, World, after, new
 
-DONE = "<promise>DONE</promise>"
 EXIT = "---RALPH_STATUS---\nEXIT_SIGNAL: true\n---END_RALPH_STATUS---"
-
-
-def new(driver="runner", **settings):
-    return Loop(
-        task="Go", driver=driver, settings=Settings({"completion_promise": "DONE", "max_iterations": 0, **settings})
-    )
-
-
-def after(loop, reply="Working.", novel=True, now=0, checks=(), **turn):
-    turn = Turn(reply, **turn)
-    if rules.interrupts(loop, turn):
-        return rules.interrupted(loop, turn, now).loop
-    return rules.decide(loop, Evidence(turn, signals.read(reply, "DONE"), now, checks, novel)).loop
 
 
 def test_a_promise_alone_is_done_but_not_verified():
@@ -34,18 +19,18 @@ def test_a_claim_in_the_last_iteration_still_counts():
     assert after(new(max_iterations=1), DONE).state == "done"
 
 
-def test_a_claim_without_the_checks_results_is_no_proof():
-    assert after(new(verify=["t"]), DONE).state == "running"
+def test_a_claim_with_a_failing_check_is_refused():
+    assert after(new(verify=["t"]), DONE, World({"t": 1})).state == "running"
 
 
 def test_passing_checks_without_a_claim_are_not_done():
-    assert after(new(verify=["t"]), checks=(Check("t", 0),)).state == "running"
+    assert after(new(verify=["t"])).state == "running"
 
 
 def test_an_exit_signal_needs_evidence_or_a_second_one_running():
     once = after(new(), EXIT)
     assert (once.state, after(once, EXIT).state, after(after(once), EXIT).state) == ("running", "done", "running")
-    assert after(new(verify=["t"]), EXIT, checks=(Check("t", 0),)).state == "done"
+    assert after(new(verify=["t"]), EXIT).state == "done"
 
 
 def test_a_near_miss_brings_a_reminder_once():
@@ -69,18 +54,18 @@ def test_a_limit_ends_the_loop_and_holds_across_a_resume(limit, spent, option):
     loop = after(loop, now=20, **spent)
     assert (loop.state, option in loop.reason) == ("exhausted", True)
     with pytest.raises(UsageError, match=option):
-        lifecycle.resumed(loop, {}, 30)
-    assert lifecycle.resumed(loop, {name: value * 9 for name, value in limit.items()}, 30).finished == 2
+        resuming.resume(loop, {}, 30)
+    assert resuming.resume(loop, {name: value * 9 for name, value in limit.items()}, 30).finished == 2
 
 
 def test_time_spent_paused_is_not_counted():
-    loop = lifecycle.stopped(after(new(), now=10), "paused", "x")
-    assert after(lifecycle.resumed(loop, {}, 5000), now=5010).seconds == 20
+    loop = lifecycle.stop(after(new(), now=10), "paused", "x")
+    assert after(resuming.resume(loop, {}, 5000), now=5010).seconds == 20
 
 
 def test_until_is_the_next_time_the_clock_reads_so():
     now = time.mktime((2031, 4, 5, 23, 0, 0, 0, 0, -1))
-    assert [lifecycle.deadline(at, now) - now for at in ("23:30", "06:00")] == [1800, 7 * 3600]
+    assert [limits.deadline(at, now) - now for at in ("23:30", "06:00")] == [1800, 7 * 3600]
     assert after(new()._replace(deadline=50), now=50).state == "exhausted"
 
 
@@ -91,7 +76,7 @@ def test_the_breaker_half_opens_then_opens_and_progress_closes_it():
         states.append(loop.breaker.state)
     assert states == ["closed", "half-open", "closed", "closed", "half-open", "open"]
     assert loop.state == "stalled"
-    assert after(lifecycle.resumed(loop, {}, 0), novel=False).state == "stalled"
+    assert after(resuming.resume(loop, {}, 0), novel=False).state == "stalled"
 
 
 def test_a_dwindling_reply_half_opens_the_breaker_at_once():
@@ -101,8 +86,8 @@ def test_a_dwindling_reply_half_opens_the_breaker_at_once():
 def test_the_same_refused_claim_stalls_but_work_on_a_red_check_does_not():
     lying = working = new(verify=["t"])
     for n in range(5):
-        checks = (Check("t", 1, f"FAIL /tmp/run{n}/test.py at 10:0{n}:00 in 0.{n}s"),)
-        lying, working = after(lying, DONE, checks=checks), after(working, checks=checks)
+        world = World({"t": Check("t", 1, f"FAIL /tmp/run{n}/test.py at 10:0{n}:00 in 0.{n}s")})
+        lying, working = after(lying, DONE, world=world), after(working, world=world)
     assert (lying.state, working.state) == ("stalled", "running")
 
 
@@ -121,7 +106,7 @@ def test_a_usage_limit_waits_uses_no_iteration_and_respects_until():
 def test_passing_errors_back_off_and_at_last_open_the_breaker():
     loop, waits = new(), []
     while loop.active:
-        loop = after(lifecycle.awake(loop, 0), fault=Fault("transient", "529"))
+        loop = after(limits.wake(loop, 0), fault=Fault("transient", "529"))
         waits.append(loop.wake_at)
     assert (waits, loop.state, loop.finished) == ([2, 8, 32, 128, 0], "stalled", 0)
 
@@ -136,7 +121,7 @@ def test_denials_block_only_when_repeated_without_progress():
 def test_the_prompt_does_not_grow():
     loop, sizes = new(verify=["t"], stall_after=0), set()
     for _ in range(8):
-        loop = after(loop, DONE, checks=(Check("t", 1, "x" * 8000),))
+        loop = after(loop, DONE, World({"t": Check("t", 1, "x" * 8000)}))
         sizes.add(len(prompt.build(loop)))
     assert len(sizes) == 1
     assert sizes.pop() < 5000

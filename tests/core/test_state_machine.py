@@ -6,12 +6,13 @@ The oracle keeps its own books of what happened, and asks the core nothing but t
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from ralph_hooks.core import lifecycle, planning, rules, signals
+from ralph_hooks.core import interruptions, lifecycle, limits, planning, resuming
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.evidence import Evidence, Guard, Ticks
-from ralph_hooks.core.model import RUNNER, Check, Fault, Loop, PlanState, Turn
+from ralph_hooks.core.evidence import Commit, Comparison
+from ralph_hooks.core.model import RUNNER, Fault, Loop, PlanState, Turn
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.tasks import Task
+from tests.core import world
 
 PROMISE = "<promise>DONE</promise>"
 STATUS = "---RALPH_STATUS---\nEXIT_SIGNAL: {}\n---END_RALPH_STATUS---"
@@ -46,6 +47,7 @@ class Core(RuleBasedStateMachine):
         verify=st.sampled_from([["test"], ["test", "lint"], []]),
         plan=st.sampled_from(["", "plan.md"]),
         strict=st.booleans(),
+        commit=st.booleans(),
         stall_after=st.sampled_from([0, 3]),
         driver=st.sampled_from([RUNNER, "claude"]),
         deadline=mostly(0, START + 1000),
@@ -53,7 +55,9 @@ class Core(RuleBasedStateMachine):
     def start(self, limits, driver, deadline, **values):
         settings = Settings({**limits, **values, "completion_promise": "DONE"})
         plan = planning.positioned(PlanState(), TASKS if settings.plan else ())
-        self.loop = Loop("1", settings=settings, driver=driver, updated=START, deadline=deadline, plan=plan)
+        self.loop = Loop(
+            "1", settings=settings, driver=driver, updated=START, deadline=deadline, plan=plan, base="base"
+        )
         self.now, self.limits, self.deadline = START, limits, deadline
         self.used = dict.fromkeys(LIMITS, 0)
         self.ended_as, self.may_be_done, self.signalled, self.turns_in_iteration = "", False, False, 0
@@ -82,46 +86,42 @@ class Core(RuleBasedStateMachine):
         spent=SPENDING,
         seconds=mostly(10, 3000, -3000),
         codes=st.tuples(mostly(0, 1, None), mostly(0, 1, 127)),
-        checks_run=mostly(2, 1, 0),
-        ticked=st.sampled_from([{"a", "b"}, {"a"}, set(), {"b", "extra"}, {"a", "b", "extra"}, None]),
-        flaw=mostly("", "cheated", "unguardable", "reverted", "uncommitted"),
+        ticked=st.sampled_from([{"a", "b"}, {"a"}, set(), {"b", "extra"}, {"a", "b", "extra"}]),
+        flaw=mostly("", "cheated", "unguardable", "uncommitted"),
         novel=st.booleans(),
         late=mostly(False, True),
     )
-    def turn(self, said, spent, seconds, codes, checks_run, ticked, flaw, novel, late):
+    def turn(self, said, spent, seconds, codes, ticked, flaw, novel, late):
         if self.ended_as and not late:  # or most turns would be spent on loops that have ended
             self.resume({})
         self.spend(spent, seconds)
-        settings, turn = self.loop.settings, spent._replace(reply=REPLIES[said])
-        checks = tuple(map(Check, settings.verify[:checks_run], codes))
-        tasks = [task._replace(done=task.id in ticked) for task in TASKS] if ticked is not None else None
-        evidence = Evidence(
-            turn,
-            signals.read(turn.reply, "DONE"),
-            self.now,
-            checks,
-            novel,
-            ticks=Ticks(tasks) if settings.plan and tasks else None,
-            guard={"cheated": Guard(("t",), Check("test", 1)), "unguardable": Guard(("t",), obstacle="x")}.get(flaw),
-            reverted=(Check("test", 1),) if flaw == "reverted" else (),
-            commit_refusal="refused" if flaw == "uncommitted" else "",
+        settings = self.loop.settings
+        project = world.World(
+            present=dict(zip(settings.verify, codes, strict=False)),
+            old_tests={"test": 1 if flaw == "cheated" else 0},
+            comparison=Comparison(("test_a",), shared_with="other" if flaw == "unguardable" else ""),
+            commits=[Commit("refused")] if flaw == "uncommitted" else [],
         )
-        is_proved = codes[: len(settings.verify)] == (0,) * len(checks) and not flaw and said != "blocked"
+        flaw_counts = settings.commit if flaw == "uncommitted" else bool(flaw and settings.verify)
+        checks_pass = all(code == 0 for code in codes[: len(settings.verify)])
+        is_proved = checks_pass and not flaw_counts and said != "blocked"
         if settings.plan:
             is_claimed = {"a", "b"} <= (ticked or set())
         else:
             is_claimed = said == "promise" or (said == "signal" and bool(settings.verify or self.signalled))
-        step = rules.decide(self.loop, evidence)
+        tasks = TASKS if settings.plan else None
+        facts = {"tokens": spent.tokens, "cost_usd": spent.cost_usd}
+        step = world.step(self.loop, REPLIES[said], project, novel, self.now, tasks, ticked, **facts)
         if not self.ended_as:
             self.may_be_done = is_proved and is_claimed
             # A first "not yet" with the plan's last tick buys one more iteration.
             assert step.loop.state == "done" or not self.may_be_done or said == "not yet"
-            assert step.loop.verified == (step.loop.state == "done" and bool(checks))
+            assert step.loop.verified == (step.loop.state == "done" and bool(settings.verify))
             self.counted(step, said == "signal")
         self.become(step.loop)
 
     def counted(self, step, signalled=False):
-        if step.outcome:
+        if step.result:
             self.used["max_iterations"] += 1
             self.signalled, self.turns_in_iteration = signalled, 0
         else:
@@ -136,32 +136,31 @@ class Core(RuleBasedStateMachine):
     )
     def fault(self, kind, retry, spent):
         self.spend(spent)
-        turn = spent._replace(fault=Fault(kind, "It failed.", 0 if retry is None else self.now + retry))
-        if rules.interrupts(self.loop, turn):
-            step = rules.interrupted(self.loop, turn, self.now)
-        else:
-            step = rules.decide(self.loop, Evidence(turn, signals.Signals(), self.now, self.loop.checks))
-            if not self.ended_as:
-                self.counted(step)
+        fault = Fault(kind, "It failed.", 0 if retry is None else self.now + retry)
+        tasks = TASKS if self.loop.settings.plan else None
+        facts = {"tokens": spent.tokens, "cost_usd": spent.cost_usd, "fault": fault}
+        step = world.step(self.loop, "", novel=False, now=self.now, tasks=tasks, **facts)
+        if not self.ended_as and not interruptions.interrupts(self.loop, Turn(fault=fault)):
+            self.counted(step)
         self.become(step.loop)
 
     @precondition(takes_a_turn)
     @rule(spent=SPENDING)
     def turn_that_waits_for_a_job(self, spent):
         self.spend(spent)
-        self.become(rules.extra_turn(lifecycle.add_spending(self.loop, spent, self.now), self.now).loop)
+        self.become(interruptions.extra_turn(lifecycle.add_spending(self.loop, spent, self.now), self.now).loop)
 
     @rule(seconds=st.sampled_from([1, 60, 4000, -4000]))
     def wake(self, seconds):
         self.spend(Turn(), seconds)
-        self.become(lifecycle.awake(self.loop, self.now))
+        self.become(limits.wake(self.loop, self.now))
 
     @rule(how=st.sampled_from(["cancelled", "superseded", "pause", "abandoned"]))
     def stop(self, how):
         if how == "pause":
             self.loop = self.loop._replace(pause_requested=not self.ended_as)
         else:
-            self.loop = lifecycle.abandoned(self.loop) if how == "abandoned" else lifecycle.stopped(self.loop, how, "x")
+            self.loop = lifecycle.abandoned(self.loop) if how == "abandoned" else lifecycle.stop(self.loop, how, "x")
             assert not self.loop.active
 
     @precondition(lambda self: self.ended_as)
@@ -170,7 +169,7 @@ class Core(RuleBasedStateMachine):
         before, self.limits = self.limits, {**self.limits, **changes}
         must_refuse = self.ended_as == "done" or self.is_past_a_limit()
         try:
-            self.loop = lifecycle.resumed(self.loop, changes, self.now)
+            self.loop = resuming.resume(self.loop, changes, self.now)
         except UsageError:
             assert must_refuse
             self.limits = before

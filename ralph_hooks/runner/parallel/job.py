@@ -6,14 +6,15 @@ import time
 from dataclasses import dataclass, replace
 
 from ralph_hooks import engine, plans
-from ralph_hooks.core import feedback, messages, planning
+from ralph_hooks.core import check_text, messages, planning
 from ralph_hooks.core.config import Config
 from ralph_hooks.core.model import Event, Loop, PlanState
-from ralph_hooks.core.rules import Step
 from ralph_hooks.core.settings import SETTINGS, Settings
+from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import decode, listed, one_line
-from ralph_hooks.engine import plan_review
+from ralph_hooks.engine import known_plan
+from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.runner.agents import Agent
 from ralph_hooks.runner.driver import Driver
 from ralph_hooks.runner.parallel import worktree
@@ -144,11 +145,11 @@ class _Attempt:
         brief = _brief(slot.setback, conflicts)
 
         changed_before = worktree.changed(self.folder, slot.base)
-        shell = worktree.shell_in(self.store, self.run, self.project, self.owner.should_stop)
+        shell = Checkout.of_worktree(self.store, self.run, self.project, self.owner.should_stop).shell
         if failure := worktree.set_up(self.run, shell):
             if not earlier_work:
                 raise worktree.Unprepared("the set-up", failure)
-            brief.append(f"This folder's set-up {feedback.failure(failure, 1000)}")
+            brief.append(f"This folder's set-up {check_text.failure(failure, 1000)}")
         write_atomic(self.project / self.settings.plan, self.job.plan.data)
         if self.job.progress is not None:
             write_atomic(self.project / layout.PROGRESS_FILE, self.job.progress)
@@ -192,7 +193,7 @@ class _Attempt:
             self.store.log(worker, events)
             self.reporter.tell(worker, events)
 
-        plan = plan_review.known_plan(self.store, worker)
+        plan = known_plan.load(self.store, worker)
         return Outcome(
             worker,
             committed.commit,

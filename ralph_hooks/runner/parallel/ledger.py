@@ -12,7 +12,7 @@ from __future__ import annotations
 from ralph_hooks import plans
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import decode
-from ralph_hooks.engine import plan_review
+from ralph_hooks.engine import known_plan
 from ralph_hooks.runner.parallel import plan_merge
 from ralph_hooks.runner.parallel.notes import LedgerNote, Slot, WorktreeNote
 from ralph_hooks.runner.parallel.repository import INTEGRATION, Repository, is_ignored, uncommitted
@@ -27,7 +27,7 @@ class Ledger:
         self.store = store
         self.repository = repository
         self.plan_name = run.settings.plan
-        self.plan = plan_review.known_plan(store, run)
+        self.plan = known_plan.load(store, run)
         self._stored_plan = self.plan
         self._note = LedgerNote.load(store, run.id) or self._first_note()
 
@@ -63,7 +63,7 @@ class Ledger:
         with self.store.transaction():
             self._note.save(self.store, self.repository.run_id)
             if self.plan is not self._stored_plan:
-                plan_review.remember(self.store, self.repository.run_id, self.plan)
+                known_plan.save(self.store, self.repository.run_id, self.plan)
         self._stored_plan = self.plan
 
     def slot_for(self, task_id: str) -> Slot:

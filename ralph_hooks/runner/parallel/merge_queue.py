@@ -1,149 +1,152 @@
-"""The merge queue: put a task on top of the integration branch, check it there, and say if it may land."""
+"""The merge queue: put a task on top of the integration branch, and ask the judge if it may land."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from ralph_hooks import plans
-from ralph_hooks.core import feedback
-from ralph_hooks.core.evidence import Guard, broken
-from ralph_hooks.core.model import Check, Loop
+from ralph_hooks.core import check_text
+from ralph_hooks.core.evidence import Finding, Proof, Verdict
+from ralph_hooks.core.gates import old_tests
+from ralph_hooks.core.model import Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed, one_line, shorten, visible
+from ralph_hooks.engine.checkout import Checkout
+from ralph_hooks.engine.prove import prove
+from ralph_hooks.runner.parallel import worktree
 from ralph_hooks.runner.parallel.job import Outcome
 from ralph_hooks.runner.parallel.ledger import Ledger
 from ralph_hooks.runner.parallel.repository import git_in, merge
-from ralph_hooks.runner.parallel.worktree import Unprepared, set_up, shell_in
 from ralph_hooks.system.files import remove_tree, write_atomic
 from ralph_hooks.workspace import layout, progress
-from ralph_hooks.workspace.checks import Shell
-from ralph_hooks.workspace.guard import rerun
-from ralph_hooks.workspace.guard.suspects import find_suspects
-from ralph_hooks.workspace.snapshots import Snapshots
 
 _TRIAL = "trial"
 
 
 @dataclass(frozen=True)
-class Verdict:
-    commit: str = ""  # to land, or else why not:
-    setback: str = ""
-    culprit: str = ""  # the check that failed
-    checks: tuple[Check, ...] = ()
+class Landing:
+    """A task that may land."""
+
+    commit: str
+    verdict: Verdict
 
 
-def _commands(run: Loop, plan: plans.Plan) -> list[str]:
-    """The loop's checks, and then those of the finished tasks."""
-    return list(dict.fromkeys([*run.settings.verify, *(task.check for task in plan.tasks if task.done and task.check)]))
+@dataclass(frozen=True)
+class Setback:
+    """Why a task may not land."""
+
+    why: str
+    check: str = ""  # the one that failed
 
 
-def _has_markers(path: Path) -> bool:
+class MergeQueue:
+    def __init__(self, ledger: Ledger, should_stop: Callable[[], bool]) -> None:
+        self.ledger = ledger
+        self.repository = ledger.repository
+        self.should_stop = should_stop
+        self.folder = self.repository.folder / _TRIAL
+
+    def measure(self, run: Loop) -> Verdict:
+        """See where the checks stand at the tip."""
+        tasks = self.ledger.plan.tasks
+        if not _has_checks(run, self.ledger.plan):
+            return Verdict()
+        with self._trial(run, self.ledger.tip) as trial:
+            _require_set_up(run, trial)
+            return prove(trial, Proof("landing", tasks=tasks)).verdict
+
+    def audit(self, run: Loop) -> Verdict:
+        """Judge the whole run. A landing's guard sees nothing in a check that is still red then."""
+        with self._trial(run, self.ledger.start) as trial:
+            _take_base(trial, self.ledger.plan)
+            git_in(self.folder)("reset", "--hard", "--quiet", self.ledger.tip)
+            proof = Proof("audit", trial.take(), tasks=self.ledger.plan.tasks)
+            if _has_checks(run, self.ledger.plan):
+                _require_set_up(run, trial)
+            return prove(trial, proof).verdict
+
+    def try_landing(self, run: Loop, task: Task, outcome: Outcome, plan: plans.Plan) -> Landing | Setback:
+        """Judge a finished task together with those that have landed. `plan` has the task ticked."""
+        with self._trial(run, self.ledger.tip) as trial:
+            _take_base(trial, plan)
+            if conflicts := merge(self.folder, outcome.commit, "--squash"):
+                return Setback(f"It conflicts with other work in {listed(conflicts, 20)}.")
+            if marked := [path for path in outcome.conflicts if _has_conflict_markers(self.folder / path)]:
+                return Setback(f"Conflict markers are left in {listed(marked, 20)}.")
+            commit = self._commit(trial, task, outcome, plan)
+
+            proof = Proof("landing", trial.take(), tasks=plan.tasks, ticked=(task._replace(done=True),))
+            if _has_checks(run, plan) and (failure := worktree.set_up(run, trial.shell)):
+                return Setback(f"There, the set-up {check_text.failure(failure)}")
+            # The worker knew nothing of other tasks' checks, and its guard had to let it rewrite what conflicted.
+            verdict = prove(trial, proof).verdict
+            if verdict.failures:
+                return _setback(verdict.failures[0])
+            return Landing(commit, verdict)
+
+    @contextmanager
+    def _trial(self, run: Loop, commit: str) -> Iterator[Checkout]:
+        """Make a fresh worktree, so that nothing left by one trial can sway the next."""
+        try:
+            self.repository.add_worktree(_TRIAL, commit, on_branch=False)
+            yield self._checkout(run._replace(base="", guard_base=""))
+        finally:
+            self.clear(run)
+
+    def _checkout(self, run: Loop) -> Checkout:
+        return Checkout.of_worktree(self.ledger.store, run, self.repository.inside(self.folder), self.should_stop)
+
+    def clear(self, run: Loop) -> None:
+        self.repository.remove_worktree(_TRIAL)
+        remove_tree(self._checkout(run).snapshots.folder)
+
+    def _commit(self, trial: Checkout, task: Task, outcome: Outcome, plan: plans.Plan) -> str:
+        git = git_in(self.folder)
+        written = [self.ledger.plan_name]
+        write_atomic(trial.project / self.ledger.plan_name, plan.data)
+        if outcome.notes:
+            progress.append(trial.project, None, outcome.notes)
+            written.append(layout.PROGRESS_FILE)
+        tracked = [self.repository.from_top(name) for name in written if name not in self.ledger.loose]
+        git("update-index", "--add", "--", *tracked)
+
+        summary = visible(shorten(outcome.reply.strip(), 1500))
+        paragraphs = [one_line(task.label, 72), summary, f"Ralph-Loop: {trial.loop.id}\n"]
+        message = "\n\n".join(filter(None, paragraphs)).encode()
+        return git("commit-tree", "-p", self.ledger.tip, git.text("write-tree"), stdin=message).decode().strip()
+
+
+def _has_checks(run: Loop, plan: plans.Plan) -> bool:
+    return bool(run.settings.verify) or any(task.done and task.check for task in plan.tasks)
+
+
+def _take_base(trial: Checkout, plan: plans.Plan) -> None:
+    """Snapshot the files that the judge will compare with. Without a check, it compares nothing."""
+    if _has_checks(trial.loop, plan):
+        trial.loop = trial.loop._replace(base=trial.snapshots.take(afresh=True))
+
+
+def _require_set_up(run: Loop, trial: Checkout) -> None:
+    if failure := worktree.set_up(run, trial.shell):
+        raise worktree.Unprepared("the set-up", failure)
+
+
+def _has_conflict_markers(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
         return any(line.startswith((b"<<<<<<< ", b">>>>>>> ")) for line in file)
 
 
-@dataclass(frozen=True)
-class _Trial:
-    run: Loop
-    folder: Path
-    shell: Shell
-    snapshots: Snapshots
-
-    def look(self, commands: Sequence[str]) -> str:
-        """A snapshot for the test guard, or blank where that is off."""
-        return self.snapshots.take(afresh=True) if commands and not self.run.settings.allow_test_changes else ""
-
-    def prepare(self) -> None:
-        if failure := set_up(self.run, self.shell):
-            raise Unprepared("the set-up", failure)
-
-    def guard(self, before: str, after: str, commands: Sequence[str], prepare: Callable[[], object]) -> Guard | None:
-        if not (before and commands):
-            return None
-        settings = self.run.settings
-        found = find_suspects(self.snapshots, before, after, commands, settings.protect, [settings.plan])
-        if not (found.names or found.added):
-            return None
-        prepare()
-        failure = rerun.second_run(self.snapshots, self.run.id, before, found, self.shell, commands)
-        return failure and rerun.verdict(self.snapshots, before, after, found, failure, "")
-
-
-class Queue:
-    def __init__(self, ledger: Ledger, should_stop: Callable[[], bool]) -> None:
-        self.ledger, self.repository, self.should_stop = ledger, ledger.repository, should_stop
-
-    @contextmanager
-    def _trial(self, run: Loop, commit: str) -> Iterator[_Trial]:
-        """A fresh worktree each time, so that nothing left by one trial can sway the next."""
-        try:
-            folder = self.repository.add_worktree(_TRIAL, commit, on_branch=False)
-            shell = shell_in(self.ledger.store, run, self.repository.inside(folder), self.should_stop)
-            yield _Trial(run, folder, shell, self._snapshots())
-        finally:
-            self.clear()
-
-    def _snapshots(self) -> Snapshots:
-        return Snapshots(self.repository.home, self.repository.inside(self.repository.folder / _TRIAL))
-
-    def clear(self) -> None:
-        self.repository.remove_worktree(_TRIAL)
-        remove_tree(self._snapshots().folder)
-
-    def measure(self, run: Loop) -> tuple[Check, ...]:
-        """Where the checks stand at the tip."""
-        if not (commands := _commands(run, self.ledger.plan)):
-            return ()
-        with self._trial(run, self.ledger.tip) as trial:
-            trial.prepare()
-            return trial.shell.run_all(commands)
-
-    def audit(self, run: Loop) -> Guard | None:
-        """The guard over the whole run. A task's own guard sees nothing in a check that is still red when it lands."""
-        if not (commands := _commands(run, self.ledger.plan)):
-            return None
-        with self._trial(run, self.ledger.start) as trial:
-            before = trial.look(commands)
-            git_in(trial.folder)("reset", "--hard", "--quiet", self.ledger.tip)
-            return trial.guard(before, trial.look(commands), commands, trial.prepare)
-
-    def attempt(self, run: Loop, task: Task, outcome: Outcome, plan: plans.Plan) -> Verdict:
-        """`plan` has the task ticked."""
-        commands = _commands(run, plan)
-        with self._trial(run, self.ledger.tip) as trial:
-            before = trial.look(commands)
-            if conflicts := merge(trial.folder, outcome.commit, "--squash"):
-                return Verdict(setback=f"It conflicts with other work in {listed(conflicts, 20)}.")
-            if marked := [path for path in outcome.conflicts if _has_markers(trial.folder / path)]:
-                return Verdict(setback=f"Conflict markers are left in {listed(marked, 20)}.")
-            commit, after = self._commit(trial, task, outcome.reply, plan, outcome.notes), trial.look(commands)
-            if commands and (failure := set_up(run, trial.shell)):
-                return Verdict(setback=f"There, the set-up {feedback.failure(failure)}")
-            checks = trial.shell.run_all(commands)
-            own = [check for check in checks if check.command == task.check and not check.passed]
-            if failed := own or broken(run, checks):
-                return Verdict(setback=f"Together, {feedback.failure(failed[0])}", culprit=failed[0].command)
-            # The worker's guard knew nothing of other tasks' checks, and had to let it rewrite what conflicted.
-            cheat = trial.guard(before, after, [check.command for check in checks if check.passed], bool)
-            if cheat and cheat.failure:
-                return Verdict(
-                    setback=f"Without its changes to {listed(cheat.files)}, which only --allow-test-changes lets "
-                    f"count, {feedback.failure(cheat.failure)}"
-                )
-            return Verdict(commit, checks=checks)
-
-    def _commit(self, trial: _Trial, task: Task, reply: str, plan: plans.Plan, notes: str) -> str:
-        git, project, ours = git_in(trial.folder), trial.shell.project, [self.ledger.plan_name]
-        write_atomic(project / ours[0], plan.data)
-        if notes:
-            progress.append(project, None, notes)
-            ours.append(layout.PROGRESS_FILE)
-        git("update-index", "--add", "--", *(self.repository.from_top(x) for x in ours if x not in self.ledger.loose))
-        parts = [one_line(task.label, 72), visible(shorten(reply.strip(), 1500)), f"Ralph-Loop: {trial.run.id}\n"]
-        message = "\n\n".join(filter(None, parts)).encode()
-        return git("commit-tree", "-p", self.ledger.tip, git.text("write-tree"), stdin=message).decode().strip()
+def _setback(failure: Finding) -> Setback:
+    if not failure.check:
+        return Setback(f"Together, {failure.summary}.")
+    if failure.gate == old_tests.NAME:
+        return Setback(
+            f"Without its changes to {listed(failure.files)}, which only --allow-test-changes lets count, "
+            f"{check_text.failure(failure.check)}"
+        )
+    return Setback(f"Together, {check_text.failure(failure.check)}", failure.check.command)

@@ -5,26 +5,28 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
 from ralph_hooks import engine, plans
-from ralph_hooks.core import lifecycle, planning
+from ralph_hooks.core import lifecycle, limits, parallel, planning
 from ralph_hooks.core.errors import RalphError
-from ralph_hooks.core.evidence import Guard
-from ralph_hooks.core.model import Check, Event, Loop
-from ralph_hooks.core.rules import Step
+from ralph_hooks.core.evidence import Verdict
+from ralph_hooks.core.gates import checks
+from ralph_hooks.core.model import Ending, Event, Loop
+from ralph_hooks.core.parallel import Halt
 from ralph_hooks.core.settings import Settings
+from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task, ready, required
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import plan_review
-from ralph_hooks.runner import agents
+from ralph_hooks.engine import known_plan
+from ralph_hooks.runner import agents, pacing
 from ralph_hooks.runner.driver import POLL
-from ralph_hooks.runner.parallel import crash_recovery, ending, plan_merge
+from ralph_hooks.runner.parallel import crash_recovery, plan_merge
 from ralph_hooks.runner.parallel.job import Job, Outcome, settings_for, work
 from ralph_hooks.runner.parallel.ledger import Ledger
-from ralph_hooks.runner.parallel.merge_queue import Queue, Verdict
+from ralph_hooks.runner.parallel.merge_queue import MergeQueue, Setback
 from ralph_hooks.runner.parallel.repository import INTEGRATION, Repository, require_commit
 from ralph_hooks.runner.parallel.worktree import Unprepared
 from ralph_hooks.runner.reporting import Reporter
@@ -34,58 +36,67 @@ from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.checks import CANNOT_START, Interrupted
 
 Crew = dict[tuple[str, str], agents.Agent]  # by a task's agent and model
-MOST_ATTEMPTS = 3
 
 
 def choose_agents(project: Path, settings: Settings, tasks: Sequence[Task]) -> Crew:
-    """Every agent that the plan names. A missing one, or a missing commit, is reported before the run starts."""
+    """Find every agent that the plan names. A missing one, or a missing commit, is reported before the run starts."""
     require_commit(project)
     kinds = {(task.agent, task.model): task for task in tasks if not task.done}
     return {kind: agents.choose(settings_for(settings, task), root=project) for kind, task in kinds.items()}
 
 
-def _runs_alone(plan: plans.Plan, task: Task) -> bool:
-    return plan.format == "spec-kit" and "[P]" not in task.title
+def _unchanged(run: Loop) -> Loop:
+    return run
 
 
 class Scheduler:
     def __init__(self, store: Store, run: Loop, owner: engine.Owner, crew: Crew, reporter: Reporter) -> None:
-        self.store, self.run, self.crew, self.reporter = store, run, crew, reporter
-        self.stopping, self.interrupted = threading.Event(), owner.should_stop
+        self.store = store
+        self.run = run
+        self.crew = crew
+        self.reporter = reporter
+        self.interrupted = owner.should_stop
+        self.stopping = threading.Event()
         self.owner = owner._replace(should_stop=lambda: self.stopping.is_set() or self.interrupted())
         self.repository = Repository(Path(run.project), store.home, run.id)
         self.ledger = Ledger(store, self.repository, run)
-        self.queue = Queue(self.ledger, self.owner.should_stop)
+        self.queue = MergeQueue(self.ledger, self.owner.should_stop)
+        self.pool = ThreadPoolExecutor(run.settings.parallel)
         self.jobs: dict[Future[Outcome], Job] = {}  # each keeps its place until it has been through the queue
-        self.checks: tuple[Check, ...] = ()  # at the tip
-        self.halt: ending.Halt | None = None
+        self.halt: Halt | None = None
 
-    def lead(self, executor: Callable[[int], Executor] = ThreadPoolExecutor) -> Loop:
-        guard = None
-        with executor(self.run.settings.parallel) as pool:
+    def lead(self) -> Loop:
+        """Run until nothing more can be done."""
+        audit = None
+        with self.pool:
             try:
-                self._take_stock()
-                while self._is_active() and self._hand_out(pool):
-                    finished = wait(self.jobs, POLL, FIRST_COMPLETED).done
-                    if future := next((future for future in self.jobs if future in finished), None):
-                        self._receive(self.jobs.pop(future), future.result())
-                if self.run.active and not required(self.ledger.plan.tasks) and all(c.passed for c in self.checks):
-                    guard = self.queue.audit(self.run)
+                audit = self._work_through_the_plan()
             except Interrupted:
-                self._is_active()
+                self._refresh()
             except Unprepared as error:
-                self.halt = ("failed", str(error))
+                self.halt = Halt("failed", Ending(str(error).rstrip(".")))
             except Exception as error:
-                self.halt = ("failed", lifecycle.stopped(self.run, "failed", describe(error)).reason)
+                self.halt = Halt("failed", lifecycle.resumable(self.run, describe(error)))
             finally:
                 self.stopping.set()
-        return self._end(guard)
+        return self._end(audit)
 
-    def _save(self, change: Callable[[Loop], Loop] = lambda run: run, *events: Event) -> None:
-        """The run and its ledger, in one transaction."""
+    def _work_through_the_plan(self) -> Verdict | None:
+        """Returns the final audit, if every required task has landed."""
+        self._take_stock()
+        while self._refresh().active and self._hand_out():
+            finished = wait(self.jobs, POLL, FIRST_COMPLETED).done
+            if oldest := next((future for future in self.jobs if future in finished), None):
+                self._receive(self.jobs.pop(oldest), oldest.result())
+        if not self.run.active or required(self.ledger.plan.tasks):
+            return None
+        return self.queue.audit(self.run)
+
+    def _save(self, change: Callable[[Loop], Loop] = _unchanged, *events: Event) -> None:
+        """Store the run and its ledger in one transaction."""
 
         def changed(run: Loop) -> Step:
-            run = lifecycle.steered(change(run))
+            run = lifecycle.take_steering(change(run))
             plan = planning.positioned(run.plan, self.ledger.plan.tasks)._replace(current=None)
             return Step(run._replace(plan=plan), events)
 
@@ -95,122 +106,171 @@ class Scheduler:
         self.run = step.loop
         self.reporter.tell(self.run, step.events)
 
-    def _is_active(self) -> bool:
+    def _refresh(self) -> Loop:
+        """Read the run again, since a person may have cancelled it or dropped a task."""
         if self.interrupted():
             engine.stop(self.store, self.run.id, "cancelled", "Interrupted")
         self.run = self.store.find(self.run.id) or self.run._replace(state="cancelled")
-        self.ledger.plan = plan_review.without(self.ledger.plan, self.run.plan.dropped)
+        self.ledger.plan = known_plan.without(self.ledger.plan, self.run.plan.dropped)
         self.reporter.refresh(self.run)
-        return self.run.active
+        return self.run
 
     def _take_stock(self) -> None:
-        ledger, run = self.ledger, self.run
+        """Clear up after a crash, take in what the user has done since, and see where the checks stand."""
+        ledger = self.ledger
         crash_recovery.clear(self.repository)
         ledger.adopt_commits()
         ledger.adopt_edits()
         self._save()
         ledger.publish()
-        self.queue.clear()
+        self.queue.clear(self.run)
         for agent in self.crew.values():
-            self.store.set_note(run.id, f"limit:{agent.name}", None)  # a resume tries at once, as any loop's does
-        checks = self.queue.measure(run)
-        if ledger.tip == self.repository.head()[1]:  # where the engine has just run the loop's checks
-            for check, there in zip(checks, run.checks, strict=False):
-                if not check.passed and (there.passed or check.code in CANNOT_START):
-                    raise Unprepared("unlike in your checkout,", check)
-        self._record(checks)
+            pacing.lift_shared_limit(self.store, self.run, agent.name)  # a resume tries at once, as any loop's does
 
-    def _record(self, checks: tuple[Check, ...], *events: Event) -> None:
-        self.checks, green = checks, tuple(check.command for check in checks if check.passed)
-        self._save(lambda run: run._replace(checks=checks[: len(run.settings.verify)], green=green), *events)
+        verdict = self.queue.measure(self.run)
+        if ledger.tip == self.repository.head().commit:  # where the engine has just run the loop's checks
+            for in_worktree, in_checkout in zip(verdict.checks, self.run.checks, strict=False):
+                if not in_worktree.passed and (in_checkout.passed or in_worktree.code in CANNOT_START):
+                    raise Unprepared("unlike in your checkout,", in_worktree)
+        self._record_tip(verdict)
+
+    def _record_tip(self, verdict: Verdict, *events: Event) -> None:
+        def with_checks(run: Loop) -> Loop:
+            # Counted afresh, since a task cannot be blamed for what the user's own commits have broken.
+            return checks.with_green(run._replace(checks=verdict.checks, green=()), verdict.passed_checks())
+
+        self._save(with_checks, *events)
         self.ledger.publish()
         self.reporter.status(self.store, self.run)
 
-    def _hand_out(self, pool: Executor) -> bool:
+    def _hand_out(self) -> bool:
         """Fill the free places, and return whether any job is out."""
         if not self.jobs and self.ledger.adopt_edits():
-            self._record(self.queue.measure(self.run))
-        now, plan = time.time(), self.ledger.plan
-        may_go_on = not self.halt and lifecycle.enforce_limits(lifecycle.add_time(self.run, now), now).active
-        for task in ready(plan.tasks, {*self.run.plan.parked, *(job.task.id for job in self.jobs.values())}):
-            together = [task, *(job.task for job in self.jobs.values())]
-            if len(together) > (1 if any(_runs_alone(plan, each) for each in together) else self.run.settings.parallel):
+            self._record_tip(self.queue.measure(self.run))
+        now = time.time()
+        may_call = not self.halt and limits.enforce(lifecycle.add_time(self.run, now), now).active
+        taken = {*self.run.plan.parked, *(job.task.id for job in self.jobs.values())}
+        for task in ready(self.ledger.plan.tasks, taken):
+            if not self._has_room_for(task):
                 break
-            worker = self.store.find(slot.worker_id(self.run)) if (slot := self.ledger.slots.get(task.id)) else None
+            worker = self._worker_of(task)
             # A task that was finished before a crash lands without another model call, whatever the limits.
-            if may_go_on or (worker and worker.state == "done"):
-                self._submit(pool, task, worker)
+            if may_call or (worker and worker.state == "done"):
+                self._submit(task, worker)
         return bool(self.jobs)
 
-    def _submit(self, pool: Executor, task: Task, worker: Loop | None) -> None:
-        ledger, kind, slot = self.ledger, (task.agent, task.model), self.ledger.slot_for(task.id)
-        if not (worker and Path(worker.project).is_dir()):  # if a person removed it, the branch has the work
-            slot = ledger.slots[task.id] = replace(slot, attempt=slot.attempt + bool(worker), base=ledger.tip)
+    def _has_room_for(self, task: Task) -> bool:
+        together = [task, *(job.task for job in self.jobs.values())]
+        if any(_runs_alone(self.ledger.plan, each) for each in together):
+            return not self.jobs
+        return len(together) <= self.run.settings.parallel
+
+    def _worker_of(self, task: Task) -> Loop | None:
+        slot = self.ledger.slots.get(task.id)
+        return self.store.find(slot.worker_id(self.run)) if slot else None
+
+    def _submit(self, task: Task, worker: Loop | None) -> None:
+        ledger = self.ledger
+        slot = ledger.slot_for(task.id)
+        if not worker or not Path(worker.project).is_dir():
+            if worker:  # a person has removed its worktree, but the branch has the work
+                slot = replace(slot, attempt=slot.attempt + 1)
+            slot = replace(slot, base=ledger.tip)
+            ledger.slots[task.id] = slot
             self._save()
+        kind = (task.agent, task.model)
         if kind not in self.crew:
             self.crew |= choose_agents(self.repository.project, self.run.settings, [task])
         job = Job(self.repository, self.run, ledger.plan, ledger.loose_file(layout.PROGRESS_FILE), task, slot)
-        self.jobs[pool.submit(work, job, self.owner, self.crew[kind], self.reporter)] = job
+        self.jobs[self.pool.submit(work, job, self.owner, self.crew[kind], self.reporter)] = job
 
     def _receive(self, job: Job, outcome: Outcome) -> None:
         worker = outcome.worker
-        if not self._is_active() or all(task.id != job.task.id for task in self.ledger.plan.tasks):
-            return  # a resume will see to it, or a person has dropped it
+        if not self._refresh().active:
+            return  # a resume will see to it
+        if all(task.id != job.task.id for task in self.ledger.plan.tasks):
+            return  # a person has dropped it
         if worker.state == "done" and outcome.commit:
             self._land(job, outcome)
         elif worker.state == "done":
             self._park(job, outcome.obstacle)
-        elif worker.state in ("blocked", "stalled") and not outcome.agent_is_down:
+        elif why := parallel.reason_to_park(worker, outcome.agent_is_down):
             if outcome.commit:  # so that a resume gives it the latest plan and code
-                self._next_attempt(job, outcome, Verdict(setback=job.slot.setback, culprit=job.slot.check))
-            self._park(job, next(iter(worker.plan.parked.values()), ending.cause(worker.reason)))
-        else:
-            self.halt = self.halt or (worker.state, worker.reason)
+                self._next_attempt(job, outcome, Setback(job.slot.setback, job.slot.check))
+            self._park(job, why)
+        elif not self.halt:
+            self.halt = Halt(worker.state, worker.ending)
 
     def _land(self, job: Job, outcome: Outcome) -> None:
-        task, label = job.task, one_line(job.task.label)
-        verdict = Verdict(setback="The tasks that it added to the plan clash with the plan as it is now.")
-        if plan := plan_merge.with_task_done(self.ledger.plan, task.id, outcome.plan, outcome.gained):
-            verdict = self.queue.attempt(self.run, task, outcome, plan)
-        if plan and verdict.commit:
-            self.ledger.land(task.id, verdict.commit, plan, outcome.notes)
-            state = planning.positioned(self.run.plan, plan.tasks)
-            self._record(verdict.checks, Event("task", f"Landed {state.done} of {state.total}: {label}"))
+        plan = plan_merge.with_task_done(self.ledger.plan, job.task.id, outcome.plan, outcome.gained)
+        if not plan:
+            self._refuse(job, outcome, Setback("The tasks that it added to the plan clash with the plan as it is now."))
             return
-        self._next_attempt(job, outcome, verdict)
-        tries, why = self.run.plan.refusals.get(task.id, 0) + 1, one_line(verdict.setback.splitlines()[0], 400)
-        self._save(
-            lambda run: run._replace(plan=run.plan._replace(refusals={**run.plan.refusals, task.id: tries})),
-            Event("refused", f"{label} did not land. {why}"),
-        )
-        if tries >= MOST_ATTEMPTS:
-            self._park(job, f"it did not land in {MOST_ATTEMPTS} attempts ({why.rstrip('.')})")
+        landing = self.queue.try_landing(self.run, job.task, outcome, plan)
+        if isinstance(landing, Setback):
+            self._refuse(job, outcome, landing)
+            return
+        self.ledger.land(job.task.id, landing.commit, plan, outcome.notes)
+        position = planning.positioned(self.run.plan, plan.tasks)
+        landed = Event("task", f"Landed {position.done} of {position.total}: {one_line(job.task.label)}")
+        self._record_tip(landing.verdict, landed)
 
-    def _next_attempt(self, job: Job, outcome: Outcome, verdict: Verdict) -> None:
-        slot = replace(job.slot, attempt=job.slot.attempt + 1, notes=outcome.notes, conflicts=outcome.conflicts)
-        self.ledger.slots[job.task.id] = replace(slot, setback=verdict.setback, check=verdict.culprit)
+    def _refuse(self, job: Job, outcome: Outcome, setback: Setback) -> None:
+        task = job.task
+        why = one_line(setback.why.splitlines()[0], 400)
+        self._next_attempt(job, outcome, setback)
+        self._save(
+            lambda run: run._replace(plan=planning.count_refusal(run.plan, task.id)),
+            Event("refused", f"{one_line(task.label)} did not land. {why}"),
+        )
+        if planning.is_refused_too_often(self.run.plan, task.id):
+            self._park(job, f"it did not land in {planning.MOST_REFUSALS} attempts ({why.rstrip('.')})")
+
+    def _next_attempt(self, job: Job, outcome: Outcome, setback: Setback) -> None:
+        self.ledger.slots[job.task.id] = replace(
+            job.slot,
+            attempt=job.slot.attempt + 1,
+            notes=outcome.notes,
+            conflicts=outcome.conflicts,
+            setback=setback.why,
+            check=setback.check,
+        )
 
     def _park(self, job: Job, why: str) -> None:
         why = f"{why.rstrip('.')}; its work is on branch {self.repository.branch(job.slot.name)}"
         self._save(
-            lambda run: run._replace(plan=run.plan._replace(parked={**run.plan.parked, job.task.id: why})),
+            lambda run: run._replace(plan=planning.park(run.plan, job.task.id, why)),
             Event("parked", f"Parked {one_line(job.task.label)}: {why}"),
         )
 
-    def _end(self, guard: Guard | None) -> Loop:
-        repository, ledger, why_not = self.repository, self.ledger, ""
+    def _end(self, audit: Verdict | None) -> Loop:
+        why_undelivered = self._deliver()
+        self.repository.tidy()
+
+        def end(run: Loop) -> Loop:
+            run = parallel.end_run(lifecycle.add_time(run, time.time()), self.ledger.plan.tasks, audit, self.halt)
+            if why_undelivered:
+                return parallel.undelivered(run, self.repository.branch(INTEGRATION), why_undelivered)
+            return run
+
+        self._save(end)
+        return engine.settle(self.store, self.run)
+
+    def _deliver(self) -> str:
+        """Bring the user's branch up to the tip. Returns why not, if it must stay where it is."""
+        repository = self.repository
+        ledger = self.ledger
+        why_not = ""
         try:
             if ledger.tip != ledger.start:
                 why_not = repository.deliver(ledger.branch, ledger.start, ledger.tip, self.run.artefacts)
             if not why_not and repository.tip_of(INTEGRATION) == ledger.tip:
                 repository.delete_branch(INTEGRATION)
         except RalphError:
-            why_not = "git cannot reach your checkout"
-        repository.tidy()
+            return "git cannot reach your checkout"
+        return why_not
 
-        def ended(run: Loop) -> Loop:
-            run = ending.ended(lifecycle.add_time(run, time.time()), ledger.plan.tasks, self.checks, guard, self.halt)
-            return ending.undelivered(run, repository.branch(INTEGRATION), why_not) if why_not else run
 
-        self._save(ended)
-        return engine.settle(self.store, self.run)
+def _runs_alone(plan: plans.Plan, task: Task) -> bool:
+    """In spec-kit, only the tasks marked [P] may run beside others."""
+    return plan.format == "spec-kit" and "[P]" not in task.title

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import shutil
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_hooks.core import feedback
+from ralph_hooks.core import check_text
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.model import Check, Loop
 from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.runner.parallel.repository import git_in, is_ignored, resolve
-from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present
 from ralph_hooks.workspace import commits, dependencies, layout
 from ralph_hooks.workspace.checks import Shell
@@ -33,7 +31,7 @@ class Unprepared(RalphError):
         if check.output.strip():
             output = f" ({one_line(check.output[-300:], 300)})"
         super().__init__(
-            f"In a fresh worktree, {what} {feedback.verdict(check)}{output}; commit what is missing and "
+            f"In a fresh worktree, {what} {check_text.result(check)}{output}; commit what is missing and "
             "`ralph resume`, or start a new run with a WORKTREE_SETUP that prepares it."
         )
 
@@ -41,15 +39,6 @@ class Unprepared(RalphError):
 class Committed(NamedTuple):
     commit: str
     secrets: list[str]  # the new files that were left out, because they look like secrets
-
-
-def shell_in(store: Store, run: Loop, project: Path, should_stop: Callable[[], bool]) -> Shell:
-    """Return a shell for the run's commands in one worktree."""
-    moved = run._replace(project=str(project), origin=run.project)
-    shell = Checkout(store, moved, should_stop).shell
-    # A mark of its own, since ending one command must not end those of other threads.
-    shell.mark += digest(bytes(project))[:6]
-    return shell
 
 
 def set_up(run: Loop, shell: Shell) -> Check | None:

@@ -1,12 +1,13 @@
-"""The test guard: run the checks once more, with the tests as they were at the start."""
+"""Running a check once more, with some files as an earlier snapshot has them."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
-from ralph_hooks.core.evidence import Guard
+from ralph_hooks.core.evidence import Run
 from ralph_hooks.core.model import Change, Check
 from ralph_hooks.workspace.checks import Shell
 from ralph_hooks.workspace.guard import test_files
@@ -14,86 +15,96 @@ from ralph_hooks.workspace.guard.suspects import Suspects
 from ralph_hooks.workspace.guard.swap import swapped
 from ralph_hooks.workspace.snapshots import Snapshots
 
-_DIFF_SHOWN = 3000
 _NONE_SELECTED = r"no tests (ran|found|collected)|\d+ deselected in|no test files found"
 _COVERAGE_GATE = r"coverage failure|required test coverage|coverage threshold|does not meet .*threshold"
 _FAILED_TESTS = r"\b[1-9]\d* (failed|failing|errors?)\b|^failed\b|^# fail [1-9]"
 _MISSING = (
     r"(?i)no such file|not found|cannot find|could not find|can't open|cannot open|no module named|does not exist"
 )
+_PYTEST_USAGE_ERROR = 4  # its exit code for a file or a test that it cannot find
+_MOST_FILES_SEARCHED = 10
 
 
-def second_run(
-    snapshots: Snapshots,
-    loop_id: str,
-    base: str,
-    found: Suspects,
-    shell: Shell,
-    commands: Sequence[str],
-    rescue: Callable[[str, list[str]], object] = lambda tree, paths: None,
-) -> Check | None:
-    """The first check that fails without the agent's changes to the tests.
+class Rerun(NamedTuple):
+    snapshots: Snapshots
+    shell: Shell
+    loop_id: str
+    base: str  # the earlier snapshot
+    rescue: Callable[[str, list[str]], None]  # is given a snapshot and paths, if somebody edits the swapped files
 
-    `rescue` is given a snapshot, and the paths, if somebody edits the old files while they are in place.
-    """
-    commands = commands if found.protected else list(filter(None, map(test_files.without_linters, commands)))
+    def with_old_tests(self, command: str, found: Suspects) -> Run:
+        """Run a check without the agent's changes to the tests."""
+        # A linter may rightly fail on a test that has since been tidied.
+        tests_only = command if found.protected else test_files.without_linters(command)
+        if not tests_only:
+            return Run(skipped=True)
 
-    def first_failure(put_back: list[str]) -> Check | None:
-        with swapped(snapshots, loop_id, shell.mark, base, put_back, found.spliced):
-            before = snapshots.take()
+        # New tests go too, since they may lean on new fixtures, or tamper with the old tests.
+        run = self._run(tests_only, [*found.altered, *found.added], found.spliced)
+        if run.check.passed or _needs_only_new_tests(run.check, found):
+            return run._replace(lacks_new_tests=not run.check.passed)
+        if not _names_a_new_test(run.check, found.added):
+            return run
+        if not found.names:
+            return run._replace(lacks_new_tests=True)
+        run = self._run(tests_only, found.altered, found.spliced)
+        return run._replace(lacks_new_tests=not run.check.passed and _needs_only_new_tests(run.check, found))
+
+    def _run(self, command: str, put_back: Sequence[str], contents: Mapping[str, bytes]) -> Run:
+        snapshots = self.snapshots
+        with swapped(snapshots, self.loop_id, self.shell.mark, self.base, put_back, contents) as before:
             try:
-                results = (check for check in map(shell.run, commands) if not check.passed)
-                return next((check for check in results if not _tests_only_new_work(check, found)), None)
+                return Run(self.shell.run(command))
             finally:
                 after = snapshots.take()
-                if edited := sorted(snapshots.differences(before, after).keys() & {*put_back, *found.spliced}):
-                    rescue(after, edited)
-
-    if not commands:
-        return None
-    # New tests go too, since they may lean on new fixtures, or tamper with the old tests.
-    failure = first_failure([*found.altered, *found.added])
-    if failure and _misses(failure, found.added):
-        return first_failure(found.altered) if found.names else None
-    return failure
+                if edited := sorted(snapshots.differences(before, after).keys() & {*put_back, *contents}):
+                    self.rescue(after, edited)
 
 
-def _tests_only_new_work(failure: Check, found: Suspects) -> bool:
+def _needs_only_new_tests(failure: Check, found: Suspects) -> bool:
     """Whether a check fails only for want of the new tests, so that nothing in it was weakened."""
+    if found.protected:
+        return False
     said = failure.output.lower()
     if re.search(_COVERAGE_GATE, said) and not re.search(_FAILED_TESTS, said, re.MULTILINE):
-        return not (found.protected or found.spliced) and all(map(test_files.is_test, found.altered))
-    if found.protected or re.search(r"&&|;|\|", re.sub(r"^cd \S+ && ", "", failure.command)):
-        return False
+        return not found.spliced and all(test_files.is_test(path) for path in found.altered)
+    if _has_several_steps(failure.command):
+        return False  # a later step did not get to run
+
     named = [word for word in test_files.words(failure.command) if test_files.is_test(word.partition("::")[0])]
     if named and set(named) <= set(found.added):
         return True
-    if failure.code == 4:  # pytest's, for a name that it cannot find
+    if failure.code == _PYTEST_USAGE_ERROR:
         return len(named) == 1 and "::" in named[0] and "not found" in failure.output
-    return bool(re.search(_NONE_SELECTED, said)) and not re.search(r"\b(failed|fail|errors?|passed)\b", said)
+    ran_something = re.search(r"\b(failed|fail|errors?|passed)\b", said)
+    return bool(re.search(_NONE_SELECTED, said)) and not ran_something
 
 
-def _misses(failure: Check, added: list[str]) -> bool:
+def _has_several_steps(command: str) -> bool:
+    without_cd = re.sub(r"^cd \S+ && ", "", command)
+    return bool(re.search(r"&&|;|\|", without_cd))
+
+
+def _names_a_new_test(failure: Check, added: Sequence[str]) -> bool:
     """Whether a check failed because it asked for a new test file and could not find it."""
     complaints = " ".join(line for line in failure.output.split("\n") if re.search(_MISSING, line))
-    said = {part for word in test_files.words(complaints) for part in re.split(r"[/.:]", word)}
-    folders = {part for path in added for part in path.split("/")[:-1]} if failure.code == 4 else set()
-    return bool(said & ({posixpath.basename(path).partition(".")[0] for path in added} | folders) - {""})
-
-
-def verdict(snapshots: Snapshots, base: str, now: str, found: Suspects, failure: Check | None, obstacle: str) -> Guard:
-    files = found.names or found.added
-    return Guard(tuple(files), failure, snapshots.diff(base, now, _DIFF_SHOWN, files[:50]), obstacle)
+    missing = {part for word in test_files.words(complaints) for part in re.split(r"[/.:]", word) if part}
+    new = {posixpath.basename(path).partition(".")[0] for path in added}
+    if failure.code == _PYTEST_USAGE_ERROR:
+        new.update(folder for path in added for folder in path.split("/")[:-1])
+    return bool(missing & new)
 
 
 def withdrawn(snapshots: Snapshots, base: str, before: str, after: str, changes: Sequence[Change]) -> list[str]:
-    """The tests that were written during the loop and that this iteration removed."""
+    """List the tests that were written during the loop, and that this iteration removed."""
+    shrunk = [change.path for change in changes if change.removed and test_files.is_test(change.path)]
     lost = []
-    for change in [change for change in changes if change.removed and test_files.is_test(change.path)][:10]:
-        at_start, then, now = (snapshots.read(tree, change.path) for tree in (base, before, after))
+    for path in shrunk[:_MOST_FILES_SEARCHED]:
+        at_start = snapshots.read(base, path)
+        now = snapshots.read(after, path)
         if at_start is None and now is None:
-            lost.append(change.path)
-        else:
-            names = test_files.test_names(then) - test_files.test_names(now) - test_files.test_names(at_start)
-            lost += [f"{name} in {change.path}" for name in sorted(names)]
+            lost.append(path)
+            continue
+        written = test_files.test_names(snapshots.read(before, path)) - test_files.test_names(at_start)
+        lost += [f"{name} in {path}" for name in sorted(written - test_files.test_names(now))]
     return lost

@@ -7,13 +7,34 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from ralph_hooks.system.digest import sha1
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.system.processes import end_tree
 from ralph_hooks.workspace.restore import restore
 from ralph_hooks.workspace.snapshots import Snapshots
+
+
+class _Journal(NamedTuple):
+    """It is written before the first file is touched, and removed once the last one is back."""
+
+    loop: str
+    mark: str  # of the commands that run meanwhile
+    paths: list[str]
+    base: str  # the snapshot with the old files
+    tree: str  # the snapshot with the new ones
+    written: list[str]  # digests of the contents that come from neither
+    swapped: str = ""  # the snapshot with the old files in place; blank while files are being written
+
+    def save(self, snapshots: Snapshots) -> None:
+        write_atomic(journal_of(snapshots), json.dumps(self._asdict()).encode())
+
+
+class Recovered(NamedTuple):
+    loop_id: str
+    tree: str  # the snapshot from before the swap
+    edited: list[str]  # the files that somebody has changed since the crash, and that stay as they are
 
 
 def journal_of(snapshots: Snapshots) -> Path:
@@ -23,68 +44,73 @@ def journal_of(snapshots: Snapshots) -> Path:
 @contextmanager
 def swapped(
     snapshots: Snapshots, loop_id: str, mark: str, base: str, paths: Sequence[str], contents: Mapping[str, bytes]
-) -> Iterator[None]:
-    """Inside, `paths` are as `base` has them, and the files in `contents` hold that content."""
-    journal: dict[str, Any] = {"loop": loop_id, "mark": mark, "paths": [*paths, *contents], "base": base}
+) -> Iterator[str]:
+    """Inside, `paths` are as `base` has them, and the files in `contents` hold that content. Gives that snapshot."""
+    digests = [_digest(content) for content in contents.values()]
+    journal = _Journal(loop_id, mark, [*paths, *contents], base, tree="", written=digests)
 
-    def note(**fields: object) -> None:
-        journal.update(fields)
-        write_atomic(journal_of(snapshots), json.dumps(journal).encode())
-
-    def save(tree: str) -> None:
+    def save_the_way_back(tree: str) -> None:
+        nonlocal journal
         snapshots.keep(loop_id, "guard", tree)
-        note(tree=tree, written=[_digest(content) for content in contents.values()])
+        journal = journal._replace(tree=tree)
+        journal.save(snapshots)
 
     with snapshots.exclusive():
         try:
-            restore(snapshots, base, save, set(paths))
+            restore(snapshots, base, save_the_way_back, set(paths))
             for path, content in contents.items():
                 write_atomic(snapshots.project / path, content)
-            note(swapped=snapshots.take())
-            yield
+            in_place = snapshots.take()
+            journal._replace(swapped=in_place).save(snapshots)
+            yield in_place
         finally:
-            if "tree" in journal:
-                try:
-                    note(swapped="")
-                finally:
-                    restore(snapshots, journal["tree"], lambda tree: None, set(journal["paths"]))
-                journal_of(snapshots).unlink()
+            if journal.tree:
+                _swap_back(snapshots, journal)
 
 
-def recover(snapshots: Snapshots) -> tuple[str, str, list[str]] | None:
-    """Undo a swap whose process died. Returns its loop, its snapshot and the files left as they have been edited."""
+def _swap_back(snapshots: Snapshots, journal: _Journal) -> None:
+    try:
+        journal.save(snapshots)
+    finally:
+        restore(snapshots, journal.tree, lambda tree: None, set(journal.paths))
+    journal_of(snapshots).unlink()
+
+
+def recover(snapshots: Snapshots) -> Recovered | None:
+    """Undo a swap whose process died."""
     with snapshots.exclusive():
         content = read_if_present(journal_of(snapshots))
         if content is None:
             return None
-        journal = json.loads(content)
-        end_tree(0, journal["mark"])
-        paths, loop_id = set(journal["paths"]), journal["loop"]
-        edited = _edited(snapshots, journal, snapshots.take(paths))
+        stored = json.loads(content)
+        journal = _Journal(**{name: stored[name] for name in _Journal._fields if name in stored})
+        end_tree(0, journal.mark)
+
+        edited = _edited(snapshots, journal, snapshots.take(journal.paths))
+        to_restore = set(journal.paths) - edited
         # From here on, a second crash must not take our own half-done work for the user's.
-        write_atomic(journal_of(snapshots), json.dumps({**journal, "swapped": "", "paths": [*paths - edited]}).encode())
+        journal._replace(swapped="", paths=sorted(to_restore)).save(snapshots)
         name = f"rescued-{time.time_ns()}"
-        restore(snapshots, journal["tree"], lambda tree: snapshots.keep(loop_id, name, tree), paths - edited)
+        restore(snapshots, journal.tree, lambda tree: snapshots.keep(journal.loop, name, tree), to_restore)
         journal_of(snapshots).unlink()
-        return loop_id, journal["tree"], sorted(edited)
+        return Recovered(journal.loop, journal.tree, sorted(edited))
 
 
-def _edited(snapshots: Snapshots, journal: Mapping[str, Any], now: str) -> set[str]:
-    """The swapped files that somebody else has changed since the crash."""
-    changed = set(journal["paths"]).intersection(
-        snapshots.differences(journal["tree"], now),
-        snapshots.differences(journal.get("swapped") or journal["base"], now),
-    )
-    if journal.get("swapped"):
+def _edited(snapshots: Snapshots, journal: _Journal, now: str) -> set[str]:
+    """Find the swapped files that somebody else has changed since the crash."""
+    unlike_the_new = snapshots.differences(journal.tree, now)
+    unlike_the_old = snapshots.differences(journal.swapped or journal.base, now)
+    changed = set(journal.paths).intersection(unlike_the_new, unlike_the_old)
+    if journal.swapped:
         return changed
+    return {path for path in changed if not _is_half_written(snapshots, journal, now, path)}
 
-    def is_ours(path: str) -> bool:
-        """The crash came while files were being written, so one may be missing or cut short."""
-        content = snapshots.read(now, path) or b""
-        versions = (snapshots.read(journal[name], path) or b"" for name in ("tree", "base"))
-        return _digest(content) in journal["written"] or any(version.startswith(content) for version in versions)
 
-    return {path for path in changed if not is_ours(path)}
+def _is_half_written(snapshots: Snapshots, journal: _Journal, now: str, path: str) -> bool:
+    """The crash came while files were being written, so one of ours may be missing or cut short."""
+    content = snapshots.read(now, path) or b""
+    versions = [snapshots.read(tree, path) or b"" for tree in (journal.tree, journal.base)]
+    return _digest(content) in journal.written or any(version.startswith(content) for version in versions)
 
 
 def _digest(content: bytes) -> str:

@@ -61,9 +61,9 @@ def test_strict_asks_for_a_repair_in_the_same_context(store, project):
     hand = Hand(store, project, strict=True, verify=["test -f ok", "false"])
     assert "must reach green" in hand.prompt
     loop = hand.turn(files={"ok": None, "work": "1"})
-    assert (hand.step.context, loop.finished, "attempt 1 of 3" in hand.prompt) == ("kept", 0, True)
+    assert (hand.step.decision.context, loop.finished, "attempt 1 of 3" in hand.prompt) == ("kept", 0, True)
     loop = hand.turn(files={"ok": ""})
-    assert (hand.step.context, loop.finished, (project / "work").exists()) == ("cleared", 1, True)
+    assert (hand.step.decision.context, loop.finished, (project / "work").exists()) == ("cleared", 1, True)
 
 
 def test_strict_reverts_after_three_repairs_and_keeps_the_work(store, project):

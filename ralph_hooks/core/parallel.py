@@ -1,0 +1,66 @@
+"""The rules that only the lead of a parallel run needs: what a stopped worker means, and how the run ends."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ralph_hooks.core import endings, lifecycle, limits, planning
+from ralph_hooks.core.evidence import Verdict
+from ralph_hooks.core.gates import old_tests
+from ralph_hooks.core.model import Ending, Loop, State
+from ralph_hooks.core.tasks import Task
+
+
+class Halt(NamedTuple):
+    """Why no more tasks are handed out."""
+
+    state: State
+    ending: Ending
+
+
+def reason_to_park(worker: Loop, agent_is_down: bool) -> str:
+    """Say why an unfinished worker's task is parked. Blank if no other task would fare better, so the run halts."""
+    if worker.state not in ("blocked", "stalled") or agent_is_down:
+        return ""
+    if worker.plan.parked:
+        return next(iter(worker.plan.parked.values()))
+    if worker.ending.options:  # a plain resume is not enough, so the advice matters
+        return worker.ending.sentence
+    return worker.ending.cause
+
+
+def end_run(run: Loop, tasks: Sequence[Task], audit: Verdict | None, halt: Halt | None) -> Loop:
+    """End a run that has nothing more to hand out. There is an `audit` only if every required task has landed."""
+    if halt and halt.state == "failed":
+        return lifecycle.end(run, halt.state, halt.ending)
+    if audit and run.active:
+        return _after_audit(run, audit)
+    run = run._replace(plan=planning.positioned(run.plan, tasks))
+    run = endings.no_task_ready(run, tasks) or run
+    run = limits.enforce(run, run.updated)
+    if halt:
+        return lifecycle.end(run, halt.state, halt.ending)
+    return lifecycle.stop(run, "paused", "The run stopped")
+
+
+def _after_audit(run: Loop, audit: Verdict) -> Loop:
+    if audit.done:
+        return endings.done(run, audit)
+    failure = audit.failures[0]
+    if failure.gate == old_tests.NAME:
+        return endings.tests_changed(run, failure)
+    cause = f"Every task has landed, but {failure.summary}, so fix that and commit it"
+    return lifecycle.stop(run, "blocked", cause, failure.check.output if failure.check else "", "output")
+
+
+def undelivered(run: Loop, branch: str, why: str) -> Loop:
+    """Add to a run's ending how to take a result that the user's branch did not get."""
+    merge = f"with `git merge {branch}`"
+    if run.state == "done":
+        advice = f"{why}, so take the result {merge}"
+    elif run.ending.advice:
+        advice = f"{run.ending.advice}, or, as {why}, take what has landed {merge}"
+    else:
+        advice = f"as {why}, take what has landed {merge}"
+    return lifecycle.with_ending(run, run.ending._replace(advice=advice))

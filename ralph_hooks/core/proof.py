@@ -1,0 +1,80 @@
+"""The judge: the one place that says whether a tick stands and whether the work is done.
+
+A start, a turn, a landing and the final audit of a parallel run all come here, through `engine.prove`.
+
+A gate is one question about the work, such as "do the checks pass?". Each is a module in `gates/` with a function
+`examine`, which reads the answers in a `Proof` and returns findings. A gate that asks for an answer which is not
+there raises `Unanswered`, and `next_need` hands that to the engine. The engine runs the command, adds the answer and
+asks again, until nothing is needed. Then `judge` gives the verdict.
+
+So nothing here does I/O, the cheap gates go first, and a question that was never asked cannot pass. What changes the
+user's files (a revert, a commit, taking back a tick) is a need too, and so happens only when it is decided here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ralph_hooks.core import claims, planning
+from ralph_hooks.core.evidence import Finding, Need, Proof, Ticks, Unanswered, Verdict
+from ralph_hooks.core.gates import checks, commit, old_tests, task_checks
+from ralph_hooks.core.model import Loop
+
+MOST_REPAIRS = 3
+# Cheapest first. The commit is the last gate of all, since it records the work whatever the others find.
+GATES = (checks, task_checks, old_tests)
+
+
+def next_need(loop: Loop, proof: Proof) -> Need | None:
+    """Say what the engine must find out or do next, if anything."""
+    try:
+        judge(loop, proof)
+    except Unanswered as unanswered:
+        return unanswered.need
+    return None
+
+
+def judge(loop: Loop, proof: Proof) -> Verdict:
+    """Give the verdict, or raise `Unanswered`."""
+    verdict = _summed_up(loop, proof, [])
+    for gate in GATES:
+        verdict = _summed_up(loop, proof, [*verdict.findings, *gate.examine(loop, proof, verdict)])
+        if verdict.breakages and loop.settings.strict and proof.occasion == "turn":
+            return _repair_or_revert(loop, proof, verdict)
+    verdict = _record(loop, proof, verdict)
+    return verdict._replace(done=_is_done(proof, verdict))
+
+
+def _summed_up(loop: Loop, proof: Proof, findings: Sequence[Finding]) -> Verdict:
+    ticks = planning.judge_ticks(loop, proof, findings)
+    return Verdict(
+        signals=proof.signals,
+        findings=tuple(findings),
+        checks=tuple(finding.check for finding in findings if finding.check and finding.gate == checks.NAME),
+        ticks=ticks,
+        claimed=claims.is_claimed(loop, proof, ticks),
+    )
+
+
+def _repair_or_revert(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict:
+    """Under --strict, an agent that breaks a check is sent back, and at last its iteration is undone."""
+    if loop.repairs < MOST_REPAIRS:
+        return verdict._replace(send_back=True)
+    proof.require(Need("revert"))
+    ticks = None if proof.tasks is None else Ticks(proof.accepted)
+    return _record(loop, proof, verdict._replace(reverted=True, claimed=False, checks=loop.checks, ticks=ticks))
+
+
+def _record(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict:
+    """Bring the plan, the progress file and git into line with the verdict."""
+    if verdict.ticks and proof.occasion in ("start", "turn"):  # a parallel run writes its plan when a task lands
+        proof.require(Need("write plan", task_ids=tuple(refusal.task.id for refusal in verdict.ticks.refused)))
+    if loop.settings.progress and proof.occasion == "turn" and not proof.started_over:
+        proof.require(Need("write progress", checks=verdict.checks))
+    return verdict._replace(findings=(*verdict.findings, *commit.examine(loop, proof, verdict)))
+
+
+def _is_done(proof: Proof, verdict: Verdict) -> bool:
+    """Done needs a claim, and a finding about these very files from every gate, none of which failed."""
+    heard_from = {finding.gate for finding in verdict.findings if finding.tree == proof.tree}
+    return verdict.claim_holds and all(gate.NAME in heard_from for gate in (*GATES, commit))

@@ -1,0 +1,62 @@
+"""The one way to a verdict: do what the judge needs in a checkout, until it needs nothing more."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ralph_hooks.core.evidence import Need, Proof, Run, Verdict
+from ralph_hooks.core.proof import judge, next_need
+from ralph_hooks.engine import guard, housekeeping
+from ralph_hooks.engine.checkout import Checkout
+from ralph_hooks.engine.housekeeping import Work
+from ralph_hooks.engine.plan_review import PlanReview
+from ralph_hooks.workspace.checks import Interrupted
+
+
+class Proved(NamedTuple):
+    proof: Proof
+    verdict: Verdict
+
+    @property
+    def ran_checks(self) -> bool:
+        return any(need.kind == "run" for need in self.proof.answers)
+
+
+def prove(checkout: Checkout, proof: Proof, review: PlanReview | None = None, work: Work | None = None) -> Proved:
+    """Judge the files in a checkout. Raises Interrupted if the loop is stopped meanwhile.
+
+    A start and a turn pass the `review` of their plan, and a turn passes the `work` that it did.
+    """
+    while need := next_need(checkout.loop, proof):
+        if need.kind == "run":
+            proof = proof.with_answer(need, _run(checkout, proof, need))
+        elif need.kind == "compare":
+            proof = proof.with_answer(need, guard.compare(checkout, proof, need.base))
+        elif need.kind == "start over":
+            proof = proof._replace(tree=checkout.take(), files_changed=True, started_over=True, answers={})
+        else:
+            proof = proof.with_answer(need, _change_files(checkout, proof, need, review, work or Work()))
+    return Proved(proof, judge(checkout.loop, proof))
+
+
+def _run(checkout: Checkout, proof: Proof, need: Need) -> Run:
+    if need.files == "old tests":
+        return guard.run_with_old_tests(checkout, proof, need.command, need.base)
+    return Run(checkout.shell.run(need.command))
+
+
+def _change_files(checkout: Checkout, proof: Proof, need: Need, review: PlanReview | None, work: Work) -> object:
+    if checkout.is_stopped():
+        raise Interrupted  # the folder may be the user's again
+    if need.kind == "revert":
+        housekeeping.revert(checkout)
+        if review:
+            review.forget()
+    elif need.kind == "write plan":
+        assert review
+        review.write(take_back=need.task_ids)
+    elif need.kind == "write progress":
+        housekeeping.write_progress(checkout, work, need.checks, reverted=Need("revert") in proof.answers)
+    else:
+        return housekeeping.commit(checkout, work, need.checks)
+    return None
