@@ -18,7 +18,7 @@ from ralph_hooks.views import console, notify
 
 if TYPE_CHECKING:
     from ralph_hooks.engine.trust import Ask
-    from ralph_hooks.runner.reporting import Display
+    from ralph_hooks.runner.display import Display
 
 notify_url_option = click.option(
     "--notify-url", "urls", metavar="URL", multiple=True, help="Also send notices to this Apprise URL. Repeatable."

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Generic, Literal, TypeVar, cast
 
 from ralph_hooks.core import values as v
+from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.text import one_line
 
@@ -124,7 +125,7 @@ class Settings:
     done_signals = Setting(v.COUNT, 2, "EXIT_SIGNALs running that end a loop with no check and no plan.",
                            "MAX_CONSECUTIVE_DONE_SIGNALS", flag=False)
 
-    agent = Setting(v.choice("claude", "gemini", "codex"), "", "The agent; by default the first one installed.",
+    agent = Setting(v.choice(*PRODUCTS), "", "The agent; by default the first one installed.",
                     "RALPH_AGENT", scope="run", resumable=True)
     agent_cmd = Setting(v.text("CMD"), "", "Any other agent: prompt on stdin, reply on stdout.", "RALPH_AGENT_CMD",
                         scope="run", risky=True, resumable=True)

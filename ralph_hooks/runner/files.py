@@ -13,13 +13,23 @@ from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import visible
 from ralph_hooks.runner import pacing
 from ralph_hooks.store import Store
+from ralph_hooks.system import logs
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.workspace import layout
 
-LOG_SIZE, LOGS_KEPT = 5_000_000, 100
+LOG_SIZE = 5_000_000
+LOGS_KEPT = 100
+_ITERATION_LOGS = "[0-9a-f]" * 8 + "-*.log"
 # The words that scripts written for frankbria/ralph-claude-code's status.json look for.
-_STATUS = {"running": "running", "done": "completed", "failed": "error", "stalled": "halted", "blocked": "halted",
-           "waiting": "paused", "paused": "paused"}  # fmt: skip
+_STATUS = {
+    "running": "running",
+    "waiting": "paused",
+    "paused": "paused",
+    "done": "completed",
+    "failed": "error",
+    "stalled": "halted",
+    "blocked": "halted",
+}
 
 
 def status_json(store: Store, loop: Loop) -> str:
@@ -45,26 +55,21 @@ def status_json(store: Store, loop: Loop) -> str:
 class RunFiles:
     def __init__(self, project: Path) -> None:
         self.project = project
-        self._logs: deque[Path] = deque()
+        self._iteration_logs: deque[Path] = deque()  # the oldest first
         with suppress(OSError):
-            self._logs.extend(sorted((project / layout.LOGS).glob(f"{'[0-9a-f]' * 8}-*.log"), key=_age))
+            earlier = (project / layout.LOGS).glob(_ITERATION_LOGS)
+            self._iteration_logs.extend(sorted(earlier, key=lambda path: path.lstat().st_mtime))
             (project / layout.LIVE_LOG).unlink(missing_ok=True)
 
-    def _place(self, name: str) -> Path:
-        """The agent may have deleted .ralph/, or the user the whole project, which is not ours to make again."""
-        path = self.project / name
-        for folder in (layout.FOLDER, layout.LOGS):
-            (self.project / folder).mkdir(exist_ok=True)
-        if path.is_symlink() or (self.project / layout.LOGS).is_symlink():  # a clone could aim it at any file
-            raise OSError(f"{path} is a link")
-        return path
-
     def status(self, store: Store, loop: Loop) -> None:
+        """Write status.json, and keep it and the logs out of git."""
         with suppress(OSError):
-            old = read_if_present(self._place(layout.IGNORE))
-            if (rules := layout.ignore_rules(old)) != old:
-                write_atomic(self.project / layout.IGNORE, rules)
-            write_atomic(self._place(layout.STATUS), f"{status_json(store, loop)}\n".encode())
+            ignore_file = self._prepare(layout.IGNORE)
+            old_rules = read_if_present(ignore_file)
+            rules = layout.ignore_rules(old_rules)
+            if rules != old_rules:
+                write_atomic(ignore_file, rules)
+            write_atomic(self._prepare(layout.STATUS), f"{status_json(store, loop)}\n".encode())
 
     def log(self, text: str) -> None:
         self._append(layout.RUN_LOG, f"[{time.strftime('%Y-%m-%d %H:%M:%S')}] {text}\n")
@@ -72,26 +77,28 @@ class RunFiles:
     def live(self, text: str) -> None:
         self._append(layout.LIVE_LOG, text)
 
-    def _append(self, name: str, text: str) -> None:
-        with suppress(OSError):
-            path = self._place(name)
-            with path.open("a", encoding="utf-8") as file:
-                file.write(visible(text))
-                is_full = file.tell() > LOG_SIZE
-            if is_full:
-                path.replace(f"{path}.1")
-
     def iteration_log(self, loop: Loop) -> Path | None:
+        """Return the path for the coming iteration's log, and delete the oldest logs."""
         try:
-            path = self._place(layout.iteration_log(loop.id, loop.finished + 1))
-            if path not in self._logs:
-                self._logs.append(path)
-            while len(self._logs) > LOGS_KEPT:
-                self._logs.popleft().unlink(missing_ok=True)
+            path = self._prepare(layout.iteration_log(loop.id, loop.finished + 1))
+            if path not in self._iteration_logs:
+                self._iteration_logs.append(path)
+            while len(self._iteration_logs) > LOGS_KEPT:
+                self._iteration_logs.popleft().unlink(missing_ok=True)
         except OSError:
             return None
         return path
 
+    def _append(self, name: str, text: str) -> None:
+        with suppress(OSError):
+            logs.append(self._prepare(name), visible(text), LOG_SIZE)
 
-def _age(path: Path) -> float:
-    return path.lstat().st_mtime
+    def _prepare(self, name: str) -> Path:
+        """Return a file's path, with its folder in place. Raises OSError if it is not safe to write."""
+        # The agent may have deleted .ralph/, or the user the whole project, which is not ours to make again.
+        for folder in (layout.FOLDER, layout.LOGS):
+            (self.project / folder).mkdir(exist_ok=True)
+        path = self.project / name
+        if path.is_symlink() or (self.project / layout.LOGS).is_symlink():  # a clone could aim it at any file
+            raise OSError(f"{path} is a link")
+        return path

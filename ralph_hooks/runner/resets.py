@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
 
 SOON = 60  # the wait after a reset that has passed already
 JUST_PAST = 1800  # a clock time further back than this is tomorrow's
@@ -13,7 +14,7 @@ FURTHEST = 40 * 86400  # limits last a month at most, so a later time is a misre
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_SECONDS_BY_INITIAL = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _ZONES = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5, "EDT": -4, "CET": 1, "CEST": 2, "JST": 9}
 
 _LEAD = r"\b(?:resets?|retry|try again)\b"
@@ -29,74 +30,88 @@ _CLOCK = (
 
 
 def reset_time(text: str, now: float) -> float:
-    """The moment to try again, which is never in the past, or 0 when the text gives none."""
-    with suppress(ValueError, OverflowError, OSError):  # no such date, hour or zone
-        return coming(_stated(" ".join(text.split()), now), now)
-    return 0
+    """Return the moment to try again, which is never in the past, or 0 when the text gives none."""
+    try:
+        moment = _stated(" ".join(text.split()), now)
+    except (ValueError, OverflowError, OSError):  # no such date, hour or zone
+        return 0
+    return coming(moment, now)
 
 
 def coming(moment: float, now: float) -> float:
-    """A stated reset as a moment to wait for."""
-    if not 0 < moment <= now + FURTHEST:
+    """Turn a stated reset into a moment to wait for, or 0 if it cannot be right."""
+    if moment <= 0 or moment > now + FURTHEST:
         return 0
     return moment if moment > now else now + SOON
 
 
 def _stated(text: str, now: float) -> float:
-    if found := re.search(_EPOCH, text, re.I):
+    if found := re.search(_EPOCH, text, re.IGNORECASE):
         return float(found[1])
-    if found := re.search(_RELATIVE, text, re.I):
+    if found := re.search(_RELATIVE, text, re.IGNORECASE):
         amounts = re.findall(_AMOUNT, found[1].lower())
-        return now + sum(float(n) * (0.001 if unit[:3] in ("ms", "mil") else _UNITS[unit[0]]) for n, unit in amounts)
-    if found := re.search(_ISO, text, re.I):
-        return datetime.fromisoformat(f"{found[1]}T{found[2]}").replace(tzinfo=_zone(text[found.end() :])).timestamp()
-    if found := re.search(_CLOCK, text, re.I):
-        return _next(found, _zone(text[found.end() :]), now)
+        return now + sum(float(number) * _seconds_in(unit) for number, unit in amounts)
+    if found := re.search(_ISO, text, re.IGNORECASE):
+        moment = datetime.fromisoformat(f"{found[1]}T{found[2]}")
+        return moment.replace(tzinfo=_zone(text[found.end() :])).timestamp()
+    if found := re.search(_CLOCK, text, re.IGNORECASE):
+        return _clock_time(found, _zone(text[found.end() :]), now)
     return 0
 
 
-def _next(found: re.Match[str], zone: tzinfo | None, now: float) -> float:
-    hour, minute = int(found["hour"]), int(found["minute"] or 0)
+def _seconds_in(unit: str) -> float:
+    if unit.startswith(("ms", "milli")):
+        return 0.001
+    return _SECONDS_BY_INITIAL[unit[0]]
+
+
+def _clock_time(found: re.Match[str], zone: tzinfo | None, now: float) -> float:
+    """Return the moment that a time such as "Mar 9 at 4:30am" most likely means."""
+    hour = int(found["hour"])
+    minute = int(found["minute"] or 0)
     if found["half"]:
         if not 1 <= hour <= 12:
             return 0
-        hour = hour % 12 + 12 * (found["half"].lower() == "p")
+        hour %= 12
+        if found["half"].lower() == "p":
+            hour += 12
+    today = datetime.fromtimestamp(now, zone).date()
     moments = sorted(
-        # When the clocks go back, an hour happens twice.
         datetime(day.year, day.month, day.day, hour, minute, tzinfo=zone, fold=fold).timestamp()
-        for day in _days(found, datetime.fromtimestamp(now, zone).date())
-        for fold in (0, 1)
+        for day in _possible_days(found, today)
+        for fold in (0, 1)  # when the clocks go back, an hour happens twice
     )
     if found["month"]:
         return min(moments, key=lambda moment: abs(moment - now), default=0)
     return next(moment for moment in moments if moment >= now - JUST_PAST)
 
 
-def _days(found: re.Match[str], today: date) -> Iterator[date]:
+def _possible_days(found: re.Match[str], today: date) -> Iterator[date]:
     if found["month"]:
-        for year in [int(found["year"])] if found["year"] else range(today.year - 1, today.year + 2):
-            with suppress(ValueError):
-                yield date(year, _MONTHS.index(found["month"].lower()) + 1, int(found["day"]))
+        month = _MONTHS.index(found["month"].lower()) + 1
+        years = [int(found["year"])] if found["year"] else [today.year - 1, today.year, today.year + 1]
+        for year in years:
+            with suppress(ValueError):  # 29 February
+                yield date(year, month, int(found["day"]))
         return
-    for ahead in range(-1, 9):
-        day = today + timedelta(ahead)
+    for days_ahead in range(-1, 9):
+        day = today + timedelta(days=days_ahead)
         if not found["weekday"] or _DAYS[day.weekday()] == found["weekday"].lower():
             yield day
 
 
 def _zone(text: str) -> tzinfo | None:
-    """The zone named at the start of the text. None is this machine's, which is the one that an agent prints in."""
+    """Return the zone named at the start of the text. None is this machine's, in which an agent prints its times."""
     text = text.lstrip(" (")
-    if found := re.match(r"(?:GMT|UTC)?([-+−])(\d\d?)(?::?(\d\d))?\b", text):
-        offset = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
-        return timezone(offset if found[1] == "+" else -offset)
+    if found := re.match(r"(?:GMT|UTC)?(?P<sign>[-+−])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?\b", text):
+        offset = timedelta(hours=int(found["hours"]), minutes=int(found["minutes"] or 0))
+        return timezone(offset if found["sign"] == "+" else -offset)
     if re.match(r"(?:GMT|UTC|Z)\b", text):
         return timezone.utc
     if found := re.match(r"[A-Za-z]+(?:/[\w+-]{1,30}){1,2}", text):
-        from zoneinfo import ZoneInfo
-
         with suppress(KeyError, ValueError, OSError):
             return ZoneInfo(found[0])
-    if (found := re.match(r"[A-Z]{3,4}\b", text)) and found[0] in _ZONES:
+    found = re.match(r"[A-Z]{3,4}\b", text)
+    if found and found[0] in _ZONES:
         return timezone(timedelta(hours=_ZONES[found[0]]))
     return None

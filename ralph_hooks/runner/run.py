@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +19,27 @@ from ralph_hooks.core.model import RUNNER, Breaker, Event, Loop
 from ralph_hooks.core.rules import Step, breaker_events
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.engine import trust
-from ralph_hooks.runner import agents, circuit, sessions
+from ralph_hooks.engine.recovery import end_survivors
+from ralph_hooks.runner import agents, circuit, parallel, sessions
+from ralph_hooks.runner.display import BufferedDisplay, Display
 from ralph_hooks.runner.driver import Driver
-from ralph_hooks.runner.reporting import Display, Reporter
+from ralph_hooks.runner.reporting import Reporter
 from ralph_hooks.store import Store
-from ralph_hooks.system import processes
+from ralph_hooks.system import processes, watchdog
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.system.home import project_folder
 
+Crew = dict[tuple[str, str], agents.Agent]  # by the agent and the model that a task names
+_ANY_TASK = ("", "")
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+_STOP_TIMEOUT = 5  # seconds in which a runner that is well ends its agent
+_SNAPSHOT_TIMEOUT = 25
+
 
 def start(store: Store, draft: engine.Draft, display: Display, ask: trust.Ask | None) -> Loop:
-    project, settings = Path(draft.loop.project), draft.loop.settings
+    """Run a new loop to its end."""
+    project = Path(draft.loop.project)
+    settings = draft.loop.settings
     trust.require(store, project, draft.approvals, settings.trust, ask)  # before an agent command is so much as probed
     if settings.parallel and (not settings.plan or Path(settings.plan).is_absolute()):
         raise UsageError("--parallel needs a plan inside the project. Name one with --plan.")
@@ -37,65 +47,115 @@ def start(store: Store, draft: engine.Draft, display: Display, ask: trust.Ask | 
     def begin(owner: engine.Owner) -> Step:
         breaker = circuit.admit(store, project, settings, time.time())
         step = engine.start(store, draft._replace(loop=draft.loop._replace(breaker=breaker)), owner)
-        cooled = breaker_events(Breaker("open"), breaker) if breaker.state == "half-open" else ()
+        if breaker.state != "half-open":
+            return step
+        cooled = breaker_events(Breaker("open"), breaker)
         store.log(step.loop, cooled)
         return step._replace(events=(*step.events, *cooled))
 
-    return _run(store, draft.loop, draft.plan.tasks if draft.plan else (), display, begin)
+    tasks = draft.plan.tasks if draft.plan else ()
+    return _run(store, draft.loop, tasks, display, begin)
 
 
 def resume(store: Store, loop: Loop, changes: Mapping[str, Any], display: Display, ask: trust.Ask | None) -> Loop:
+    """Run a stopped loop to its end, with some of its settings changed."""
     if "agent" in changes and "agent_cmd" not in changes:
         changes = {**changes, "agent_cmd": ""}
+
+    def begin(owner: engine.Owner) -> Step:
+        return engine.resume(store, loop, changes, owner, ask)
+
     if loop.state == "done" or not Path(loop.project).is_dir():
-        engine.resume(store, loop, changes, engine.Owner(RUNNER, "", "", True))  # which refuses, and says why
+        begin(engine.Owner(RUNNER, "", "", True))  # the engine refuses these, and does so before an agent is looked for
     changed = loop._replace(settings=loop.settings.updated(**changes))
-    tasks = engine.known_tasks(store, loop)
-    return _run(store, changed, tasks, display, lambda owner: engine.resume(store, loop, changes, owner, ask))
+    return _run(store, changed, engine.known_tasks(store, loop), display, begin)
+
+
+def wait_until_stopped(store: Store, loop: Loop) -> None:
+    """See to it that a cancelled run's agents are gone, and give its runner time to take the last snapshot."""
+    runner = processes.pid_of(loop.process)
+    if runner and processes.is_suspended(runner):
+        end_survivors(store, loop)
+    elif not loop.parent and not _is_released(store, loop, _STOP_TIMEOUT):
+        end_survivors(store, loop)
+        _is_released(store, loop, _SNAPSHOT_TIMEOUT)
+
+
+def _is_released(store: Store, loop: Loop, timeout: float) -> bool:
+    with suppress(Timeout), checkout_lock(store, Path(loop.project)).acquire(timeout=timeout):
+        return True
+    return False
 
 
 def _run(
     store: Store, loop: Loop, tasks: Sequence[Task], display: Display, begin: Callable[[engine.Owner], Step]
 ) -> Loop:
-    project, settings = Path(loop.project), loop.settings
-    with _holding(store, project), _interruptible() as interrupt:
-        if settings.parallel:
-            from ralph_hooks.runner.parallel import Scheduler, choose_agents
-
-            crew = choose_agents(project, settings, tasks)
-        else:
-            crew = {("", ""): agents.choose(settings, root=project)}
-        process = processes.identity(os.getpid())
-        reports_cost = all(agent.reports_cost for agent in crew.values())
-        counts_tokens = all(agent.name != "command" for agent in crew.values())
-        owner = engine.Owner(RUNNER, f"{RUNNER}:{process}", process, reports_cost, interrupt.is_set, counts_tokens)
+    project = Path(loop.project)
+    # The display comes first and so is closed last: the run is over and the checkout free before we wait for it.
+    with (
+        closing(BufferedDisplay(display)) as buffered,
+        _holding(store, project),
+        _interruptible() as interrupt,
+        watchdog.watching(),
+    ):
+        crew = _choose_crew(loop, tasks)
+        owner = _owner(crew, interrupt.is_set)
         step = begin(owner)
-        loop, reporter = step.loop, Reporter(project, display)
-        notices = [notice for agent in crew.values() for notice in agent.notices]
-        if settings.hourly_tokens and not counts_tokens:
-            notices.append("--agent-cmd reports no tokens, so its calls do not count towards the hourly token limit.")
-        if settings.sandbox:
-            notices.append("The agent runs in its own sandbox, but the checks run outside it.")
-        warnings = [Event("warning", notice) for notice in dict.fromkeys(notices)]
+        reporter = Reporter(project, buffered)
         try:
-            store.log(loop, warnings)
-            reporter.tell(loop, (*step.events, *warnings))
-            if settings.parallel:
-                loop = Scheduler(store, loop, owner, crew, reporter).lead() if loop.active else loop
-            else:
-                loop = Driver(store, crew["", ""], reporter, interrupt.is_set).drive(loop)
+            warnings = _warnings(crew, loop)
+            store.log(step.loop, warnings)
+            reporter.tell(step.loop, (*step.events, *warnings))
+            loop = _drive(store, step.loop, owner, crew, reporter)
         except Exception as error:
-            try:
-                loop = engine.settle(store, engine.stop(store, loop.id, "failed", describe(error)))
-            except RalphError:
-                raise error from None
+            loop = _fail(store, step.loop, error)
         if loop.state in ("done", "stalled", "cancelled"):
             sessions.reset(store, project, f"the loop ended {loop.state}")
         reporter.status(store, loop)
         return loop
 
 
+def _choose_crew(loop: Loop, tasks: Sequence[Task]) -> Crew:
+    project = Path(loop.project)
+    if loop.settings.parallel:
+        return parallel.choose_agents(project, loop.settings, tasks)
+    return {_ANY_TASK: agents.choose(loop.settings, root=project)}
+
+
+def _owner(crew: Crew, should_stop: Callable[[], bool]) -> engine.Owner:
+    process = processes.identity(os.getpid())
+    reports_cost = all(agent.reports_cost for agent in crew.values())
+    counts_tokens = all(agent.reports_tokens for agent in crew.values())
+    return engine.Owner(RUNNER, f"{RUNNER}:{process}", process, reports_cost, should_stop, counts_tokens)
+
+
+def _warnings(crew: Crew, loop: Loop) -> list[Event]:
+    notices = []
+    for agent in crew.values():
+        notices += [*agent.notices, *agent.spending_notices()]
+    if loop.settings.sandbox:
+        notices.append("The agent runs in its own sandbox, but the checks run outside it.")
+    return [Event("warning", notice) for notice in dict.fromkeys(notices)]
+
+
+def _drive(store: Store, loop: Loop, owner: engine.Owner, crew: Crew, reporter: Reporter) -> Loop:
+    if not loop.active:
+        return loop
+    if loop.settings.parallel:
+        return parallel.Scheduler(store, loop, owner, crew, reporter).lead()
+    return Driver(store, crew[_ANY_TASK], reporter, owner.should_stop).drive(loop)
+
+
+def _fail(store: Store, loop: Loop, error: Exception) -> Loop:
+    """End a loop because of an error. If even that cannot be recorded, raise the error itself."""
+    try:
+        return engine.settle(store, engine.stop(store, loop.id, "failed", describe(error)))
+    except RalphError:
+        raise error from None
+
+
 def checkout_lock(store: Store, project: Path) -> FileLock:
+    """Return the lock that a runner holds for as long as it works in a project."""
     folder = project_folder(store.home, project)
     folder.mkdir(parents=True, exist_ok=True)
     return FileLock(folder / "runner.lock")
@@ -107,10 +167,8 @@ def _holding(store: Store, project: Path) -> Iterator[None]:
     try:
         lock.acquire(timeout=1)
     except Timeout:
-        runs = [loop for loop in store.active() if loop.project == str(project) and loop.driver == RUNNER]
-        who = f"loop {runs[0].id}, pid {processes.pid_of(runs[0].process)}" if runs else "it is starting or stopping"
         raise RalphError(
-            f"Another `ralph run` holds this checkout ({who}). Watch it with `ralph monitor`, "
+            f"Another `ralph run` holds this checkout ({_holder(store, project)}). Watch it with `ralph monitor`, "
             "or end it with `ralph cancel`."
         ) from None
     try:
@@ -119,13 +177,25 @@ def _holding(store: Store, project: Path) -> Iterator[None]:
         lock.release()
 
 
+def _holder(store: Store, project: Path) -> str:
+    for loop in store.active():
+        if loop.project == str(project) and loop.driver == RUNNER:
+            return f"loop {loop.id}, pid {processes.pid_of(loop.process)}"
+    return "it is starting, stopping or suspended"
+
+
 @contextmanager
 def _interruptible() -> Iterator[threading.Event]:
-    """A signal only sets a flag, so that it never lands in the middle of a write."""
+    """Have the signals that stop a run only set a flag, so that none lands in the middle of a write."""
     interrupt = threading.Event()
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-    wanted = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]  # as under nohup
-    previous = {number: signal.signal(number, lambda *_: interrupt.set()) for number in wanted}
+    previous = {}
+    for name in _STOP_SIGNALS:
+        number = getattr(signal, name, None)
+        if number is None:
+            continue
+        is_under_nohup = name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN
+        if not is_under_nohup:
+            previous[number] = signal.signal(number, lambda *_: interrupt.set())
     try:
         yield interrupt
     finally:

@@ -16,7 +16,7 @@ class Session(NamedTuple):
     id: str = ""
     agent: str = ""
     began: float = 0
-    history: tuple[tuple[float, str], ...] = ()
+    history: tuple[tuple[float, str], ...] = ()  # when, and what happened
 
 
 def load(store: Store, project: Path) -> Session:
@@ -31,21 +31,26 @@ def _change(store: Store, project: Path, session_id: str, agent: str, what: str)
 
 
 def reset(store: Store, project: Path, why: str) -> None:
+    """Leave the conversation, so that the next call starts a new one."""
     if old := load(store, project).id:
         _change(store, project, "", "", f"left {old}: {why}")
 
 
 def current(store: Store, project: Path, agent: str, expiry: float) -> str:
+    """Return the id of the conversation to resume, or blank for a new one. An expiry of 0 is none."""
     session = load(store, project)
-    if session.id and session.agent != agent:
+    if not session.id:
+        return ""
+    if session.agent != agent:
         reset(store, project, f"the agent is now {agent}")
-    elif session.id and 0 < expiry <= time.time() - session.began:
+        return ""
+    if expiry and time.time() - session.began >= expiry:
         reset(store, project, "it expired")
-    else:
-        return session.id
-    return ""
+        return ""
+    return session.id
 
 
 def record(store: Store, project: Path, agent: str, session_id: str) -> None:
+    """Remember the conversation that a call has used."""
     if session_id and session_id != load(store, project).id:
         _change(store, project, session_id, agent, f"began {session_id}")

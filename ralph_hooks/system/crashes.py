@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import time
+import traceback
 
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.text import one_line
+from ralph_hooks.system import logs
 from ralph_hooks.system.home import writable_home
 
 LOG = "errors.log"
@@ -13,6 +15,7 @@ _LOG_SIZE = 1_000_000
 
 
 def describe(error: BaseException) -> str:
+    """Return a sentence about an error. Unless it is the user's own slip, log it too."""
     if isinstance(error, UsageError):
         return str(error)
     log = _record(error)
@@ -25,15 +28,11 @@ def describe(error: BaseException) -> str:
 
 
 def _record(error: BaseException) -> str:
-    import traceback  # slow to import, and rarely needed
-
+    """Log a traceback, and return the log's path. Blank if it cannot be written."""
+    details = "".join(traceback.format_exception(type(error), error, error.__traceback__))
     try:
         path = writable_home() / LOG
-        if path.exists() and path.stat().st_size > _LOG_SIZE:
-            path.replace(path.with_suffix(".old"))
-        with path.open("a", encoding="utf-8", errors="backslashreplace") as log:
-            print(time.strftime("%Y-%m-%d %H:%M:%S"), file=log)
-            traceback.print_exception(type(error), error, error.__traceback__, file=log)
+        logs.append(path, f"{time.strftime('%Y-%m-%d %H:%M:%S')}\n{details}", _LOG_SIZE)
     except (OSError, RalphError):
         return ""
     return str(path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -48,15 +49,19 @@ def read_if_present(path: Path) -> bytes | None:
         return path.read_bytes()
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         return None
+    except PermissionError:
+        if path.is_dir():  # which is how Windows refuses to read a folder
+            return None
+        raise
 
 
 @contextmanager
-def locked(path: Path, patience: float) -> Iterator[int]:
+def locked(path: Path, timeout: float) -> Iterator[int]:
     """Hold a lock that ends with its process, and yield its descriptor. Raises TimeoutError."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        give_up = time.monotonic() + patience
+        give_up = time.monotonic() + timeout
         while True:
             try:
                 _try_lock(descriptor)
@@ -71,8 +76,7 @@ def locked(path: Path, patience: float) -> Iterator[int]:
 
 
 def remove_tree(folder: Path) -> None:
-    import shutil  # slow to import, and no turn's hook needs it
-
+    """Delete a folder and all that is in it, as far as that can be done."""
     if sys.platform == "win32":  # which will not delete git's read-only objects
         for path in folder.rglob("*"):
             with suppress(OSError):

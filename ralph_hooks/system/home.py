@@ -11,7 +11,7 @@ from ralph_hooks.system.digest import sha1
 
 
 def candidates() -> list[Path]:
-    """The user's state folder, then the fallbacks for a sandbox that forbids it."""
+    """List the user's state folder, then the fallbacks for a sandbox that forbids it."""
     if chosen := os.environ.get("RALPH_HOME"):
         return [Path(chosen).expanduser().absolute()]
     user = Path.home()
@@ -24,11 +24,12 @@ def candidates() -> list[Path]:
 
 
 def is_ours(folder: Path) -> bool:
-    """Anyone can make a folder under the shared temp folder, and so plant a loop in it."""
+    """Say whether a folder is this user's. Anyone can make one in the temp folder, and so plant a loop."""
     return folder.is_dir() and (sys.platform == "win32" or folder.stat().st_uid == os.getuid())
 
 
 def writable_home() -> Path:
+    """Return the first state folder that can be written, and make it if need be."""
     problems = []
     for folder in candidates():
         try:
@@ -46,5 +47,5 @@ def writable_home() -> Path:
 
 
 def project_folder(home: Path, project: Path) -> Path:
-    """Where a project's snapshots and locks are."""
+    """Return where a project's snapshots and locks are."""
     return home / "projects" / sha1(os.fsencode(project)).hexdigest()[:16]

@@ -13,11 +13,13 @@ import queue
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
+from ralph_hooks.system import watchdog
 from ralph_hooks.system.processes import MARK, OWN_GROUP, Family, new_mark
 
 POLL = 0.2  # seconds between calls of `should_stop`
@@ -39,6 +41,7 @@ class Program(NamedTuple):
     cwd: Path | None = None
     env: Mapping[str, str] | None = None  # by default, this process's own
     stdin: bytes = b""
+    more_stdin: Iterable[bytes] = ()  # sent after that, from another thread; stdin stays open until it ends
     timeout: float = 0  # in seconds; 0 is none
     mark: str = ""  # whatever carries this mark is ended with the program; by default, a new one
     merge_stderr: bool = False
@@ -69,13 +72,16 @@ def supervise(
     on_start: Callable[[int], None] | None = None,
 ) -> Outcome:
     """Run a program until it exits, times out or should stop. Raises OSError if it cannot be started."""
-    child = _Child(program)
+    program = program._replace(mark=program.mark or new_mark())
+    watchdog.watch(program.mark, 0, program.timeout)  # first, in case we are killed as it starts
     try:
-        if on_start:
-            on_start(child.pid)
-        child.follow(on_output, should_stop)
+        with closing(_Child(program)) as child:
+            watchdog.watch(program.mark, child.pid, program.timeout)
+            if on_start:
+                on_start(child.pid)
+            child.follow(on_output, should_stop)
     finally:
-        child.close()
+        watchdog.forget(program.mark)
     return child.outcome
 
 
@@ -95,7 +101,6 @@ class _Child:
     """A running program and the threads that attend to it."""
 
     def __init__(self, program: Program) -> None:
-        mark = program.mark or new_mark()
         env = os.environ if program.env is None else program.env
         self._program = program
         self._began = time.monotonic()
@@ -103,7 +108,7 @@ class _Child:
             program.command,
             shell=isinstance(program.command, str),
             cwd=program.cwd,
-            env={**env, MARK: mark},
+            env={**env, MARK: program.mark},
             stdin=subprocess.PIPE if program.stdin else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT if program.merge_stderr else subprocess.PIPE,
@@ -112,7 +117,7 @@ class _Child:
         )
         self.pid = self._process.pid
         self.outcome = Outcome("stopped", None, 0)
-        self._family = Family(self.pid, mark)
+        self._family = Family(self.pid, program.mark)
         self._pieces: queue.SimpleQueue[_Piece | None] = queue.SimpleQueue()  # None only wakes the caller
         self._room = threading.Semaphore(_BACKLOG)
         self._time_to_end = threading.Event()
@@ -195,7 +200,12 @@ class _Child:
             if time.monotonic() >= deadline:
                 return "timeout"
             self._family.remember()
-        return "stopped" if self._process.returncode is None else "exited"
+        code = self._process.returncode
+        if code is None:
+            return "stopped"
+        if code < 0 and time.monotonic() >= deadline:  # the watchdog ended it while we were suspended
+            return "timeout"
+        return "exited"
 
     def _end_family(self, ending: Ending) -> None:
         if ending == "exited":
@@ -216,10 +226,11 @@ class _Child:
 
     def _write(self, pipe: IO[bytes]) -> None:
         with suppress(OSError), pipe:
-            rest = memoryview(self._program.stdin)
-            while rest:
-                written = os.write(pipe.fileno(), rest)
-                rest = rest[written:]
+            for data in chain([self._program.stdin], self._program.more_stdin):
+                rest = memoryview(data)
+                while rest:
+                    written = os.write(pipe.fileno(), rest)
+                    rest = rest[written:]
 
     def _listen(self, pipe: IO[bytes], stream: Stream) -> None:
         with suppress(OSError), pipe:

@@ -6,11 +6,11 @@ import os
 import sys
 
 if sys.platform == "win32":
-    from ralph_hooks.system.processes_windows import MARK, OWN_GROUP, Family, birth, end_tree
+    from ralph_hooks.system.processes_windows import MARK, OWN_GROUP, Family, birth, end_tree, is_suspended
 else:
-    from ralph_hooks.system.processes_posix import MARK, OWN_GROUP, Family, birth, end_tree
+    from ralph_hooks.system.processes_posix import MARK, OWN_GROUP, Family, birth, end_tree, is_suspended
 
-__all__ = ["MARK", "OWN_GROUP", "Family", "end_tree", "identity", "new_mark", "pid_of"]
+__all__ = ["MARK", "OWN_GROUP", "Family", "end_tree", "identity", "is_suspended", "new_mark", "pid_of"]
 
 
 def identity(pid: int) -> str:

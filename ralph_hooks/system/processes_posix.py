@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -39,6 +40,7 @@ class Family:
         self._mark = mark
         self._births: dict[int, str] = {}  # of the members last seen, by pid
         self._next_look = 0.0
+        self._is_suspended = False
 
     def remember(self) -> None:
         """Note the members. One that detaches and clears its environment can only be told while its parent lives."""
@@ -62,6 +64,18 @@ class Family:
         self._signal_until_gone(signal.SIGTERM, grace)
         self._signal_until_gone(signal.SIGKILL, _KILL_TIMEOUT)
 
+    def suspend(self) -> None:
+        if not self._is_suspended:
+            self._is_suspended = True
+            for _ in range(2):  # a member may start another before it stops
+                self._look()
+                self._signal(self._births, signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self._is_suspended = False
+        self._look()
+        self._signal(self._births, signal.SIGCONT)
+
     def release(self) -> None:
         """Let the members live on. Nothing holds them on this system."""
 
@@ -69,12 +83,18 @@ class Family:
         give_up = time.monotonic() + timeout
         told: set[int] = set()
         while self._births and time.monotonic() < give_up:
-            for pid in self._births.keys() - told:
-                told.add(pid)
-                with suppress(OSError):
-                    os.kill(pid, number)
+            untold = self._births.keys() - told
+            self._signal(untold, number)
+            self._signal(untold, signal.SIGCONT)  # one that is suspended would not hear it
+            told |= untold
             time.sleep(0.01)
             self._look()
+
+    @staticmethod
+    def _signal(pids: Iterable[int], number: int) -> None:
+        for pid in pids:
+            with suppress(OSError):
+                os.kill(pid, number)
 
     def _look(self) -> None:
         """Bring the list of members up to date."""
@@ -92,6 +112,14 @@ class Family:
 def end_tree(leader: int, mark: str, grace: float = 2) -> None:
     """End a family that another process started."""
     Family(leader, mark).end(grace)
+
+
+def is_suspended(pid: int) -> bool:
+    """Say whether a process is stopped, as by Ctrl+Z."""
+    if not _HAS_PROC:
+        return "".join(_ps("-o", "stat=", "-p", str(pid))).strip().startswith("T")
+    fields = _stat(pid)
+    return bool(fields) and fields[_STATE] == b"T"
 
 
 def birth(pid: int) -> str:

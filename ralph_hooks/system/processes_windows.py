@@ -60,6 +60,12 @@ class Family:
             end_tree(self._leader, "")  # it may have started a child before it joined the job
         self._close_job()
 
+    def suspend(self) -> None:
+        """Do nothing, as only a runner that is suspended would ask."""
+
+    def resume(self) -> None:
+        """Do nothing, as nothing is suspended."""
+
     def release(self) -> None:
         """Let the members live on."""
         self._set_flags(0)
@@ -80,6 +86,11 @@ def end_tree(leader: int, mark: str, grace: float = 2) -> None:
     """End a family that another process started. Marks cannot be read here, and there is no polite way."""
     if leader and birth(leader):
         subprocess.run(["taskkill", "/pid", str(leader), "/t", "/f"], capture_output=True)
+
+
+def is_suspended(pid: int) -> bool:
+    """Say no: there is no Ctrl+Z here."""
+    return False
 
 
 def birth(pid: int) -> str:

@@ -7,11 +7,12 @@ import time
 import psutil
 import pytest
 
+from ralph_hooks.core.budgets import Allowance
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.runner import agents
 from ralph_hooks.runner.call import Call, run
 from tests.rig.box import write
-from tests.rig.model import Fail, Run, Say, Tool
+from tests.rig.model import Broken, Fail, Run, Say, Throttle, Tool
 
 pytestmark = pytest.mark.hosts
 every_agent = pytest.mark.parametrize("name", ["claude", "gemini", "codex"])
@@ -42,6 +43,8 @@ class Watch:
     def __init__(self, stop=lambda: False):
         self.should_stop, self.seen, self.totals = stop, [], []
 
+    cost = None
+
     def started(self, pid):
         self.pid = pid
 
@@ -50,6 +53,7 @@ class Watch:
 
     def spent(self, tokens, cost_usd):
         self.totals.append(tokens)
+        self.cost = cost_usd
 
 
 def used(box):
@@ -207,9 +211,80 @@ def test_a_call_that_is_cut_short_is_billed_and_leaves_nothing(box, call, name):
     assert family and not [one for one in family if one.is_running() and one.status() != "zombie"]
 
 
-def test_a_server_that_claude_leaves_running_does_not_hold_up_the_result(box, call):
-    result = call("claude", Run("sleep 200", background=True), checks=["sleep 200"], settings={"timeout": 60})
-    assert (result.turn.reply, result.turn.fault) == ("Finished.", None)
+SERVER = "python3 -m http.server --bind 127.0.0.1 0"
+
+
+@pytest.fixture
+def short_grace(monkeypatch):
+    monkeypatch.setattr("ralph_hooks.runner.call.RESULT_GRACE", 0.3)
+
+
+def test_claudes_background_command_is_waited_for(box, call, short_grace):
+    slow = "sleep 3 && touch ran"
+    replies = Run(slow, background=True), Say("Waiting for it.")
+    result = call("claude", *replies, checks=[slow], settings={"job_wait": 0.5})
+    assert (box.project / "ran").exists()
+    assert result.turn.reply == "Finished."
+    assert result.warning == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "reply", "settings"),
+    [
+        (SERVER, "<promise>DONE</promise>", {"job_wait": 999, "timeout": 0}),
+        (SERVER, "It is up.", {"job_wait": 1, "timeout": 0}),
+        ("sleep 999", "<promise>DONE</promise>", {"job_wait": 1, "timeout": 0}),
+        ("sleep 999", "Waiting for it.", {"timeout": 8}),
+    ],
+)
+def test_what_claude_leaves_running_cannot_hold_the_call(call, short_grace, command, reply, settings):
+    settings = {"completion_promise": "DONE", **settings}
+    result = call("claude", Run(command, background=True), Say(reply), checks=[command], settings=settings)
+    assert result.turn.reply == reply
+    assert result.turn.fault is None
+    assert command in result.warning
+
+
+def test_only_the_text_that_gemini_kept_is_its_reply(call):
+    assert call("gemini", Run("git status"), Broken("<promise>DONE</promise>\n")).turn.reply == "Finished."
+
+
+def test_codex_is_left_to_recover_from_a_throttle(call):
+    turn = call("codex", Throttle(0.2)).turn
+    assert turn.fault is None
+    assert turn.reply == "Finished."
+
+
+def test_claude_stops_by_itself_when_its_allowance_is_spent(box, call):
+    result = call("claude", *[Run("git status")] * 50, allowance=Allowance(cost_usd=0.001))
+    assert result.stopped
+    assert len(box.model.turns) == 1
+    assert result.turn.cost_usd > 0.001
+
+
+def test_a_reply_counts_even_if_it_spends_the_last_of_the_allowance(call):
+    result = call("claude", allowance=Allowance(cost_usd=0.001))
+    assert not result.stopped
+    assert result.turn.reply == "Finished."
+
+
+@pytest.mark.parametrize("login", ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"])
+def test_claude_tells_its_cost_in_mid_turn_when_the_budget_is_shared(box, call, login):
+    box.env[login] = box.env.pop("ANTHROPIC_API_KEY")
+    options = {"checks": ["sleep 999"], "allowance": Allowance(cost_usd=100), "shares_budget": True}
+    first = call("claude", **options)
+    assert first.turn.reply == "Finished."
+    costs = []
+    watch = Watch(lambda: costs.append(watch.cost) or bool(watch.cost))
+    second = call("claude", Run("sleep 999"), session=first.session, watcher=watch, **options)
+    assert second.stopped
+    assert costs[-1] == pytest.approx(second.turn.cost_usd, abs=0.001)
+
+
+def test_claudes_output_tokens_are_counted_in_mid_turn(box, call):
+    watch = Watch(lambda: bool(box.model.turns) and used(box) in watch.totals)
+    options = {"checks": ["sleep 999"], "allowance": Allowance(tokens=1e9), "settings": {"timeout": 30}}
+    assert call("claude", Run("sleep 999"), watcher=watch, **options).stopped
 
 
 @every_agent

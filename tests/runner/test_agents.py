@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.runner import agents
@@ -164,6 +165,35 @@ def test_tools_that_cannot_be_applied_are_named(project):
     listing = "Read,Edit(docs/**),mcp__db__query,Frobnicate"
     assert "like Edit(docs/**), Frobnicate," in choose(False, agent="gemini", allowed_tools=listing).notices[0]
     assert "no effect" in choose(False, agent="codex", allowed_tools=listing).notices[0]
+
+
+@pytest.mark.parametrize("product", PRODUCTS.values(), ids=PRODUCTS)
+def test_a_key_that_will_be_billed_is_named(project, monkeypatch, product):
+    assert choose(False, agent=product.name).spending_notices() == []
+    monkeypatch.setenv(product.key_variable, "dummy")
+    (notice,) = choose(False, agent=product.name).spending_notices()
+    assert notice == f"{product.key_variable} is set, so {product.title} bills that API key, not a subscription."
+
+
+def test_a_key_that_gemini_will_not_use_is_not_named(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("GEMINI_API_KEY", "dummy")
+    write(tmp_path / "home/.gemini/settings.json", {"security": {"auth": {"selectedType": "oauth-personal"}}})
+    assert choose(False, agent="gemini").spending_notices() == []
+
+
+@pytest.mark.parametrize(
+    ("version", "values", "is_late"),
+    [
+        ("0.177.0", {"agent": "codex"}, False),
+        ("0.176.9", {"agent": "codex"}, True),
+        ("0.72.0", {"agent": "gemini"}, False),
+        ("0.72.0", {"agent": "gemini", "sandbox": True}, True),
+    ],
+)
+def test_tokens_that_are_known_only_at_the_end_are_announced(install, version, values, is_late):
+    install(values["agent"], f"echo {version}")
+    notices = choose(max_tokens=5, **values).spending_notices()
+    assert any("only at the end of a call" in notice for notice in notices) == is_late
 
 
 def test_geminis_trust_is_not_given_against_the_users_word(project, tmp_path):

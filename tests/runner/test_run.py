@@ -214,7 +214,7 @@ def test_after_a_kill_the_loop_is_paused_and_resumes_with_its_counters(ralph, pr
     assert (second.returncode, f"pid {run.pid}" in second.stderr) == (1, True)
     run.kill()
     run.wait()
-    assert (store.loops()[0].state, is_alive(project.parent / "pid")) == ("paused", True)
+    assert store.loops()[0].state == "paused"
     assert (ralph("resume").returncode, len(script.prompts), store.loops()[0].finished) == (3, 4, 3)
     assert not (is_alive(project.parent / "pid") or is_alive(project.parent / "child"))
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ralph_hooks.core.budgets import Allowance
 from ralph_hooks.core.model import Fault
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.system.processes import new_mark
@@ -24,6 +25,13 @@ class Activity(NamedTuple):
     text: str
 
 
+class Job(NamedTuple):
+    """Something that the agent has left running in the background."""
+
+    description: str
+    is_command: bool  # and not, say, a sub-agent
+
+
 @dataclass(frozen=True)
 class Call:
     """What an agent is asked to do, once."""
@@ -36,6 +44,8 @@ class Call:
     log: Path | None = None
     mark: str = field(default_factory=new_mark)
     env: Mapping[str, str] = field(default_factory=dict)
+    allowance: Allowance = field(default_factory=Allowance)  # what is left of the budgets as the call begins
+    shares_budget: bool = False  # other calls are spending the same allowance
 
 
 class Reader(ABC):
@@ -44,18 +54,22 @@ class Reader(ABC):
     plain = False  # the output is text, not events
 
     def __init__(self) -> None:
-        self.activity: list[tuple[ActivityKind, str]] = []  # not yet passed on
-        self.reply = self.session = ""
-        self.tokens = self.hourly_tokens = 0
+        self.activity: list[Activity] = []  # not yet passed on
+        self.reply = ""
+        self.session = ""
+        self.tokens = 0
+        self.hourly_tokens = 0  # without the cache
         self.cost_usd: float | None = None
         self.denied: list[str] = []
+        self.jobs: list[Job] = []
         self.fault: Fault | None = None
         self.trouble: Fault | None = None  # what the agent is retrying, for want of any answer
         self.finished = False  # it has given its result
-        self.hopeless = False  # its own retries cannot get past the fault
+        self.fatal = False  # its own retries cannot get past the fault
+        self.out_of_budget = False  # it stopped by itself when its allowance was spent
         self.session_lost = False
 
-    def take_activity(self) -> list[tuple[ActivityKind, str]]:
+    def take_activity(self) -> list[Activity]:
         """Return what has happened since the last time."""
         activity = self.activity
         self.activity = []
@@ -67,28 +81,35 @@ class Reader(ABC):
 
     @abstractmethod
     def exited(self, code: int, stderr: str) -> Fault | None:
-        """The call's fault, given that the agent ended by itself."""
+        """Return the call's fault, given that the agent ended by itself."""
+
+    def more_input(self) -> Iterable[bytes]:
+        """Return what to send after the prompt. It is read on another thread, and may block until `close`."""
+        return ()
 
     def poll(self) -> None:  # noqa: B027
         """Catch up on what the agent reports only in its own files."""
 
     def close(self) -> None:  # noqa: B027
-        """There is no more output."""
+        """Take note that there is no more output."""
 
 
 class Agent(ABC):
-    """Nothing in it changes after `choose`, so threads may share it."""
+    """A way to start an agent. Nothing in it changes after `choose`, so threads may share it."""
 
     name: str
     title: str
     reports_cost = False
+    reports_tokens = True
     resumes = True
     reports_on_interrupt = False  # told to stop as by Ctrl+C, it says what it has spent
     needs_shell = False  # `command` is one line for the system's shell
 
     def __init__(self, settings: Settings, env: Mapping[str, str], root: Path) -> None:
-        self.settings, self.env, self.root = settings, env, root
-        self.notices: list[str] = []
+        self.settings = settings
+        self.env = env
+        self.root = root
+        self.notices: list[str] = []  # about settings that it cannot honour
 
     @abstractmethod
     def probe(self) -> None:
@@ -96,7 +117,7 @@ class Agent(ABC):
 
     @abstractmethod
     def command(self, call: Call) -> list[str]:
-        """The command line. Asking for it runs and writes nothing."""
+        """Return the command line, without running or writing anything."""
 
     @abstractmethod
     def reader(self, call: Call, env: Mapping[str, str]) -> Reader: ...
@@ -109,3 +130,7 @@ class Agent(ABC):
 
     def stdin(self, call: Call) -> str:
         return call.prompt
+
+    def spending_notices(self) -> list[str]:
+        """Return what the user should know at the start about who pays, and about how well the budgets hold."""
+        return []

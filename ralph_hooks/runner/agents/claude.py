@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import re
 import shlex
@@ -11,15 +12,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner.agents import permissions
 from ralph_hooks.runner.agents.base import Call, Reader
 from ralph_hooks.runner.agents.claude_events import ClaudeReader
-from ralph_hooks.runner.agents.host import Host, version
+from ralph_hooks.runner.agents.host import Host, Minimum, version
 
-_WINDOWS = sys.platform == "win32"
+_HEADLESS = ("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+_READ_ONLY = ("--permission-mode", "dontAsk", "--strict-mcp-config", "--tools", "Read,Glob,Grep")
 # Without the last three, a missing sandbox is only a warning, a command may ask to leave it, and any may run in it.
 _SANDBOX = {
     "enabled": True,
@@ -27,13 +30,11 @@ _SANDBOX = {
     "allowUnsandboxedCommands": False,
     "autoAllowBashIfSandboxed": False,
 }
+_CLOUD_PROVIDERS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 
 
 class Claude(Host):
-    name = "claude"
-    title = "Claude Code"
-    package = "@anthropic-ai/claude-code"
-    oldest = "2.1.248"  # the first that takes a prompt as it is written
+    product = PRODUCTS["claude"]
     reports_cost = True
     reports_on_interrupt = True
 
@@ -44,39 +45,65 @@ class Claude(Host):
     def words(self) -> list[str]:
         line = self.settings.claude_cmd
         try:
-            words = [word.strip('"') for word in shlex.split(line, posix=False)] if _WINDOWS else shlex.split(line)
+            words = _split(line)
         except ValueError:
             raise UsageError(f"CLAUDE_CODE_CMD: '{one_line(line, 80)}' has a quote that is not closed.") from None
         return [os.path.expanduser(word) for word in words] or [self.name]
 
-    def minimum(self) -> tuple[str, str]:
+    def minimum(self) -> Minimum:
         asked = self.settings.claude_min_version
+        oldest = self.product.oldest
         if asked and not re.fullmatch(r"v?\d+(\.\d+){0,2}", asked):
-            raise UsageError(f"CLAUDE_MIN_VERSION: '{one_line(asked, 40)}' is not a version such as {self.oldest}.")
-        return (asked, "CLAUDE_MIN_VERSION") if version(asked) > version(self.oldest) else super().minimum()
+            raise UsageError(f"CLAUDE_MIN_VERSION: '{one_line(asked, 40)}' is not a version such as {oldest}.")
+        if version(asked) > version(oldest):
+            return Minimum(asked, "CLAUDE_MIN_VERSION")
+        return super().minimum()
+
+    def bills_key(self) -> bool:
+        uses_cloud = any(self.env.get(name) in ("1", "true") for name in _CLOUD_PROVIDERS)
+        return super().bills_key() and not uses_cloud
 
     def command(self, call: Call) -> list[str]:
         settings = self.settings
-        argv = [*self.program, "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
-        if settings.live:
+        argv = [*self.program, *_HEADLESS]
+        # Only the partial messages tell how many tokens a request has put out.
+        if settings.live or math.isfinite(call.allowance.tokens):
             argv.append("--include-partial-messages")
-        model = settings.model or settings.claude_model
-        for option, value in (("--model", model), ("--effort", settings.claude_effort), ("--resume", call.session)):
-            argv += [option, value] if value else []
-        extra: dict[str, Any] = {"sandbox": _SANDBOX} if settings.sandbox else {}
+        if model := settings.model or settings.claude_model:
+            argv += ["--model", model]
+        if settings.claude_effort:
+            argv += ["--effort", settings.claude_effort]
+        if call.session:
+            argv += ["--resume", call.session]
+        if math.isfinite(call.allowance.cost_usd):
+            # Rounded up, so that when Claude stops, the loop's budget is spent too.
+            millionths = math.floor(call.allowance.cost_usd * 1e6) + 1
+            argv += ["--max-budget-usd", f"{millionths / 1e6:.6f}"]
         if call.read_only:
-            return [*argv, "--permission-mode", "dontAsk", "--strict-mcp-config", "--tools", "Read,Glob,Grep"]
-        if settings.yolo:
-            argv.append("--dangerously-skip-permissions")
-        else:
-            rules = [*(f"Bash({git} *)" for git in permissions.GIT), *map(str, self._allowed)]
-            argv += ["--permission-mode", "acceptEdits", "--allowedTools", ",".join(rules)]
-            if not permissions.may_push(self._allowed):
-                argv += ["--disallowedTools", f"Bash({permissions.PUSH} *)"]
-            # As settings, because --allowedTools splits a rule that has brackets of its own.
-            if checks := self._check_rules(call):
-                extra["permissions"] = {"allow": checks}
-        return [*argv, "--settings", json.dumps(extra)] if extra else argv
+            return [*argv, *_READ_ONLY]
+        argv += self._permission_options()
+        if extra := self._extra_settings(call):
+            argv += ["--settings", json.dumps(extra)]
+        return argv
+
+    def _permission_options(self) -> list[str]:
+        if self.settings.yolo:
+            return ["--dangerously-skip-permissions"]
+        rules = [f"Bash({git} *)" for git in permissions.GIT]
+        rules += map(str, self._allowed)
+        options = ["--permission-mode", "acceptEdits", "--allowedTools", ",".join(rules)]
+        if not permissions.may_push(self._allowed):
+            options += ["--disallowedTools", f"Bash({permissions.PUSH} *)"]
+        return options
+
+    def _extra_settings(self, call: Call) -> dict[str, Any]:
+        extra: dict[str, Any] = {}
+        if self.settings.sandbox:
+            extra["sandbox"] = _SANDBOX
+        # As settings, because --allowedTools splits a rule that has brackets of its own.
+        if not self.settings.yolo and (rules := self._check_rules(call)):
+            extra["permissions"] = {"allow": rules}
+        return extra
 
     def _check_rules(self, call: Call) -> list[str]:
         commands = permissions.commands(call.checks)
@@ -88,6 +115,10 @@ class Claude(Host):
             rules += [f"Bash({exact})", f"Bash({exact} *)"]
         return rules
 
+    def environment(self, call: Call) -> Mapping[str, str]:
+        # Claude would give up on its background jobs after a time of its own. Here --timeout decides.
+        return {"CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS": "0", **self.env}
+
     def stdin(self, call: Call) -> str:
         message: dict[str, Any] = {"type": "user", "message": {"role": "user", "content": call.prompt}}
         # This turns off slash commands and @file. It also holds back rules files for a turn, so it is not always on.
@@ -96,4 +127,15 @@ class Claude(Host):
         return json.dumps(message) + "\n"
 
     def reader(self, call: Call, env: Mapping[str, str]) -> Reader:
-        return ClaudeReader(call.session)
+        # --max-budget-usd knows nothing of what the other calls spend meanwhile.
+        asks_cost = call.shares_budget and math.isfinite(call.allowance.cost_usd)
+        return ClaudeReader(call.session, asks_cost)
+
+
+def _split(line: str) -> list[str]:
+    if sys.platform == "win32":  # where a backslash is part of a path
+        return [word.strip('"') for word in shlex.split(line, posix=False)]
+    return shlex.split(line)
+
+
+AGENT = Claude

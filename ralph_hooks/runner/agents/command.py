@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 import shlex
-import subprocess
+import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,15 +17,21 @@ from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import faults
 from ralph_hooks.runner.agents.base import REPLY_SIZE, Activity, Agent, Call, Reader
 from ralph_hooks.runner.call_output import Tail
+from ralph_hooks.system import process
 
 _WINDOWS = sys.platform == "win32"
 # The shell looks the program up as it would to run it: builtins, relative paths and all.
 _EXISTS = 'case $1 in */*) [ -f "$1" ] && [ -x "$1" ];; *) command -v -- "$1";; esac'
+_CMD_BUILTINS = ("call", "cd", "echo", "for", "if", "pushd", "set", "start", "type")
+_PLAIN_ASSIGNMENT = r"(?!PATH=)\w+=[^$`]*$"  # one that cannot change which program is found
+_NEEDS_EXPANDING = r"[$`%*?=(){}<>;&|\[]|^~|^\d+$"
+_PROBE_TIMEOUT = 60
 
 
 class Command(Agent):
     name = "command"
     title = "the agent command"
+    reports_tokens = False
     resumes = False
     needs_shell = _WINDOWS  # cmd.exe does not read quotes as a list of words is given them
 
@@ -39,11 +45,19 @@ class Command(Agent):
             if getattr(settings, name)
         ]
 
+    def spending_notices(self) -> list[str]:
+        if self.settings.hourly_tokens:
+            return ["--agent-cmd reports no tokens, so its calls do not count towards the hourly token limit."]
+        return []
+
     def probe(self) -> None:
         line = self.settings.agent_cmd
-        if not _WINDOWS and (parsed := self._shell("-n", "-c", line)).returncode:
-            raise UsageError(f"--agent-cmd is not a shell command ({one_line(parsed.stderr)}). Check its quotes.")
-        if (program := _program(line)) and not self._exists(program):
+        if not _WINDOWS:
+            parsed = self._shell("-n", "-c", line)
+            if parsed.code:
+                raise UsageError(f"--agent-cmd is not a shell command ({one_line(parsed.stderr)}). Check its quotes.")
+        program = _first_program(line)
+        if program and not self._exists(program):
             raise RalphError(
                 f"--agent-cmd: there is no program '{one_line(program)}' that can be run. "
                 "Install it, make it executable, or give its full path."
@@ -51,35 +65,39 @@ class Command(Agent):
 
     def _exists(self, program: str) -> bool:
         if not _WINDOWS:
-            return not self._shell("-c", _EXISTS, "sh", program).returncode
-        import shutil
+            return self._shell("-c", _EXISTS, "sh", program).code == 0
+        if program.lower() in _CMD_BUILTINS:
+            return True
+        return any(shutil.which(name, path=self.env.get("PATH")) for name in (program, self.root / program))
 
-        builtin = program.lower() in ("call", "cd", "echo", "for", "if", "pushd", "set", "start", "type")
-        return builtin or any(shutil.which(name, path=self.env.get("PATH")) for name in (program, self.root / program))
-
-    def _shell(self, *args: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(["/bin/sh", *args], cwd=self.root, env=self.env, capture_output=True, errors="replace")
+    def _shell(self, *args: str) -> process.Captured:
+        return process.capture(process.Program(["/bin/sh", *args], self.root, self.env, timeout=_PROBE_TIMEOUT))
 
     def command(self, call: Call) -> list[str]:
-        return [self.settings.agent_cmd] if _WINDOWS else ["/bin/sh", "-c", self.settings.agent_cmd]
+        if _WINDOWS:
+            return [self.settings.agent_cmd]
+        return ["/bin/sh", "-c", self.settings.agent_cmd]
 
     def reader(self, call: Call, env: Mapping[str, str]) -> Reader:
-        return _Text()
+        return _TextReader()
 
 
-def _program(line: str) -> str:
-    """The command's first program, or blank where only running the line would tell."""
+def _first_program(line: str) -> str:
+    """Return the program that a command starts with, or blank where only running the line would tell."""
     words = shlex.shlex(line, posix=not _WINDOWS, punctuation_chars=True)
     words.whitespace_split = True
     try:
-        first = next((word for word in words if not re.match(r"(?!PATH=)\w+=[^$`]*$", word)), "").strip('"')
+        after_assignments = (word for word in words if not re.match(_PLAIN_ASSIGNMENT, word))
+        first = next(after_assignments, "").strip('"')
         defines_function = next(words, "").startswith("(")
     except ValueError:
         return ""
-    return "" if defines_function or re.search(r"[$`%*?=(){}<>;&|\[]|^~|^\d+$", first) else first
+    if defines_function or re.search(_NEEDS_EXPANDING, first):
+        return ""
+    return first
 
 
-class _Text(Reader):
+class _TextReader(Reader):
     plain = True
 
     def __init__(self) -> None:
@@ -98,6 +116,8 @@ class _Text(Reader):
     def exited(self, code: int, stderr: str) -> Fault | None:
         if not code:
             return None
-        # Passing errors are retried without using an iteration, which an unknown program's word cannot earn.
+        # Temporary errors are retried without using an iteration, which an unknown program's word cannot earn.
         fault = faults.recognise(stderr)
-        return fault if fault and fault.kind in ("limit", "account") else faults.failed(code, stderr)
+        if fault and fault.kind in ("limit", "account"):
+            return fault
+        return faults.failed(code, stderr)

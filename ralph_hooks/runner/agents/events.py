@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter
 
@@ -15,29 +15,23 @@ from ralph_hooks.core.model import Fault
 from ralph_hooks.core.text import one_line
 from ralph_hooks.hosts import transcripts
 from ralph_hooks.runner import faults
-from ralph_hooks.runner.agents.base import REPLY_SIZE, Reader
+from ralph_hooks.runner.agents.base import REPLY_SIZE, Activity, ActivityKind, Reader
 
 T = TypeVar("T")
 LINE_SIZE = 2_000_000  # no reply is longer; a line that is holds a tool's output
-REMEMBERED = 1000  # tool calls and denials
+REMEMBERED = 1000  # how many requests, tool calls or denials are kept in mind
+_SUBJECT_KEYS = ("file_path", "pattern", "dir_path", "url", "query", "description")
 
 
 class Lines(Generic[T]):
     """Turns pieces of a stream into events. Lines that are unknown, broken or too long are passed over."""
 
     def __init__(self, kinds: TypeAdapter[T]) -> None:
-        self._kinds, self._line = kinds, bytearray()
+        self._kinds = kinds
+        self._unfinished = bytearray()
 
     def feed(self, data: bytes) -> Iterator[T]:
-        first, newline, rest = data.partition(b"\n")
-        if len(self._line) <= LINE_SIZE:
-            self._line += first
-        if not newline:
-            return
-        middle, _, rest = rest.rpartition(b"\n")
-        whole = [self._line, *(middle.split(b"\n") if b"{" in middle else ())]
-        self._line = bytearray(rest)
-        for line in whole:
+        for line in self._whole_lines(data):
             if len(line) > LINE_SIZE or not line.lstrip().startswith(b"{"):
                 continue
             try:
@@ -46,6 +40,19 @@ class Lines(Generic[T]):
             except (ValueError, RecursionError):
                 continue
             yield event
+
+    def _whole_lines(self, data: bytes) -> list[bytes]:
+        first, newline, rest = data.partition(b"\n")
+        if len(self._unfinished) <= LINE_SIZE:
+            self._unfinished += first
+        if not newline:
+            return []
+        middle, _, last = rest.rpartition(b"\n")
+        lines = [bytes(self._unfinished)]
+        self._unfinished = bytearray(last)
+        if b"{" in middle:  # a flood of short lines of noise is not worth splitting
+            lines += middle.split(b"\n")
+        return lines
 
 
 class Journal(Generic[T]):
@@ -64,54 +71,70 @@ class Journal(Generic[T]):
 
 
 class EventReader(Reader, Generic[T]):
+    """Reads an agent that prints one event a line."""
+
     def __init__(self, kinds: TypeAdapter[T], session: str) -> None:
         super().__init__()
-        self.session, self.resumed = session, bool(session)
+        self.session = session
+        self.resumed = bool(session)
         self._lines = Lines(kinds)
 
     @abstractmethod
     def on(self, event: T) -> None: ...
+
+    def final_reply(self) -> str:
+        return self.reply
 
     def feed(self, data: bytes) -> None:
         for event in self._lines.feed(data):
             self.on(event)
 
     def close(self) -> None:
-        self.feed(b"\n")
+        self.feed(b"\n")  # the last line may lack its own
         self.poll()
-        self.reply = _whole(self.reply if len(self.reply) <= REPLY_SIZE else f"[…] {self.reply[-REPLY_SIZE:]}")
+        reply = self.final_reply()
+        if len(reply) > REPLY_SIZE:
+            reply = f"[…] {reply[-REPLY_SIZE:]}"
+        self.reply = _printable(reply)
 
     def exited(self, code: int, stderr: str) -> Fault | None:
-        if self.finished or self.hopeless:
+        if self.finished or self.fatal:
             return self.fault
+        if self.trouble:
+            return self.trouble
         if code:
-            return self.trouble or faults.recognise(stderr) or faults.failed(code, stderr)
-        return self.trouble or faults.classify(f"{stderr}\nThe agent exited without giving a result")
+            return faults.recognise(stderr) or faults.failed(code, stderr)
+        return faults.classify(f"{stderr}\nThe agent exited without giving a result")
 
-    def show(self, kind: Literal["text", "tool"], text: str) -> None:
+    def show(self, kind: ActivityKind, text: str) -> None:
         if text:
-            self.activity.append((kind, _whole(text)))
+            self.activity.append(Activity(kind, _printable(text)))
 
     def deny(self, what: str) -> None:
-        if (what := one_line(what)) not in self.denied and len(self.denied) < REMEMBERED:
+        what = one_line(what)
+        if what not in self.denied and len(self.denied) < REMEMBERED:
             self.denied.append(what)
 
     def retrying(self, fault: Fault) -> None:
-        """The agent has met a fault and means to try again."""
+        """Take note that the agent has met a fault and means to try again."""
         if fault.kind in ("account", "limit"):
-            self.fault, self.hopeless = fault, True
+            self.fault = fault
+            self.fatal = True
         else:
             self.trouble = fault
 
 
 def describe(tool: str, arguments: Mapping[str, Any]) -> str:
-    """A tool call in a line: a shell command as it is, or the tool's name and what it works on."""
-    if isinstance(command := arguments.get("command"), str):
+    """Put a tool call in a line: a shell command as it is, or the tool's name and what it works on."""
+    command = arguments.get("command")
+    if isinstance(command, str):
         return one_line(command, 500)
-    subjects = (arguments.get(key) for key in ("file_path", "pattern", "dir_path", "url", "query", "description"))
-    return one_line(f"{tool} {next((one for one in subjects if isinstance(one, str)), '')}", 500)
+    for key in _SUBJECT_KEYS:
+        if isinstance(arguments.get(key), str):
+            return one_line(f"{tool} {arguments[key]}", 500)
+    return one_line(tool, 500)
 
 
-def _whole(text: str) -> str:
-    """Text that can be stored and printed: halves of a character are joined, or else replaced."""
+def _printable(text: str) -> str:
+    """Join the halves of a character, or else replace them, so that the text can be stored and printed."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import re
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,11 +12,16 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from ralph_hooks.core.model import Fault
+from ralph_hooks.hosts.transcripts import text_of
 from ralph_hooks.runner import faults
 from ralph_hooks.runner.agents.base import REPLY_SIZE
 from ralph_hooks.runner.agents.events import REMEMBERED, EventReader, Journal, describe
 
-_NO_LOGIN, _UNTRUSTED, _QUOTA = 41, 55, 173  # exit codes
+# Exit codes.
+_NO_LOGIN = 41
+_UNTRUSTED = 55
+_QUOTA = 173
+
 _TRUST = (
     "Gemini CLI does not trust this folder. Start `gemini` in it and trust it, or, unless you have marked it as "
     "untrusted, approve its .gemini and .env with `ralph run --trust`"
@@ -74,11 +81,14 @@ class Tokens(BaseModel):
 
 
 class Record(BaseModel):
-    """A line of a conversation's file, the only place that tells what has been used before the result."""
+    """A message in a transcript. It is written again, with the same id, whenever something is added to it."""
 
     id: str
     timestamp: datetime
-    tokens: Tokens
+    type: str = "gemini"
+    tokens: Tokens | None = None
+    content: Any = ""
+    toolCalls: list[Any] = []
 
 
 Event = Init | Message | ToolUse | ToolResult | Error | Result
@@ -87,72 +97,107 @@ _RECORDS = TypeAdapter(Record)
 
 
 class GeminiReader(EventReader[Event]):
+    """Reads the transcript too. Only that has the tokens before the end, and leaves out a stream that was retried."""
+
     def __init__(self, session: str, projects: Path) -> None:
         super().__init__(_EVENTS, session)
-        self._projects, self._journal = projects, Journal(_RECORDS)
-        self._chats: Path | None = None
+        self._projects = projects
+        self._journal = Journal(_RECORDS)
+        self._chats: Path | None = None  # the folder of this project's transcripts
         self._requests: dict[str, Tokens] = {}
-        self._pending: dict[str, str] = {}
-        self._said: list[str] = []  # since the last tool call
-        self._size = 0
+        self._running_tools: dict[str, str] = {}
+        self._streamed = io.StringIO()  # the text since the last tool call
+        self._kept: dict[str, str] | None = None  # the same, by message, if there is a transcript
         self._error = ""
 
     def on(self, event: Event) -> None:
-        if isinstance(event, Init):
-            self.session = event.session_id
-        elif isinstance(event, Message):
-            self._say(event.content)
-        elif isinstance(event, ToolUse):
-            self._said, self._size, what = [], 0, describe(event.tool_name, event.parameters)
-            if len(self._pending) < REMEMBERED:
-                self._pending[event.tool_id] = what
-            self.show("tool", what)
-        elif isinstance(event, ToolResult):
-            what = self._pending.pop(event.tool_id, "a tool")
-            if event.error and event.error.type == "policy_violation":
-                self.deny(what)
-        elif isinstance(event, Error):
-            if event.severity == "error":
+        match event:
+            case Init():
+                self.session = event.session_id
+            case Message():
+                self._on_text(event.content)
+            case ToolUse():
+                self._on_tool(event)
+            case ToolResult():
+                what = self._running_tools.pop(event.tool_id, "a tool")
+                if event.error and event.error.type == "policy_violation":
+                    self.deny(what)
+            case Error(severity="error"):
                 self._error = event.message
-        else:
-            self.finished = True
-            self._count(event.stats.total_tokens, event.stats.cached)
-            if event.status != "success":
-                self.fault = faults.classify(event.error.message if event.error else self._error)
+            case Result():
+                self._on_result(event)
 
-    def _say(self, text: str) -> None:
+    def _on_text(self, text: str) -> None:
         self.show("text", text)
-        self._said.append(text)
-        self._size += len(text) + 1
-        if self._size > 2 * REPLY_SIZE:
-            self._said, self._size = ["".join(self._said)[-REPLY_SIZE - 1 :]], REPLY_SIZE
+        self._streamed.write(text)
+        if self._streamed.tell() > 2 * REPLY_SIZE:
+            ending = self._streamed.getvalue()[-REPLY_SIZE - 1 :]  # one too many, so that it is marked as cut
+            self._streamed = io.StringIO()
+            self._streamed.write(ending)
+
+    def _on_tool(self, event: ToolUse) -> None:
+        self._streamed = io.StringIO()
+        what = describe(event.tool_name, event.parameters)
+        if len(self._running_tools) < REMEMBERED:
+            self._running_tools[event.tool_id] = what
+        self.show("tool", what)
+
+    def _on_result(self, event: Result) -> None:
+        self.finished = True
+        self._count(event.stats.total_tokens, event.stats.cached)
+        if event.status != "success":
+            self.fault = faults.classify(event.error.message if event.error else self._error)
 
     def _count(self, tokens: int, cached: int) -> None:
         if tokens > self.tokens:
-            self.tokens, self.hourly_tokens = tokens, tokens - cached
+            self.tokens = tokens
+            self.hourly_tokens = tokens - cached
 
     def poll(self) -> None:
         if not re.fullmatch(r"[\w-]+", self.session):
             return
-        own = f"session-*-{self.session[:8]}.jsonl"
-        self._chats = self._chats or next((path.parent for path in self._projects.glob(f"*/chats/{own}")), None)
-        if self._chats:
-            for record in self._journal.news([*self._chats.glob(own), *self._chats.glob(f"{self.session}/*.jsonl")]):
-                if record.timestamp.timestamp() >= self._journal.began:
-                    self._requests[record.id] = record.tokens
-            used = self._requests.values()
-            self._count(sum(tokens.total for tokens in used), sum(tokens.cached for tokens in used))
+        own_name = f"session-*-{self.session[:8]}.jsonl"
+        if not self._chats:
+            self._chats = next((path.parent for path in self._projects.glob(f"*/chats/{own_name}")), None)
+        if not self._chats:
+            return
+        own = list(self._new_messages(self._chats.glob(own_name)))
+        of_sub_agents = list(self._new_messages(self._chats.glob(f"{self.session}/*.jsonl")))
+        for message in own:
+            self._keep(message)
+        for message in (*own, *of_sub_agents):
+            if message.tokens:
+                self._requests[message.id] = message.tokens
+        used = self._requests.values()
+        self._count(sum(tokens.total for tokens in used), sum(tokens.cached for tokens in used))
 
-    def close(self) -> None:
-        self.feed(b"\n")
-        self.reply = "".join(self._said)
-        super().close()
+    def _new_messages(self, files: Iterable[Path]) -> Iterator[Record]:
+        for record in self._journal.news(files):
+            if record.type == "gemini" and record.timestamp.timestamp() >= self._journal.began:
+                yield record
+
+    def _keep(self, message: Record) -> None:
+        if self._kept is None:
+            self._kept = {}
+        if message.toolCalls:
+            self._kept.clear()
+        else:
+            self._kept[message.id] = text_of(message.content)
+
+    def final_reply(self) -> str:
+        if self._kept is None:
+            return self._streamed.getvalue()
+        return "\n".join(self._kept.values())
 
     def exited(self, code: int, stderr: str) -> Fault | None:
         self.session_lost = self.resumed and not self.finished and "Error resuming session" in stderr
-        fault = super().exited(code, stderr)
         if code == _UNTRUSTED:
             return Fault("account", _TRUST)
-        if fault and fault.kind == "error" and code in (_NO_LOGIN, _QUOTA):
-            return Fault("account" if code == _NO_LOGIN else "limit", fault.text)
+        fault = super().exited(code, stderr)
+        if not fault or fault.kind != "error":
+            return fault
+        if code == _NO_LOGIN:
+            return Fault("account", fault.text)
+        if code == _QUOTA:
+            return Fault("limit", fault.text)
         return fault

@@ -28,46 +28,37 @@ _NAMES = {
     "Task": ["invoke_agent"],
     "Agent": ["invoke_agent"],
 }
+_CAN_CHANGE_THINGS = [_SHELL, "replace", "write_file", "web_fetch", "invoke_agent", "activate_skill", "mcp_*"]
 _PLAN_MODE = ["enter_plan_mode", "exit_plan_mode"]  # nobody is there to approve a plan
 
 
 def _toml(rules: Iterable[Rule]) -> str:
-    """JSON's strings, lists, numbers and booleans are TOML's too."""
-    tables = ("".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in r.items()) for r in rules)
-    return "\n".join(f"[[rule]]\n{table}" for table in tables).replace("\x7f", "\\u007f")
+    """Write rules as TOML, whose strings, lists, numbers and booleans are the same as JSON's."""
+    tables = []
+    for rule in rules:
+        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in rule.items()]
+        tables.append("".join(["[[rule]]\n", *lines]))
+    return "\n".join(tables).replace("\x7f", "\\u007f")  # the one character that only JSON takes as it is
 
 
 def _allow(**rule: Any) -> Rule:
-    """The lowest priority, so that the user's own policies come first."""
-    shell = (
-        {"allowRedirection": True, "allowCommandSubstitution": True} if rule["toolName"] in (_SHELL, [_SHELL]) else {}
-    )
-    return {**rule, **shell, "decision": "allow", "priority": 0}
+    """Allow something with the lowest priority, so that the user's own policies come first."""
+    if rule["toolName"] in (_SHELL, [_SHELL]):
+        rule |= {"allowRedirection": True, "allowCommandSubstitution": True}
+    return {**rule, "decision": "allow", "priority": 0}
 
 
 def _deny(**rule: Any) -> Rule:
     return {**rule, "decision": "deny", "priority": 999}
 
 
-READ_ONLY = _toml(
-    [
-        _deny(
-            toolName=[
-                _SHELL,
-                "replace",
-                "write_file",
-                "web_fetch",
-                "invoke_agent",
-                "activate_skill",
-                "mcp_*",
-                *_PLAN_MODE,
-            ]
-        )
-    ]
-)
+def read_only() -> str:
+    """Return the policy for a call that may change nothing."""
+    return _toml([_deny(toolName=[*_CAN_CHANGE_THINGS, *_PLAN_MODE])])
 
 
 def working(allowed: Sequence[Tool], checks: Sequence[str]) -> str:
+    """Return the policy for a call that may use git, the checks and the tools that the user allowed."""
     rules = [
         _allow(toolName=_SHELL, commandPrefix=[*permissions.GIT, *permissions.commands(checks)]),
         *filter(None, map(translate, allowed)),
@@ -79,15 +70,25 @@ def working(allowed: Sequence[Tool], checks: Sequence[str]) -> str:
 
 
 def translate(tool: Tool) -> Rule | None:
-    """The rule for an entry of --allowed-tools, unless it could only be had by allowing more than was asked."""
+    """Return the rule for an entry of --allowed-tools, unless it would have to allow more than was asked."""
     if tool.name == "Bash" and tool.glob != "*":
-        stem = tool.glob.removesuffix(" *")
-        # The pattern is matched against the command as a JSON string.
-        pieces = (json.dumps(piece, ensure_ascii=False)[1:-1] for piece in stem.split("*"))
-        pattern = r'(?:[^"\\]|\\.)*'.join(re.sub(r"[\\.+?()|\[\]{}^$]", r"\\\g<0>", piece) for piece in pieces)
-        return _allow(toolName=_SHELL, commandRegex=pattern + ('"' if stem == tool.glob else '[ "]'))
+        return _allow(toolName=_SHELL, commandRegex=_command_regex(tool.glob))
     if tool.pattern not in ("", "*"):
         return None
-    if found := re.fullmatch(r"mcp__(.+?)(?:__(.+))?", tool.name):
-        return _allow(mcpName=found[1], toolName=found[2] or "*")
-    return _allow(toolName=_NAMES[tool.name]) if tool.name in _NAMES else None
+    if found := re.fullmatch(r"mcp__(?P<server>.+?)(?:__(?P<tool>.+))?", tool.name):
+        return _allow(mcpName=found["server"], toolName=found["tool"] or "*")
+    if tool.name in _NAMES:
+        return _allow(toolName=_NAMES[tool.name])
+    return None
+
+
+def _command_regex(glob: str) -> str:
+    """Turn a glob into a pattern, which Gemini matches against the command as a JSON string."""
+    stem = glob.removesuffix(" *")
+    literals = []
+    for piece in stem.split("*"):
+        as_json = json.dumps(piece, ensure_ascii=False)[1:-1]
+        literals.append(re.sub(r"[\\.+?()|\[\]{}^$]", r"\\\g<0>", as_json))
+    anything = r'(?:[^"\\]|\\.)*'
+    ending = '"' if stem == glob else '[ "]'
+    return anything.join(literals) + ending

@@ -1,40 +1,72 @@
-"""What Claude Code, Gemini CLI and Codex have in common: a program to find, and a version to check."""
+"""What the agent products have in common: a program to find, and a version to check."""
 
 from __future__ import annotations
 
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
+from ralph_hooks.core.agents import Product
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner.agents.base import Agent
-from ralph_hooks.system.processes import MARK, OWN_GROUP, end_tree, new_mark
+from ralph_hooks.system import process
 
-PATIENCE = 60
+_PROBE_TIMEOUT = 60
+
+
+class Minimum(NamedTuple):
+    """The oldest version that will do, and who asks for it."""
+
+    version: str
+    asked_by: str
 
 
 class Host(Agent):
-    package: str  # on npm
-    oldest: str
+    product: Product
 
     def __init__(self, settings: Settings, env: Mapping[str, str], root: Path) -> None:
         super().__init__(settings, env, root)
+        self.name = self.product.name
+        self.title = self.product.title
+        self.package = self.product.package
+        self.version = ""  # `probe` finds it
         first, *rest = self.words()
-        found = shutil.which(root / first if os.path.dirname(first) else first, path=env.get("PATH", os.defpath))
-        self.installed, self.version = bool(found), ""  # `probe` finds the version
+        wanted = root / first if os.path.dirname(first) else first
+        found = shutil.which(wanted, path=env.get("PATH", os.defpath))
+        self.installed = bool(found)
         self.program = [os.path.abspath(found) if found else first, *rest]
 
     def words(self) -> list[str]:
+        """Return the words that start the program."""
         return [self.name]
 
-    def minimum(self) -> tuple[str, str]:
-        """The oldest version that will do, and who asks for it."""
-        return self.oldest, "Ralph"
+    def minimum(self) -> Minimum:
+        return Minimum(self.product.oldest, "Ralph")
+
+    def bills_key(self) -> bool:
+        """Say whether an API key in the environment will be used, even by someone who has a subscription."""
+        return bool(self.env.get(self.product.key_variable))
+
+    def late_tokens(self) -> str:
+        """Say when the tokens are known only at the end of a call. Blank if they are known after every request."""
+        return ""
+
+    def spending_notices(self) -> list[str]:
+        notices = []
+        if self.bills_key():
+            key = self.product.key_variable
+            notices.append(f"{key} is set, so {self.title} bills that API key, not a subscription.")
+        if self.settings.max_tokens and (when := self.late_tokens()):
+            notices.append(
+                f"{when}, {self.title} may report its tokens only at the end of a call, "
+                "so --max-tokens can be passed by one whole call."
+            )
+        return notices
 
     @property
     def install_command(self) -> str:
@@ -44,36 +76,34 @@ class Host(Agent):
         install = self.install_command
         if not self.installed:
             raise RalphError(f"{self.title} is not installed: there is no '{self.program[0]}'. Install it: {install}.")
-        minimum, asker = self.minimum()
-        code, said = self._ask_version()
-        if code:
-            raise RalphError(f"{self.title} does not start ({one_line(said[-300:])}). Install it again: {install}.")
-        self.version = found[0] if (found := re.search(r"\d+\.\d+\.\d+", said)) else ""
-        if not found:
-            self.notices.append(f"{self.title} does not say its version; {asker} needs {minimum} or later.")
-        elif version(found[0]) < version(minimum):
-            raise RalphError(
-                f"{self.title} is {found[0]}, and {asker} needs {minimum} or later. Upgrade it: {install}."
-            )
+        minimum = self.minimum()
+        need = f"{minimum.asked_by} needs {minimum.version} or later"
+        self.version = self._ask_version()
+        if not self.version:
+            self.notices.append(f"{self.title} does not say its version; {need}.")
+        elif version(self.version) < version(minimum.version):
+            raise RalphError(f"{self.title} is {self.version}, and {need}. Upgrade it: {install}.")
 
-    def _ask_version(self) -> tuple[int, str]:
-        mark, pipe = new_mark(), subprocess.PIPE
+    def _ask_version(self) -> str:
+        program = process.Program([*self.program, "--version"], self.root, self.env, timeout=_PROBE_TIMEOUT)
         try:
-            child = subprocess.Popen(
-                [*self.program, "--version"], cwd=self.root, env={**self.env, MARK: mark},
-                stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, errors="replace", **OWN_GROUP,
-            )  # fmt: skip
+            answer = process.capture(program)
         except OSError as error:
-            return 1, str(error)
-        with child:
-            try:
-                out, err = child.communicate(timeout=PATIENCE)
-            except subprocess.TimeoutExpired:
-                return 1, f"no answer to --version in {PATIENCE} seconds"
-            finally:
-                end_tree(child.pid, mark)
-        return child.returncode, f"{out}\n{err}".strip() or f"exit code {child.returncode}"
+            raise self._does_not_start(str(error)) from None
+        said = f"{answer.stdout}\n{answer.stderr}".strip()
+        if answer.code is None:
+            raise self._does_not_start(f"no answer to --version in {_PROBE_TIMEOUT} seconds")
+        if answer.code:
+            raise self._does_not_start(said or f"exit code {answer.code}")
+        found = re.search(r"\d+\.\d+\.\d+", said)
+        return found[0] if found else ""
+
+    def _does_not_start(self, why: str) -> RalphError:
+        reason = one_line(why[-300:])
+        return RalphError(f"{self.title} does not start ({reason}). Install it again: {self.install_command}.")
 
 
 def version(text: str) -> tuple[int, ...]:
-    return tuple(int(number) for number in [*re.findall(r"\d+", text), 0, 0, 0][:3])
+    """Turn a version into three numbers that can be compared."""
+    numbers = [int(digits) for digits in re.findall(r"\d+", text)]
+    return (*numbers, 0, 0, 0)[:3]

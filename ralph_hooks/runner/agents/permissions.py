@@ -40,11 +40,12 @@ class Tool(NamedTuple):
 
     @property
     def glob(self) -> str:
-        """For Bash, the commands that it stands for. A final ` *` also stands for no more words."""
+        """For Bash, give the commands that it stands for. A final ` *` also stands for no more words."""
         return re.sub(r":\*$", " *", self.pattern) or "*"
 
 
 def tools(listing: str) -> list[Tool]:
+    """Read the value of --allowed-tools."""
     if rest := re.sub(_TOOL, "", listing).replace(",", " ").strip():
         raise UsageError(
             f"--allowed-tools: cannot read '{one_line(listing, 80)}' because of '{one_line(rest, 20)}'. "
@@ -54,27 +55,30 @@ def tools(listing: str) -> list[Tool]:
 
 
 def commands(checks: Iterable[str]) -> list[str]:
-    """The checks and every simple command in them, since agents judge each part of a compound command."""
-    found: dict[str, None] = {}
+    """List the checks and every simple command in them, since agents judge each part of a compound command."""
+    found = []
     for check in checks:
-        found[check.strip()] = None
+        found.append(check.strip())
         for part in re.findall(_COMMAND, check, re.DOTALL):
-            part = re.sub(_KEYWORDS, "", part.strip())
-            plain = re.sub(_REDIRECTION, "", part)
-            bare = re.sub(_ASSIGNMENTS, "", plain)
-            found.update(dict.fromkeys([part, plain, bare, *commands(_nested(bare))]))
-    return list(filter(None, found))
+            simple = re.sub(_KEYWORDS, "", part.strip())
+            without_redirection = re.sub(_REDIRECTION, "", simple)
+            bare = re.sub(_ASSIGNMENTS, "", without_redirection)
+            found += [simple, without_redirection, bare, *commands(_nested(bare))]
+    return [command for command in dict.fromkeys(found) if command]
 
 
 def _nested(command: str) -> list[str]:
-    inner = re.findall(r"\$\(([^()]*)\)", re.sub(r"'[^']*'", "", command))
+    """List the commands inside one: those in `$(...)`, and the script of `sh -c`."""
+    without_literals = re.sub(r"'[^']*'", "", command)
+    inner = re.findall(r"\$\(([^()]*)\)", without_literals)
     with suppress(ValueError):
-        words = shlex.split(command)
-        if len(words) > 2 and re.fullmatch(r"(.*/)?(ba|da|z)?sh", words[0]) and re.fullmatch(r"-\w*c", words[1]):
-            inner.append(words[2])
+        program, option, script, *_ = shlex.split(command)
+        if re.fullmatch(r"(.*/)?(ba|da|z)?sh", program) and re.fullmatch(r"-\w*c", option):
+            inner.append(script)
     return inner
 
 
 def may_push(allowed: Iterable[Tool]) -> bool:
+    """Say whether the user has allowed `git push`."""
     globs = [tool.glob for tool in allowed if tool.name == "Bash"]
     return any(glob.startswith(PUSH) or fnmatchcase(f"{PUSH} origin", glob) for glob in globs)
