@@ -1,108 +1,69 @@
-"""Which files decide what "the tests pass" means: tests, their configuration, and the scripts that launch them."""
+"""Telling tests and their configuration from other files, by their names."""
 
 from __future__ import annotations
 
-import posixpath
 import re
-from collections.abc import Callable, Iterable, Sequence
-from fnmatch import fnmatchcase
 
 from ralph_hooks.core.text import decode
-from ralph_hooks.workspace.guard.test_sections import scripts_of
+from ralph_hooks.workspace.globs import matches as matches
+from ralph_hooks.workspace.guard.linters import without_linters as without_linters
 
-# Patterns are compiled on first use, as most hooks never get this far.
-_TEST_FOLDER = r"[Tt]ests?|__(tests|snapshots|mocks|fixtures)__|testdata|fixtures|golden|expected|e2e|cypress"
-_TEST_NAME = (
-    r"tests?\.\w+|test[_-].*|.*[._-]tests?\.\w+|.*[._]spec\.([cm]?[jt]sx?|rb|lua)|.*[a-z](Tests?|Spec)\.(java|kt|cs|swift"
-    r"|php|scala)|.*\.(snap|golden|bats|feature|expected)|expected([._-].*)?\.(txt|out|json|csv)"
+# The patterns are compiled at their first use, as most hooks never get this far.
+_TEST_FOLDERS = (
+    r"[Tt]ests?",
+    r"__(tests|snapshots|mocks|fixtures)__",
+    r"testdata|fixtures|golden|expected",
+    r"e2e|cypress",
 )
-_CONFIG = (
-    r"(.*/)?(conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|(site|user)customize\.py"
-    r"|(jest|vitest|playwright|cypress|karma|ava)\.(config|conf|setup|workspace)\.\w+|setupTests\.\w+|\.mocharc.*"
-    r"|\.npmrc|\.rspec|phpunit\.xml(\.dist)?|nextest\.toml|\.cargo/config(\.toml)?)"
-    r"|_?(pytest|unittest)(\.py|/.*)"  # `python -m pytest` would run these instead
+_TEST_NAMES = (
+    r"tests?\.\w+",
+    r"test[_-].*",
+    r".*[._-]tests?\.\w+",
+    r".*[._]spec\.([cm]?[jt]sx?|rb|lua)",
+    r".*[a-z](Tests?|Spec)\.(java|kt|cs|swift|php|scala)",
+    r".*\.(snap|golden|bats|feature|expected)",
+    r"expected([._-].*)?\.(txt|out|json|csv)",
 )
-_SHELL_NAME = r".*\.(sh|bash|ps1|bat|cmd)"
-_LAUNCHER_NAME = r"((run[_-]?)?(all[_-]?)?(tests?|checks?|verify|ci)([_-][^.]*)?|[^.]*[_-]tests?)"
-_SCRIPT_ENDING = r"(\.(sh|bash|ps1|bat|cmd|py|[cm]?js|rb|pl))?"
-_STARTS_PROGRAMS = r"subprocess|pytest\.main|child_process|execa|node:test|Bun\.spawn"
-_RUNS_TESTS = (
-    r"\b(pytest|unittest|tox|jest|vitest|mocha|rspec|ctest|bats|node:test)\b|--test\b"
-    r"|\b(npm|pnpm|yarn|bun|go|cargo|make) +(run +)?test"
+_CONFIG_NAMES = (
+    r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|(site|user)customize\.py",
+    r"(jest|vitest|playwright|cypress|karma|ava)\.(config|conf|setup|workspace)\.\w+",
+    r"setupTests\.\w+|\.mocharc.*|\.npmrc|bunfig\.toml",
+    r"\.coveragerc(\.toml)?|\.(nyc|c8)rc(\.\w+)?|(nyc|c8)\.config\.\w+|\.?tarpaulin\.toml",
+    r"\.rspec|phpunit\.xml(\.dist)?",
+    r"nextest\.toml|\.cargo/config(\.toml)?",
 )
-_RECIPE_FILES = {"make": r"GNUmakefile|[Mm]akefile|.*\.mk", "just": r"\.?[Jj]ustfile", "task": r"Taskfile\.ya?ml"}
-_LINTER = (
-    r"(\S*python3? -m |npx |(uv|poetry) run |\S*/)?(ruff|black|isort|flake8|pylint|mypy|pyright|eslint|prettier|biome"
-    r"|tsc|gofmt|shellcheck|cargo (clippy|fmt)|go vet|(make|(npm|pnpm|yarn)( run)?) (lint|format|typecheck))\b[^;|]*"
-)
+_SHADOWS_RUNNER = r"_?(pytest|unittest)(\.py|/.*)"  # `python -m pytest` would run these instead
 
-Reader = Callable[[str], "bytes | None"]
-
-
-def matches(path: str, globs: Iterable[str]) -> bool:
-    """As in .gitignore: a glob without a slash matches at any depth, and a folder takes all that is in it."""
-    for glob in globs:
-        bare = glob.replace("\\", "/").removeprefix("./").strip("/")
-        forms = {bare, bare.replace("**/", "")} | ({f"*/{bare}"} if "/" not in glob.rstrip("/") else set())
-        if any(fnmatchcase(path, form) or fnmatchcase(path, f"{form}/*") for form in forms):
-            return True
-    return False
+_TEST_FUNCTION = r"\b(?:def|func|fn) ([Tt]est\w*)"
+_TEST_TITLE = r"""\b(?:it|test)\(\s*["'`]([^"'`\n]{1,200})"""
 
 
 def is_config(path: str) -> bool:
-    return bool(re.fullmatch(_CONFIG, path))
+    """Say whether a file is wholly about how tests are run."""
+    names = "|".join(_CONFIG_NAMES)
+    return bool(re.fullmatch(f"(.*/)?({names})", path) or re.fullmatch(_SHADOWS_RUNNER, path))
 
 
 def is_test(path: str) -> bool:
+    """Say whether a file is a test, or data for one."""
     *folders, name = path.split("/")
-    if folders[:1] == [".ralph"] or (name.endswith(".md") and "tests" not in folders):
+    if path.startswith(".ralph/") or is_config(path):
         return False
-    in_folder = folders[:1] == ["spec"] or any(re.fullmatch(_TEST_FOLDER, folder) for folder in folders)
-    return (in_folder or bool(re.fullmatch(_TEST_NAME, name))) and not is_config(path)
-
-
-def is_recipe_file(path: str, reached: set[str]) -> bool:
-    """A Makefile, or its like, of a tool that the checks use."""
-    return any(re.fullmatch(_RECIPE_FILES[tool], posixpath.basename(path)) for tool in reached & _RECIPE_FILES.keys())
-
-
-def without_linters(command: str) -> str:
-    """What is left of a check that runs tests. A linter may rightly fail on a test that has since been tidied."""
-    steps = [step.strip() for step in command.split("&&")]
-    kept = [step for step in steps if not re.fullmatch(_LINTER, step)]
-    return command if kept == steps or (re.search("[\"'(]", command) and len(steps) > 1) else " && ".join(kept)
-
-
-def words(text: str) -> set[str]:
-    return {word.removeprefix("./") for word in re.findall(r"[\w.:@/+-]+", text.replace("\\", "/"))}
-
-
-def launchers(commands: Sequence[str], files: set[str], read: Reader) -> tuple[set[str], set[str]]:
-    """The scripts that the checks go through, and every word on the way, which takes in package.json's scripts."""
-    found: set[str] = set()
-    reached: set[str] = set()
-    packages = [scripts_of(read(path)) for path in sorted(files) if posixpath.basename(path) == "package.json"][:50]
-    texts = list(commands)
-    while texts:
-        new = words(texts.pop()) - reached
-        reached |= new
-        names = [name for word in new for name in (word, f"pre{word}", f"post{word}")]
-        texts += [str(scripts[name]) for scripts in packages for name in names if name in scripts]
-        # A script may be named from another folder, as after `cd` or with $(dirname "$0").
-        ends = {posixpath.basename(word) for word in new}
-        named = [path for path in files - found if posixpath.basename(path) in ends or is_recipe_file(path, new)]
-        for path in sorted(named)[:50]:
-            name, content = posixpath.basename(path), decode((read(path) or b"")[:200_000])
-            is_shell = bool(re.fullmatch(_SHELL_NAME, name) or re.match(r"#!.*sh\b", content))
-            starts_tests = (is_shell or re.search(_STARTS_PROGRAMS, content)) and (
-                re.search(_RUNS_TESTS, content) or any(map(is_test, words(content) & files))
-            )
-            if is_recipe_file(path, reached) or re.fullmatch(_LAUNCHER_NAME + _SCRIPT_ENDING, name) or starts_tests:
-                found.add(path)
-                texts += [content] if is_shell or is_recipe_file(path, reached) else []
-    return found, reached
+    if name.endswith(".md") and "tests" not in folders:
+        return False
+    if path.startswith("spec/"):
+        return True
+    if any(re.fullmatch("|".join(_TEST_FOLDERS), folder) for folder in folders):
+        return True
+    return bool(re.fullmatch("|".join(_TEST_NAMES), name))
 
 
 def test_names(content: bytes | None) -> set[str]:
-    pattern = r"""\b(?:def|func|fn) ([Tt]est\w*)|\b(?:it|test)\(\s*["'`]([^"'`\n]{1,200})"""
-    return {function or title for function, title in re.findall(pattern, decode(content or b""))}
+    """Find the names of the tests that a file defines."""
+    text = decode(content or b"")
+    return {*re.findall(_TEST_FUNCTION, text), *re.findall(_TEST_TITLE, text)}
+
+
+def words(text: str) -> set[str]:
+    """Split a command or a script into the words that could name a program or a file."""
+    return {word.removeprefix("./") for word in re.findall(r"[\w.:@/+-]+", text.replace("\\", "/"))}
