@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from ralph_hooks.setup.hosts import host_hooks
+from ralph_hooks.setup.hosts import hook_commands
 from tests.rig.box import copy_checkout, write
 from tests.rig.model import Say
 
@@ -35,7 +35,7 @@ def run_loop(box, host):
     """Three iterations, each counted once and begun with an empty history. Returns what the host printed."""
     replies, before = ["<promise>DONE</promise>", "second try", "first try"], len(box.model.turns)
     box.model.script = lambda turn: Say(replies.pop())
-    done = box.ask(host, '/ralph:loop "Mend it" --completion-promise DONE')
+    done = box.ask(host, '/ralph:loop "Fix it" --completion-promise DONE')
     loop = box.loops()[0]
     assert (loop["state"], loop["iteration"], len(box.model.turns) - before) == ("done", 3, 3), done.stderr
     assert "first try" not in box.model.turns[-1].text
@@ -153,17 +153,17 @@ def test_what_the_user_turned_off_stays_off_and_is_named(box):
     ok(box, "ralph", "install")
     ok(box, "gemini", "extensions", "disable", "ralph")
     ok(box, "claude", "plugin", "disable", "ralph@ralph")
-    mends = re.findall(r"Run `(.* enable .*)`", ok(box, "ralph", "install"))
-    assert len(mends) == 2
+    fixes = re.findall(r"Run `(.* enable .*)`", ok(box, "ralph", "install"))
+    assert len(fixes) == 2
     assert box.run("ralph", "doctor").returncode == 1
-    for mend in mends:
-        ok(box, *mend.split())
+    for fix in fixes:
+        ok(box, *fix.split())
     ok(box, "ralph", "doctor")
 
 
 def test_claude_runs_the_form_that_windows_gets(box):
     ok(box, "ralph", "install", "claude")
     shipped = json.loads((copy_checkout(box.root / "clone") / "claude/hooks/hooks.json").read_text())
-    write(box.home / ".claude/ralph-hooks/claude/hooks/hooks.json", host_hooks.for_user(shipped, sys.executable, True))
+    write(box.home / ".claude/ralph-hooks/claude/hooks/hooks.json", hook_commands.for_user(shipped, sys.executable, True))
     (box.home / ".claude/ralph-hooks/claude/hooks/launch.sh").unlink()
     run_loop(box, "claude")

@@ -1,4 +1,4 @@
-"""What `ralph doctor` looks at. It changes nothing in the hosts, and one failed check never hides the others."""
+"""The checks of `ralph doctor`. They change nothing in the hosts, and one that fails never hides the others."""
 
 from __future__ import annotations
 
@@ -15,32 +15,70 @@ from ralph_hooks.core.text import listed
 from ralph_hooks.runner.agents.host import Host
 from ralph_hooks.setup import programs
 from ralph_hooks.setup.hosts import doctor_hosts, install, install_project
-from ralph_hooks.setup.hosts.host_base import Finding, Target
-from ralph_hooks.setup.hosts.host_gemini import GeminiTarget
+from ralph_hooks.setup.hosts.gemini import GeminiTarget
+from ralph_hooks.setup.hosts.target import Finding, Target
 from ralph_hooks.store import Store, database, lookup
 from ralph_hooks.system import crashes, home
 
 
 def examine(project: Path) -> dict[str, list[Finding]]:
-    """Findings by heading."""
-    agents, targets = doctor_hosts.agents(project), {target.name: target for target in install.targets(project)}
-    has_ralph: dict[str, bool] = {}
-    checks = {"Ralph": _basics(project), "Store": _stores()}
-    checks |= {agent.title: _host(agent, targets.get(agent.name), has_ralph) for agent in agents}
+    """Run every check, and return the findings by heading."""
+    targets = {target.name: target for target in install.targets(project)}
+    hosts = [_HostCheck(agent, targets.get(agent.name)) for agent in doctor_hosts.agents(project)]
+    checks = {"Ralph": _check_basics(project), "Store": _check_stores()}
+    for host in hosts:
+        checks[host.agent.title] = host.run()
     with ThreadPoolExecutor() as pool:  # each host takes a while to start
-        report = dict(zip(checks, pool.map(_gather, checks.values()), strict=True))
-    # One host is enough, and so is Ralph in one of them.
-    for agent in agents:
-        if not agent.installed:
-            level = "note" if any(other.installed for other in agents) else "problem"
-            report[agent.title].append(Finding(level, f"Not on PATH. To use it: `npm install -g {agent.package}`."))
-        elif has_ralph.get(agent.name) is False:
-            text = f"Ralph is not installed, so there is no /ralph:loop. Run `ralph install {agent.name}`."
-            report[agent.title].append(Finding("note" if any(has_ralph.values()) else "problem", text))
+        report = dict(zip(checks, pool.map(_collect, checks.values()), strict=True))
+    for host in hosts:
+        report[host.agent.title] += host.what_is_missing(hosts)
     return report
 
 
-def _gather(check: Iterable[Finding]) -> list[Finding]:
+class _HostCheck:
+    """Checks one agent, and Ralph's installation in it if it is a host."""
+
+    def __init__(self, agent: Host, target: Target | None) -> None:
+        self.agent = agent
+        self.target = target
+        self.has_ralph: bool | None = None  # None unless `run` has found out
+
+    def run(self) -> Iterator[Finding]:
+        if not self.agent.installed:
+            return
+        yield doctor_hosts.check_program(self.agent)
+        target = self.target
+        if not target:
+            return
+        copy = target.installed()
+        is_in_project = isinstance(target, GeminiTarget) and install_project.is_installed(target.project)
+        self.has_ralph = bool(copy) or is_in_project
+        if copy:
+            yield from doctor_hosts.check_copy(target, copy)
+        if is_in_project and isinstance(target, GeminiTarget):
+            yield doctor_hosts.check_project_copy(target)
+            yield from target.installed_twice()
+        if self.has_ralph:
+            yield from target.switches()
+        yield from target.rivals()
+
+    def what_is_missing(self, hosts: list[_HostCheck]) -> list[Finding]:
+        """Report a missing agent or installation. One agent is enough, and so is Ralph in one host."""
+        if not self.agent.installed:
+            text = f"Not on PATH. To use it: `npm install -g {self.agent.package}`."
+            another_will_do = any(host.agent.installed for host in hosts)
+        elif self.has_ralph is False:
+            text = f"Ralph is not installed, so there is no /ralph:loop. Run `ralph install {self.agent.name}`."
+            another_will_do = any(host.has_ralph for host in hosts)
+        else:
+            return []
+        if another_will_do:
+            return [Finding("note", text)]
+        return [Finding("problem", text)]
+
+
+def _collect(check: Iterable[Finding]) -> list[Finding]:
+    """Run a check. If it fails, the error is its last finding."""
     findings = []
     try:
         for finding in check:
@@ -52,50 +90,35 @@ def _gather(check: Iterable[Finding]) -> list[Finding]:
     return findings
 
 
-def _basics(project: Path) -> Iterator[Finding]:
+def _check_basics(project: Path) -> Iterator[Finding]:
     yield Finding("ok", f"Version {__version__}, on Python {platform.python_version()} ({sys.executable}).")
     yield Finding("ok", f"{programs.output('git', '--version', cwd=project).strip()}.")
 
 
-def _host(agent: Host, target: Target | None, has_ralph: dict[str, bool]) -> Iterator[Finding]:
-    if not agent.installed:
-        return
-    yield doctor_hosts.program(agent)
-    if not target:
-        return
-    copy = target.installed()
-    in_project = isinstance(target, GeminiTarget) and install_project.is_installed(target.project)
-    has_ralph[target.name] = bool(copy) or in_project
-    if copy:
-        yield from doctor_hosts.installation(target, copy)
-    if in_project and isinstance(target, GeminiTarget):
-        yield doctor_hosts.in_project(target)
-        yield from target.twice()
-    if copy or in_project:
-        yield from target.switches()
-    yield from target.rivals()
-
-
-def _stores() -> Iterator[Finding]:
-    folders, usual = lookup.homes(), home.candidates()[0]
+def _check_stores() -> Iterator[Finding]:
+    folders = lookup.homes()
+    usual = home.candidates()[0]
     if folders[0] != usual:
-        yield Finding("note", f"{usual} cannot be written, so state is in {folders[0]}. Mend its permissions.")
+        yield Finding("note", f"{usual} cannot be written, so state is in {folders[0]}. Fix its permissions.")
     for folder in folders:
-        yield from _gather(_store(folder))
-        if aside := sorted(path.name for path in folder.glob(f"{database.FILE}.corrupt-*[0-9]")):
-            yield Finding("note", f"A corrupt store was set aside in {folder}. Delete {listed(aside, 3)} if unwanted.")
-        if (log := folder / crashes.LOG).is_file() and log.stat().st_size:
+        yield from _collect(_check_store(folder))
+        corrupt = sorted(path.name for path in folder.glob(f"{database.FILE}.corrupt-*[0-9]"))
+        if corrupt:
+            fix = f"Delete {listed(corrupt, 3)} if unwanted."
+            yield Finding("note", f"A corrupt store was set aside in {folder}. {fix}")
+        log = folder / crashes.LOG
+        if log.is_file() and log.stat().st_size:
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(log.stat().st_mtime))
             yield Finding("note", f"The last error was logged on {when}. Read {log}, and delete it when done.")
 
 
-def _store(folder: Path) -> Iterator[Finding]:
+def _check_store(folder: Path) -> Iterator[Finding]:
     with Store(folder) as store:
-        number, verdict = store.health()
+        format_version, verdict = store.health()
     if verdict != "ok":
-        mend = f"End your loops and move {database.FILE}* out of that folder; a new store is then made."
-        yield Finding("problem", f"{store.path} is damaged ({' '.join(verdict.split())}). {mend}")
-    elif number > database.VERSION:
+        fix = f"End your loops and move {database.FILE}* out of that folder; a new store is then made."
+        yield Finding("problem", f"{store.path} is damaged ({' '.join(verdict.split())}). {fix}")
+    elif format_version > database.VERSION:
         yield Finding("note", f"{store.path} is sound, but from a newer Ralph. Upgrade ralph-hooks to see all of it.")
     else:
         yield Finding("ok", f"{store.path} is sound.")

@@ -1,4 +1,4 @@
-"""Choosing the hosts to install into, and doing so one process at a time."""
+"""Chooses the hosts to install into, and lets only one process install at a time."""
 
 from __future__ import annotations
 
@@ -9,24 +9,28 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ralph_hooks.core.errors import RalphError, UsageError
-from ralph_hooks.setup.hosts.host_base import Target
-from ralph_hooks.setup.hosts.host_claude import ClaudeTarget
-from ralph_hooks.setup.hosts.host_gemini import GeminiTarget
+from ralph_hooks.setup.hosts.claude import ClaudeTarget
+from ralph_hooks.setup.hosts.gemini import GeminiTarget
+from ralph_hooks.setup.hosts.target import Target
 from ralph_hooks.system.home import writable_home
 
-_PATIENCE = 300
+_LOCK_TIMEOUT = 300
 
 
 def targets(project: Path, host: str | None = None) -> list[Target]:
+    """Return the named host, or all of them."""
     return [kind(project) for kind in (GeminiTarget, ClaudeTarget) if host in (None, kind.name)]
 
 
 def present(project: Path, host: str | None) -> list[Target]:
+    """Return those of the wanted hosts that are on PATH. It is an error if there is none."""
     wanted = targets(project, host)
-    if found := [target for target in wanted if target.is_present]:
-        return found
-    names = " or ".join(f"`{target.name}`" for target in wanted)
-    raise RalphError(f"There is no {names} on PATH. Install {' or '.join(target.title for target in wanted)} first.")
+    found = [target for target in wanted if target.is_present]
+    if not found:
+        programs = " or ".join(f"`{target.name}`" for target in wanted)
+        titles = " or ".join(target.title for target in wanted)
+        raise RalphError(f"There is no {programs} on PATH. Install {titles} first.")
+    return found
 
 
 def require_gemini(host: str | None) -> None:
@@ -35,9 +39,9 @@ def require_gemini(host: str | None) -> None:
 
 
 @contextmanager
-def alone() -> Iterator[None]:
+def locked() -> Iterator[None]:
     try:
-        with FileLock(writable_home() / "install.lock", timeout=_PATIENCE):
+        with FileLock(writable_home() / "install.lock", timeout=_LOCK_TIMEOUT):
             yield
     except Timeout:
         raise RalphError("Another `ralph install` or `ralph uninstall` is still running. Wait for it.") from None

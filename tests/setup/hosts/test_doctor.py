@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ralph_hooks.setup.hosts import doctor, host_copies, host_hooks, install_project
+from ralph_hooks.setup.hosts import doctor, copies, hook_commands, install_project
 from tests.rig.box import write
 
 HOST = """#!/bin/sh
@@ -37,8 +37,8 @@ class Machine:
             write(folder / f"{name}.version", version)
         for name in ("sh", "bash", "cat", "git", "python3"):
             (folder / name).symlink_to(shutil.which(name))
-        host_copies.write(self.extension, host_copies.extension())
-        host_copies.write(self.plugin.parent, host_copies.marketplace())
+        copies.write(self.extension, copies.extension())
+        copies.write(self.plugin.parent, copies.marketplace())
         self.market(self.plugin.parent)
         self.plugins()
 
@@ -46,7 +46,7 @@ class Machine:
         write(self.bin / "claude.markets", [{"name": "ralph", "path": str(folder), "installLocation": str(folder)}])
 
     def plugins(self, *others, **changes):
-        version = json.loads((self.plugin / host_copies.PLUGIN).read_text())["version"]
+        version = json.loads((self.plugin / copies.PLUGIN).read_text())["version"]
         ours = {"id": "ralph@ralph", "version": version, "enabled": True, "installPath": str(self.plugin), **changes}
         write(self.bin / "claude.plugins", [ours, *others])
 
@@ -95,7 +95,7 @@ FAULTS = {
     "lacks hooks/register.js": lambda m: (m.plugin / "hooks/register.js").unlink(),
     "hooks.json is damaged": lambda m: write(m.extension / "hooks/hooks.json", "{"),
     "has no BeforeAgent hook": lambda m: write(m.extension / "hooks/hooks.json", {}),
-    "Python was not found": lambda m: replace(m.plugin / "hooks/hooks.json", host_hooks.interpreter(), "/gone"),
+    "Python was not found": lambda m: replace(m.plugin / "hooks/hooks.json", hook_commands.interpreter(), "/gone"),
     "Ralph cannot run: broken": lambda m: write(m.extension / "ralph_hooks/__init__.py", "raise Exception('broken')"),
     "hooksConfig.enabled": lambda m: write(m.gemini / "settings.json", '{"hooksConfig": {"enabled": false}} // off'),
     "hooksConfig.disabled": lambda m: write(m.gemini / "settings.json", {"hooksConfig": {"disabled": ["ralph"]}}),

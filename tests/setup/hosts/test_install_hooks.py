@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 
 from ralph_hooks import __version__
-from ralph_hooks.setup.hosts import host_copies, host_hooks
+from ralph_hooks.setup.hosts import copies, hook_commands
 from tests.rig.box import ROOT
 
 HELP = json.dumps({"session_id": "s", "prompt": "/ralph:help"})
 
 
 def rewritten(under, python, windows):
-    return list(host_hooks.each_hook(host_hooks.for_user(host_copies.shipped_hooks(under), python, windows)))
+    return list(hook_commands.each_hook(hook_commands.for_user(copies.shipped_hooks(under), python, windows)))
 
 
 def test_the_manifests_carry_the_package_version():
@@ -27,7 +27,7 @@ def test_the_manifests_carry_the_package_version():
 
 
 def test_a_copy_needs_nothing_but_the_standard_library(tmp_path):
-    host_copies.write(tmp_path / "copy", files := host_copies.code())
+    copies.write(tmp_path / "copy", files := copies.code())
     modules = [name[:-3].replace("/", ".").removesuffix(".__init__") for name in files if name.startswith("ralph_")]
     program = f"import sys; sys.path.insert(0, 'copy'); import {', '.join(modules)}"
     subprocess.run([sys.executable, "-IS", "-c", program], cwd=tmp_path, check=True)
@@ -41,7 +41,7 @@ def test_posix_hooks_run_the_named_python_whatever_its_path(tmp_path, monkeypatc
     python.parent.mkdir()
     python.write_text(f'#!/bin/sh\necho chosen >&2; exec {shlex.quote(sys.executable)} "$@"\n')
     python.chmod(0o755)
-    host_copies.write(tmp_path / "a copy", host_copies.code())
+    copies.write(tmp_path / "a copy", copies.code())
     commands = [
         hook["command"].replace(root, str(tmp_path / "a copy")) for hook in rewritten(under, str(python), False)
     ]
@@ -59,7 +59,7 @@ def test_geminis_windows_form():
         '& "C:/Users/Zoë `$1 ``x/python.exe" -IS "${extensionPath}/hooks/hook.py" gemini prompt; '
         "if ($LASTEXITCODE -ne 0) { exit 1 }"
     )
-    shipped = list(host_hooks.each_hook(host_copies.shipped_hooks()))
+    shipped = list(hook_commands.each_hook(copies.shipped_hooks()))
     for hook, original in zip(hooks, shipped, strict=True):
         assert f" gemini {shlex.split(original['command'])[3]};" in hook["command"]
         assert {**hook, "command": ""} == {**original, "command": ""}
@@ -72,14 +72,14 @@ def test_claudes_windows_form_runs_and_never_blocks(tmp_path):
         *(word.replace("${CLAUDE_PLUGIN_ROOT}", str(tmp_path / "a copy")) for word in hook["args"]),
     ]
     assert subprocess.run(argv, input=HELP, text=True, capture_output=True).returncode == 1  # no script; 2 would block
-    host_copies.write(tmp_path / "a copy", host_copies.code())
+    copies.write(tmp_path / "a copy", copies.code())
     assert "/ralph:loop" in json.loads(subprocess.check_output(argv, input=HELP, text=True))["stopReason"]
 
 
 @pytest.mark.parametrize("copies", [[], ["--copies"]])
 def test_the_interpreter_outlives_its_virtualenv(tmp_path, copies):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", *copies, tmp_path / "venv"], check=True)
-    program = "from ralph_hooks.setup.hosts.host_hooks import interpreter; print(interpreter())"
+    program = "from ralph_hooks.setup.hosts.hook_commands import interpreter; print(interpreter())"
     python = Path(subprocess.check_output([tmp_path / "venv/bin/python", "-c", program], cwd=ROOT, text=True).strip())
     assert python.is_absolute()
     assert python.is_file()
@@ -88,8 +88,8 @@ def test_the_interpreter_outlives_its_virtualenv(tmp_path, copies):
 
 def test_the_plugins_version_changes_with_the_interpreter(monkeypatch):
     def version(python):
-        monkeypatch.setattr(host_hooks, "interpreter", lambda: python)
-        return json.loads(host_copies.plugin()[host_copies.PLUGIN])["version"]
+        monkeypatch.setattr(hook_commands, "interpreter", lambda: python)
+        return json.loads(copies.plugin()[copies.PLUGIN])["version"]
 
     assert version("/one") != version("/two")
     assert version("/one").startswith(f"{__version__}+")

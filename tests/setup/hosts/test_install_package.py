@@ -7,13 +7,13 @@ import zipfile
 
 import pytest
 
-from ralph_hooks.setup.hosts import host_copies
+from ralph_hooks.setup.hosts import copies
 from tests.rig.box import copy_checkout
 
 STAGE = """
 import sys, pathlib
 sys.path.insert(0, sys.argv[1])
-from ralph_hooks.setup.hosts import host_copies as copies
+from ralph_hooks.setup.hosts import copies
 assert copies.PACKAGE.is_relative_to(sys.argv[1])
 copies.write(pathlib.Path(sys.argv[2]), copies.extension() | copies.marketplace())
 """
@@ -35,4 +35,4 @@ def test_a_wheel_gives_the_hosts_what_a_checkout_does(tmp_path, links, route):
         package = {path.relative_to(source).as_posix() for path in source.glob("ralph_hooks/**/*") if path.is_file()}
         assert package <= set(wheel.namelist())
     subprocess.run([sys.executable, "-c", STAGE, tmp_path / "site", tmp_path / "staged"], check=True)
-    assert host_copies.differences(tmp_path / "staged", host_copies.extension() | host_copies.marketplace()) == []
+    assert copies.differences(tmp_path / "staged", copies.extension() | copies.marketplace()) == []

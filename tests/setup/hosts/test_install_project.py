@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.setup.hosts import host_hooks, install_project
-from ralph_hooks.setup.hosts.host_settings import SettingsFile
+from ralph_hooks.setup.hosts import hook_commands, install_project
+from ralph_hooks.setup.hosts.settings_file import SettingsFile
 from tests.rig.box import write
 
 MINE = {"hooks": [{"type": "command", "command": "echo // not a comment"}]}
@@ -89,7 +89,7 @@ def test_an_empty_project_is_empty_again(ralph, project):
 
 def test_it_runs_after_a_move_and_keeps_its_caches_out_of_git(project):
     install_project.install(project)
-    assert not any(host_hooks.interpreter().encode() in data for data in contents(project).values())
+    assert not any(hook_commands.interpreter().encode() in data for data in contents(project).values())
     moved = project.rename(project.with_name("Zoë's $mount"))
     command = SettingsFile(moved / install_project.SETTINGS).value["hooks"]["BeforeAgent"][0]["hooks"][0]["command"]
     event, env = '{"session_id": "s", "prompt": "/ralph:help"}', {**os.environ, "GEMINI_PROJECT_DIR": str(moved)}
