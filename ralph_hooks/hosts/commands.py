@@ -1,13 +1,13 @@
-"""The slash commands. Python carries each out from the prompt hook; only loop and resume reach the model."""
+"""The slash commands. Python carries each out from the prompt hook, and only loop and resume reach the model."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ralph_hooks import engine
-from ralph_hooks.core import messages
+from ralph_hooks.core import grammar, messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.rules import Step
@@ -15,30 +15,129 @@ from ralph_hooks.core.settings import SETTINGS, Setting
 from ralph_hooks.hosts.conversation import Conversation, Reply
 from ralph_hooks.store import lookup
 
-_NAMES = "loop|cancel|status|resume|help"
-_STATUS_SHOWN = 5
+_LOOPS_IN_STATUS = 5
+_HELP = """\
+Ralph gives the agent one task again and again, with a cleared context, until it is done.
+  /ralph:loop "task" [options]   start; try /ralph:loop "make the tests pass" --verify auto
+  /ralph:status                  show this project's loops
+  /ralph:cancel [ID]             end the loop (press Esc first if the agent is working)
+  /ralph:resume [ID] [limits]    carry on a paused or ended loop
+Any other prompt ends the loop. Options stand before or after the task:"""
 
 
-def find(prompt: str) -> tuple[str, str] | None:
-    """A command's name and arguments: as typed, or after the text of Gemini's command file."""
-    if typed := re.match(rf"\s*/ralph:({_NAMES})(?!\S)", prompt):
-        return typed[1], prompt[typed.end() :]
-    if expanded := re.match(rf"\[ralph:({_NAMES})\][^\n]*(?:\n\n\s*/\S+)?", prompt):
-        return expanded[1], prompt[expanded.end() :]
-    return None
+class Command(NamedTuple):
+    name: str
+    arguments: str  # as they were typed
 
 
-def run(conversation: Conversation, name: str, arguments: str, longest_task: int) -> Reply:
+class Request(NamedTuple):
+    """What a command's function is given."""
+
+    conversation: Conversation
+    arguments: str
+    longest_task: int  # the bytes that this host passes on whole
+
+
+def find(prompt: str) -> Command | None:
+    """Find a command in a prompt: as it was typed, or after the text of Gemini's command file."""
+    names = "|".join(_FUNCTIONS)
+    as_typed = rf"\s*/ralph:({names})(?!\S)"
+    as_expanded = rf"\[ralph:({names})\][^\n]*(?:\n\n\s*/\S+)?"
+    found = re.match(as_typed, prompt) or re.match(as_expanded, prompt)
+    if not found:
+        return None
+    return Command(found[1], prompt[found.end() :])
+
+
+def run(conversation: Conversation, command: Command, longest_task: int) -> Reply:
     try:
-        if name == "loop":
-            return _loop(conversation, arguments, longest_task)
-        if name == "resume":
-            return _resume(conversation, arguments, longest_task)
-        if name == "cancel":
-            return _cancel(conversation, arguments.strip())
-        return Reply((_status(conversation) if name == "status" else help_text(),), refuse=True)
+        return _FUNCTIONS[command.name](Request(conversation, command.arguments, longest_task))
     except UsageError as error:
-        return Reply((f"Ralph: {error}",), refuse=True)
+        return _answer(f"Ralph: {error}")
+
+
+def _loop(request: Request) -> Reply:
+    conversation = request.conversation
+    _require_owner(conversation)
+    arguments = grammar.parse(request.arguments)
+    draft = engine.draft(
+        conversation.project, arguments.task, arguments.options, conversation.owner.driver, request.longest_task
+    )
+    draft.config.notices.extend(arguments.notices)
+    return _begin(conversation, draft.loop, lambda: engine.start(conversation.store, draft, conversation.owner))
+
+
+def _resume(request: Request) -> Reply:
+    conversation = request.conversation
+    _require_owner(conversation)
+    options = [setting for setting in _loop_options() if setting.resumable]
+    arguments = grammar.parse(request.arguments, options)
+    if not re.fullmatch(r"\w*", arguments.task):
+        names = ", ".join(setting.option for setting in options)
+        raise UsageError(f"/ralph:resume takes only a loop's id and {names}. To add a note, use `ralph steer`.")
+    loop = _choose_loop(conversation, arguments.task)
+    if loop.project != str(conversation.project):
+        raise UsageError(f"Loop {loop.id} belongs to {loop.project}. Resume it from there.")
+    if len(loop.task.encode(errors="replace")) > request.longest_task:
+        raise UsageError(f"This host would cut the task of loop {loop.id}. Run `ralph resume` in a terminal.")
+    return _begin(
+        conversation, loop, lambda: engine.resume(conversation.store, loop, arguments.options, conversation.owner)
+    )
+
+
+def _cancel(request: Request) -> Reply:
+    conversation = request.conversation
+    loop_id = request.arguments.strip()
+    loop = _choose_loop(conversation, loop_id)
+    own_loop = conversation.loop()
+    if loop.active and not loop_id and loop.owner != conversation.owner.name:
+        raise UsageError(f"This conversation has no loop. To end the one running elsewhere: /ralph:cancel {loop.id}")
+    loop = engine.cancel(conversation.store, loop.id)
+    if own_loop and own_loop.id == loop.id:
+        return conversation.announce_end(engine.settle(conversation.store, loop))._replace(refuse=True)
+    return _answer(messages.ending(loop))
+
+
+def _status(request: Request) -> Reply:
+    conversation = request.conversation
+    recovery_note = engine.recover(conversation.store, conversation.project)
+    loops = conversation.store.loops(conversation.project, _LOOPS_IN_STATUS)
+    if loops:
+        lines = ["Ralph's loops here, newest first:", *map(messages.status, loops)]
+    else:
+        lines = ["Ralph: no loop has run here. /ralph:help says how."]
+    if recovery_note:
+        lines.append(recovery_note)
+    return _answer("\n".join(lines))
+
+
+def _help(request: Request) -> Reply:
+    return _answer(help_text())
+
+
+def help_text() -> str:
+    lines = [_HELP]
+    for setting in _loop_options():
+        usage = f"{setting.option} {setting.kind.metavar}"
+        line = f"  {usage:27} {setting.help}"
+        if setting.default:
+            line += f" Default: {setting.kind.show(setting.default)}."
+        lines.append(line)
+    return "\n".join(lines)
+
+
+_FUNCTIONS: dict[str, Callable[[Request], Reply]] = {
+    "loop": _loop,
+    "resume": _resume,
+    "cancel": _cancel,
+    "status": _status,
+    "help": _help,
+}
+
+
+def _answer(text: str) -> Reply:
+    """Answer the user without calling the model."""
+    return Reply((text,), refuse=True)
 
 
 def _require_owner(conversation: Conversation) -> None:
@@ -46,90 +145,26 @@ def _require_owner(conversation: Conversation) -> None:
         raise UsageError("This host did not say which conversation this is, so no loop can start. Update the host.")
 
 
-def _begin(conversation: Conversation, loop: Loop, begin: Callable[[], Step]) -> Reply:
-    """Another loop that this conversation has must make way first."""
+def _begin(conversation: Conversation, loop: Loop, start: Callable[[], Step]) -> Reply:
+    """Start or resume a loop. Another loop that this conversation has must make way first."""
     old = conversation.loop()
-    made_way = conversation.user_prompt(old) if old and old.active and old.id != loop.id else Reply()
+    made_way = Reply()
+    if old and old.active and old.id != loop.id:
+        made_way = conversation.supersede(old)
     try:
-        reply = conversation.began(begin())
+        reply = conversation.begin(start())
     except UsageError as error:
-        reply = Reply((f"Ralph: {error}",), refuse=True, over=made_way.over)
-    return reply._replace(lines=(*made_way.lines, *reply.lines))
+        reply = _answer(f"Ralph: {error}")._replace(loop_ended=made_way.loop_ended)
+    return reply.preceded_by(*made_way.lines)
 
 
-def _loop(conversation: Conversation, typed: str, longest_task: int) -> Reply:
-    from ralph_hooks.core import grammar
-
-    _require_owner(conversation)
-    arguments = grammar.parse(typed)
-    draft = engine.draft(
-        conversation.project, arguments.task, arguments.options, conversation.owner.driver, longest_task
-    )
-    draft.config.notices.extend(arguments.notices)
-    return _begin(conversation, draft.loop, lambda: engine.start(conversation.store, draft, conversation.owner))
+def _loop_options() -> list[Setting[Any]]:
+    return [setting for setting in SETTINGS.values() if setting.scope == "loop" and setting.option]
 
 
-def _options(resumable: bool) -> list[Setting[Any]]:
-    return [s for s in SETTINGS.values() if s.scope == "loop" and s.option and (s.resumable or not resumable)]
-
-
-def _chosen(conversation: Conversation, loop_id: str) -> Loop:
-    """This conversation's own latest loop comes before those of others in the same folder."""
-    store = conversation.store
-    own = store.latest_of(conversation.owner.name)
+def _choose_loop(conversation: Conversation, loop_id: str) -> Loop:
+    """Find the loop that a command is about. This conversation's latest comes before others in the same folder."""
+    own = conversation.store.latest_of(conversation.owner.name)
     if own and not loop_id and own.state != "done":
         return own
-    return lookup.choose(store, conversation.project, loop_id)
-
-
-def _resume(conversation: Conversation, typed: str, longest_task: int) -> Reply:
-    from ralph_hooks.core import grammar
-
-    _require_owner(conversation)
-    arguments = grammar.parse(typed, _options(resumable=True))
-    if not re.fullmatch(r"\w*", arguments.task):
-        names = ", ".join(setting.option for setting in _options(resumable=True))
-        raise UsageError(f"/ralph:resume takes only a loop's id and {names}. To add a note, use `ralph steer`.")
-    loop = _chosen(conversation, arguments.task)
-    if loop.project != str(conversation.project):
-        raise UsageError(f"Loop {loop.id} belongs to {loop.project}. Resume it from there.")
-    if len(loop.task.encode(errors="replace")) > longest_task:
-        raise UsageError(f"This host would cut the task of loop {loop.id}. Run `ralph resume` in a terminal.")
-    return _begin(
-        conversation, loop, lambda: engine.resume(conversation.store, loop, arguments.options, conversation.owner)
-    )
-
-
-def _cancel(conversation: Conversation, loop_id: str) -> Reply:
-    loop, own = _chosen(conversation, loop_id), conversation.loop()
-    if loop.active and not loop_id and loop.owner != conversation.owner.name:
-        raise UsageError(f"This conversation has no loop. To end the one running elsewhere: /ralph:cancel {loop.id}")
-    loop = engine.cancel(conversation.store, loop.id)
-    if own and own.id == loop.id:
-        return conversation.over(engine.settle(conversation.store, loop))._replace(refuse=True)
-    return Reply((messages.ending(loop),), refuse=True)
-
-
-def _status(conversation: Conversation) -> str:
-    recovered = engine.recover(conversation.store, conversation.project)
-    loops = conversation.store.loops(conversation.project, _STATUS_SHOWN)
-    heading = "Ralph's loops here, newest first:" if loops else "Ralph: no loop has run here. /ralph:help says how."
-    return "\n".join(filter(None, [heading, *map(messages.status, loops), recovered]))
-
-
-def help_text() -> str:
-    options = []
-    for setting in _options(resumable=False):
-        default = f" Default: {setting.kind.show(setting.default)}." if setting.default else ""
-        options.append(f"  {f'{setting.option} {setting.kind.metavar}':28}{setting.help}{default}")
-    return "\n".join(
-        [
-            "Ralph gives the agent one task again and again, with a cleared context, until it is done.",
-            '  /ralph:loop "task" [options]   start; try /ralph:loop "make the tests pass" --verify auto',
-            "  /ralph:status                  show this project's loops",
-            "  /ralph:cancel [ID]             end the loop (press Esc first if the agent is working)",
-            "  /ralph:resume [ID] [limits]    carry on a paused or ended loop",
-            "Any other prompt ends the loop. Options stand before or after the task:",
-            *options,
-        ]
-    )
+    return lookup.choose(conversation.store, conversation.project, loop_id)

@@ -1,48 +1,71 @@
-"""An agent in Claude Code may end its turn to wait for a background job, whose notice then wakes it.
+"""Waits for Claude Code's background jobs.
 
-That uses no iteration. But a server never sends a notice, so the hook itself waits, and only for so long.
+An agent may end its turn to wait for a job, whose notice then wakes it. That uses no iteration. But a server never
+sends a notice, so the hook itself waits, and only for so long.
 """
 
 from __future__ import annotations
 
 import time
+from typing import NamedTuple
 
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.rules import MOST_EXTRA_TURNS
 from ralph_hooks.core.text import duration, listed
 from ralph_hooks.hosts import transcripts
-from ralph_hooks.hosts.conversation import Conversation, Reply
+from ralph_hooks.hosts.conversation import Conversation, NextTurn, Reply
 
-_POLL = 0.2
-
-
-def awaited(loop: Loop, tasks: object) -> dict[str, str]:
-    """The jobs that the agent may be waiting for: each one's id and description."""
-    if not isinstance(tasks, list) or loop.extra_turns >= MOST_EXTRA_TURNS:
-        return {}
-    jobs = {
-        str(task.get("id")): str(task.get("command") or task.get("description"))
-        for task in tasks
-        if isinstance(task, dict)
-    }
-    return {name: what for name, what in jobs.items() if name not in loop.scratch.lasting_jobs}
+_POLL_INTERVAL = 0.2
+_LOOK_BACK = 65536  # bytes of the transcript, in case a notice came just before the wait
+_MOST_LASTING_JOBS = 100
 
 
-def wait(conversation: Conversation, loop: Loop, jobs: dict[str, str], transcript: str) -> tuple[Reply, str]:
-    """Returns a reply that lets the turn end, or one that goes on in the same context with the text given."""
-    patience, start = loop.settings.job_wait, max(0, transcripts.size_of(transcript) - 65536)
-    give_up = time.monotonic() + patience
-    while time.monotonic() < give_up:
-        notices = (str(record.get("content")) for record in transcripts.backwards(transcript, start, b"<task-id>"))
-        if any(f"<task-id>{name}</task-id>" in notice for notice in notices for name in jobs):
-            return Reply(), ""
-        if not (now := conversation.loop()) or not now.active:
-            return conversation.over(now) if now else Reply(), ""
-        time.sleep(_POLL)
-    conversation.remember(loop, lasting_jobs=(*loop.scratch.lasting_jobs, *jobs)[-100:])
-    still = f"{listed(list(jobs.values()))} is still running after {duration(patience)}"
-    nudge = (
-        f"Ralph: {still}. If you need its result, wait for it now in the foreground, with a timeout. "
+class Job(NamedTuple):
+    id: str
+    description: str
+
+
+def awaited(loop: Loop, background_tasks: object) -> list[Job]:
+    """List the jobs that the agent may be waiting for."""
+    if loop.extra_turns >= MOST_EXTRA_TURNS:
+        return []
+    jobs = [
+        Job(str(task.get("id")), str(task.get("command") or task.get("description")))
+        for task in transcripts.objects_in(background_tasks)
+    ]
+    return [job for job in jobs if job.id not in loop.scratch.lasting_jobs]
+
+
+def wait(conversation: Conversation, loop: Loop, jobs: list[Job], transcript: str) -> Reply:
+    """Wait for one of the jobs to end. An empty reply lets the turn end, and the job's notice starts the next."""
+    start = max(0, transcripts.size_of(transcript) - _LOOK_BACK)
+    deadline = time.monotonic() + loop.settings.job_wait
+    while time.monotonic() < deadline:
+        if _has_notice(jobs, transcript, start):
+            return Reply()
+        current = conversation.loop()
+        if not current:
+            return Reply()
+        if not current.active:
+            return conversation.announce_end(current)
+        time.sleep(_POLL_INTERVAL)
+    return _stop_waiting(conversation, loop, jobs)
+
+
+def _has_notice(jobs: list[Job], transcript: str, start: int) -> bool:
+    for record in transcripts.backwards(transcript, start, b"<task-id>"):
+        notice = str(record.get("content"))
+        if any(f"<task-id>{job.id}</task-id>" in notice for job in jobs):
+            return True
+    return False
+
+
+def _stop_waiting(conversation: Conversation, loop: Loop, jobs: list[Job]) -> Reply:
+    lasting = (*loop.scratch.lasting_jobs, *(job.id for job in jobs))
+    conversation.remember(loop, lasting_jobs=lasting[-_MOST_LASTING_JOBS:])
+    fact = f"{listed([job.description for job in jobs])} is still running after {duration(loop.settings.job_wait)}"
+    request = (
+        f"Ralph: {fact}. If you need its result, wait for it now in the foreground, with a timeout. "
         "If it is meant to keep running, carry on without it. Your next reply ends this iteration."
     )
-    return Reply((f"Ralph: {still}, so the loop waits no longer.",), loop=loop, clear=False), nudge
+    return Reply((f"Ralph: {fact}, so the loop waits no longer.",), next_turn=NextTurn(loop, request, clear=False))

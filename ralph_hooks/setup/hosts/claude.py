@@ -25,7 +25,6 @@ _NAME_IS_TAKEN = (
 
 class ClaudeTarget(Target):
     name = "claude"
-    title = "Claude Code"
     prompt_event = "UserPromptSubmit"
     root_variable = "${CLAUDE_PLUGIN_ROOT}"
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from ralph_hooks.core.text import decode, one_line
 from ralph_hooks.setup.hosts.hook_commands import Json
 from ralph_hooks.setup.hosts.target import Target
+from ralph_hooks.system.process import Captured, Program, capture
 
 _TIMEOUT = 60
 _SESSION = "ralph-doctor"
@@ -33,13 +34,11 @@ def failure(target: Target, manifest: Json, folder: Path) -> str:
             environment["GEMINI_PROJECT_DIR"] = str(folder)
         event = json.dumps({"session_id": _SESSION, "cwd": scratch, "prompt": "/ralph:help"}).encode()
         try:
-            done = subprocess.run(
-                argv, cwd=scratch, env=environment, input=event, capture_output=True, timeout=_TIMEOUT
-            )
-        except subprocess.TimeoutExpired:
-            return f"no answer in {_TIMEOUT} seconds"
+            done = capture(Program(argv, Path(scratch), environment, stdin=event, timeout=_TIMEOUT))
         except OSError as error:
             return f"{argv[0]}: {error.strerror}"
+    if done.code is None:
+        return f"no answer in {_TIMEOUT} seconds"
     return _fault_in_answer(done)
 
 
@@ -65,12 +64,12 @@ def _environment(scratch: str) -> dict[str, str]:
     }
 
 
-def _fault_in_answer(done: subprocess.CompletedProcess[bytes]) -> str:
-    said = decode(done.stderr or done.stdout)
+def _fault_in_answer(done: Captured) -> str:
+    said = done.stderr or done.stdout
     with suppress(ValueError, AttributeError):
         answer = json.loads(done.stdout)
         help_text = answer.get("reason") or answer.get("stopReason") or ""
-        if done.returncode == 0 and "/ralph:loop" in help_text:
+        if done.code == 0 and "/ralph:loop" in help_text:
             return ""
         said = answer.get("systemMessage") or said
-    return one_line(said, 300).rstrip(".") or f"no answer, and exit code {done.returncode}"
+    return one_line(said, 300).rstrip(".") or f"no answer, and exit code {done.code}"

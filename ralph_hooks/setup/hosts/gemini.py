@@ -22,7 +22,6 @@ _EXTENSION_FOLDER = r"\.gemini[/\\]+extensions[/\\]+ralph[/\\]*$"
 
 class GeminiTarget(Target):
     name = "gemini"
-    title = "Gemini CLI"
     prompt_event = "BeforeAgent"
     root_variable = "${extensionPath}"
 

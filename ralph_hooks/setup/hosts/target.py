@@ -9,9 +9,11 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ralph_hooks.core.agents import HOSTS
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.text import decode, one_line
 from ralph_hooks.setup.hosts.copies import Files
+from ralph_hooks.system.process import Captured, Program, capture
 
 _TIMEOUT = 300
 _ERROR_LENGTH = 350
@@ -35,11 +37,11 @@ class Target(ABC):
     """A host, as seen from one project folder."""
 
     name: str
-    title: str
     prompt_event: str
     root_variable: str  # what hooks.json calls the installed folder
 
     def __init__(self, project: Path, config: Path) -> None:
+        self.title = HOSTS[self.name].title
         self.project = project
         self.config = config
         # The folder that the host installs from. It is beside the host's own settings, so that it lasts as long as
@@ -80,25 +82,21 @@ class Target(ABC):
         if not program:
             raise RalphError(f"{self.title} is not installed: there is no `{self.name}` on PATH. Install it first.")
         shown = f"`{self.name} {' '.join(args[:2])}`"
+        argv = [os.path.abspath(program), *args]
         try:
-            done = subprocess.run(
-                [os.path.abspath(program), *args],
-                cwd=cwd or self.project,
-                env={**defaults, **os.environ},
-                input=b"",
-                capture_output=True,
-                timeout=_TIMEOUT,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
+            done = capture(Program(argv, cwd or self.project, {**defaults, **os.environ}, timeout=_TIMEOUT))
+        except OSError as error:
             raise RalphError(f"{shown} failed: {one_line(str(error))}.") from None
-        if done.returncode:
+        if done.code is None:
+            raise RalphError(f"{shown} failed: it gave no answer in {_TIMEOUT} seconds.")
+        if done.code != 0:
             raise RalphError(f"{shown} failed: {_reason(done)}")
-        return decode(done.stdout)
+        return done.stdout
 
 
-def _reason(failed: subprocess.CompletedProcess[bytes]) -> str:
+def _reason(failed: Captured) -> str:
     """Return the last lines that a command printed, since the reason comes after any small print."""
-    lines = decode(failed.stderr or failed.stdout).strip().splitlines()
+    lines = (failed.stderr or failed.stdout).strip().splitlines()
     while len(lines) > 1 and sum(map(len, lines)) > _ERROR_LENGTH:
         del lines[0]
-    return one_line(" ".join(lines), 500) or f"exit code {failed.returncode}"
+    return one_line(" ".join(lines), 500) or f"exit code {failed.code}"
