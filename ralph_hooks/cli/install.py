@@ -10,7 +10,7 @@ from ralph_hooks import __version__
 from ralph_hooks.cli.common import say
 from ralph_hooks.core.agents import HOSTS
 from ralph_hooks.core.errors import RalphError
-from ralph_hooks.setup.hosts import host_gemini, install, install_project
+from ralph_hooks.setup.hosts import gemini, install, install_project
 from ralph_hooks.system.crashes import describe
 
 host_argument = click.argument("host", type=click.Choice(list(HOSTS)), required=False)
@@ -24,7 +24,7 @@ def command(host: str | None, project: bool) -> int:
 
     With no host named, to each one on PATH. Run it again after upgrading Ralph or Python.
     """
-    with install.alone():
+    with install.locked():
         if project:
             install.require_gemini(host)
             _install_in_project(Path.cwd())
@@ -36,7 +36,7 @@ def _install_in_project(here: Path) -> None:
     install_project.install(here)
     say(f"Ralph {__version__} is installed in {here / '.gemini'}.")
     say("Start Gemini CLI in this folder and trust it. It lists a project's new hooks once.")
-    for finding in host_gemini.GeminiTarget(here).twice():
+    for finding in gemini.GeminiTarget(here).installed_twice():
         say(finding.text)
 
 

@@ -9,7 +9,7 @@ import click
 from ralph_hooks.cli.common import say
 from ralph_hooks.cli.install import host_argument
 from ralph_hooks.core.errors import RalphError
-from ralph_hooks.setup.hosts import host_gemini, install, install_project
+from ralph_hooks.setup.hosts import gemini, install, install_project
 from ralph_hooks.store import lookup
 from ralph_hooks.system.crashes import describe
 
@@ -24,13 +24,13 @@ def command(host: str | None, project: bool) -> int:
     """
     here = Path.cwd()
     exit_code = 0
-    with install.alone():
+    with install.locked():
         if project:
             install.require_gemini(host)
             _remove_from_project(here)
         else:
             exit_code = _remove_from_hosts(here, host)
-    if not project and host != "claude" and host_gemini.GeminiTarget(here).has_project_copy():
+    if not project and host != "claude" and gemini.GeminiTarget(here).has_project_copy():
         say("This project has a copy of its own. To remove it: `ralph uninstall gemini --project`.")
     homes = " and ".join(str(home) for home in lookup.homes())
     say(f"Loop records and snapshots are kept in {homes}.")

@@ -31,7 +31,7 @@ DEFERRED = {
     "ralph_hooks.runner.parallel",
     "ralph_hooks.runner.run",
     "ralph_hooks.setup.hosts.doctor",
-    "ralph_hooks.setup.hosts.host_gemini",
+    "ralph_hooks.setup.hosts.gemini",
     "ralph_hooks.setup.hosts.install",
     "ralph_hooks.setup.hosts.install_project",
     "ralph_hooks.views.console",

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from ralph_hooks.core import config, grammar, rcfile, signals, text
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.hosts import gemini, hook, transcripts
+from ralph_hooks.hosts import gemini_transcript, hook, transcripts
 from tests.rig.scripted import DONE, FakeHost
 from tests.stress import parser_tokens
 
@@ -137,5 +137,5 @@ def test_a_transcript_gives_the_same_tokens_wherever_the_host_has_got_to(tmp_pat
 
 @given(made_of(parser_tokens.REPLIES))
 def test_the_last_streamed_line_is_one_line_of_the_stream(streamed):
-    line = gemini.last_streamed_line(streamed)
+    line = gemini_transcript.last_streamed_line(streamed)
     assert line == "(code)" or (line in streamed and "\n" not in line)

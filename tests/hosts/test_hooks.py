@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from ralph_hooks import engine
-from ralph_hooks.hosts import gemini
+from ralph_hooks.hosts import gemini_transcript
 from ralph_hooks.system import home
 from tests.rig.box import CACHE, ROOT, copy_checkout
 from tests.rig.scripted import DONE, FakeHost, put
@@ -178,7 +178,7 @@ def test_without_a_transcript_gemini_falls_back_on_this_iterations_part_of_the_e
 
 @pytest.mark.parametrize("streamed", [f"{DONE}\nBut no.", f"```\n{DONE}", f"{DONE} is what I will say"])
 def test_the_fallback_makes_up_no_claim(streamed):
-    assert gemini.last_streamed_line(streamed) != DONE
+    assert gemini_transcript.last_streamed_line(streamed) != DONE
 
 
 def test_notices_and_wake_ups_are_not_the_user(claude, store):

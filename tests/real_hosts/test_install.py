@@ -164,6 +164,8 @@ def test_what_the_user_turned_off_stays_off_and_is_named(box):
 def test_claude_runs_the_form_that_windows_gets(box):
     ok(box, "ralph", "install", "claude")
     shipped = json.loads((copy_checkout(box.root / "clone") / "claude/hooks/hooks.json").read_text())
-    write(box.home / ".claude/ralph-hooks/claude/hooks/hooks.json", hook_commands.for_user(shipped, sys.executable, True))
+    write(
+        box.home / ".claude/ralph-hooks/claude/hooks/hooks.json", hook_commands.for_user(shipped, sys.executable, True)
+    )
     (box.home / ".claude/ralph-hooks/claude/hooks/launch.sh").unlink()
     run_loop(box, "claude")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from ralph_hooks import plans
 from ralph_hooks.core import config, grammar, signals
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.hosts import gemini, transcripts
+from ralph_hooks.hosts import gemini_transcript, transcripts
 from ralph_hooks.runner import resets
 from tests.stress import parser_tokens
 from tests.stress.world import Broken, new_world, require
@@ -20,7 +20,7 @@ _NOISE, _HANG = 0.05, 3  # seconds of processor time, for the larger input
 def _transcript(text, file):
     file.write_text(text, errors="replace")
     transcripts.count_tokens([file], {}, b"", lambda record: (str(record.get("id")), 1), exact=True)
-    gemini.last_streamed_line(text)
+    gemini_transcript.last_streamed_line(text)
 
 
 def _plan(text, file):

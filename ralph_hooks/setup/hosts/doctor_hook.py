@@ -5,13 +5,12 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from ralph_hooks.core.text import decode, one_line
+from ralph_hooks.core.text import one_line
 from ralph_hooks.setup.hosts.hook_commands import Json
 from ralph_hooks.setup.hosts.target import Target
 from ralph_hooks.system.process import Captured, Program, capture

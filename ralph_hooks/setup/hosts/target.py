@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ralph_hooks.core.agents import HOSTS
 from ralph_hooks.core.errors import RalphError
-from ralph_hooks.core.text import decode, one_line
+from ralph_hooks.core.text import one_line
 from ralph_hooks.setup.hosts.copies import Files
 from ralph_hooks.system.process import Captured, Program, capture
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ralph_hooks.setup.hosts import doctor, copies, hook_commands, install_project
+from ralph_hooks.setup.hosts import copies, doctor, hook_commands, install_project
 from tests.rig.box import write
 
 HOST = """#!/bin/sh
