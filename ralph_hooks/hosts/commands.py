@@ -10,8 +10,8 @@ from ralph_hooks import engine
 from ralph_hooks.core import grammar, messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
-from ralph_hooks.core.rules import Step
 from ralph_hooks.core.settings import SETTINGS, Setting
+from ralph_hooks.core.step import Step
 from ralph_hooks.hosts.conversation import Conversation, Reply
 from ralph_hooks.store import lookup
 

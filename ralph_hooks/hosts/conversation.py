@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ralph_hooks import engine
-from ralph_hooks.core import lifecycle, messages, prompt, rules
+from ralph_hooks.core import interruptions, lifecycle, messages
 from ralph_hooks.core.model import Loop, State, Turn
-from ralph_hooks.core.rules import Step
+from ralph_hooks.core.step import Continue, Step
 from ralph_hooks.core.text import visible
 from ralph_hooks.hosts import markers, transcripts
 from ralph_hooks.store import Store
@@ -116,11 +116,12 @@ class Conversation:
 
     def begin(self, step: Step) -> Reply:
         """Take on a loop that has just been started or resumed."""
-        if not step.loop.active:
-            return self._reply_to(step)._replace(refuse=True)
+        reply = self._reply_to(step)
+        if not reply.next_turn:
+            return reply._replace(refuse=True)
         markers.sweep(self.store.home, self._has_owner)
         self.arm(step.loop)
-        return Reply(_news(step), next_turn=NextTurn(step.loop, prompt.build(step.loop)))
+        return Reply(_news(step), next_turn=reply.next_turn)
 
     def admit_own_prompt(self, loop: Loop) -> Reply:
         """Let the loop's next prompt in, unless a cancel has come since it was decided."""
@@ -139,8 +140,11 @@ class Conversation:
 
     def extra_turn(self, loop: Loop) -> Reply:
         """Count a turn that was no iteration's end. If the loop may go on, the iteration starts again afresh."""
-        step = engine.update(self.store, loop.id, lambda now: rules.extra_turn(now, time.time()))
-        return self._reply_to(step._replace(context="cleared"))
+        step = engine.update(self.store, loop.id, lambda now: interruptions.extra_turn(now, time.time()))
+        reply = self._reply_to(step)
+        if not reply.next_turn:
+            return reply
+        return reply._replace(next_turn=reply.next_turn._replace(clear=True))
 
     def stop(self, loop: Loop, state: State, cause: str) -> Reply:
         stopped = engine.stop(self.store, loop.id, state, cause)
@@ -154,9 +158,10 @@ class Conversation:
         loop = step.loop
         if not loop.active:
             return self.announce_end(loop).preceded_by(*_news(step))
-        if step.context == "stale":
+        decision = step.decision
+        if step.is_stale or not isinstance(decision, Continue):
             return Reply()
-        next_turn = NextTurn(loop, prompt.build(loop), clear=step.context == "cleared")
+        next_turn = NextTurn(loop, decision.prompt, clear=decision.context == "cleared")
         return Reply((*_news(step), f"Ralph: {messages.begins(loop)}"), next_turn=next_turn)
 
     def _has_owner(self, loop_id: str) -> bool:

@@ -9,8 +9,8 @@ from __future__ import annotations
 import time
 from typing import NamedTuple
 
+from ralph_hooks.core.interruptions import MOST_EXTRA_TURNS
 from ralph_hooks.core.model import Loop
-from ralph_hooks.core.rules import MOST_EXTRA_TURNS
 from ralph_hooks.core.text import duration, listed
 from ralph_hooks.hosts import transcripts
 from ralph_hooks.hosts.conversation import Conversation, NextTurn, Reply

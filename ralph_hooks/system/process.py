@@ -118,7 +118,8 @@ class _Child:
         self.pid = self._process.pid
         self.outcome = Outcome("stopped", None, 0)
         self._family = Family(self.pid, program.mark)
-        self._pieces: queue.SimpleQueue[_Piece | None] = queue.SimpleQueue()  # None only wakes the caller
+        # Not a SimpleQueue: in Python 3.9 its `get` can wait for ever once the timeout has passed.
+        self._pieces: queue.Queue[_Piece | None] = queue.Queue()  # None only wakes the caller
         self._room = threading.Semaphore(_BACKLOG)
         self._time_to_end = threading.Event()
         self._has_ended = threading.Event()

@@ -41,6 +41,7 @@ def refusal(output):
 def test_the_whole_hook_path_imports_on_python_39_alone():
     packages = ("core", "system", "store", "workspace", "plans", "engine", "hosts")
     names = [f"ralph_hooks.{p}.{file.stem}" for p in packages for file in (ROOT / "ralph_hooks" / p).glob("[!_]*.py")]
+    names.remove("ralph_hooks.system.processes_windows")
     code = f"import sys; sys.path.insert(0, {str(ROOT)!r}); import {', '.join(names)}; print(sys.version_info[:2])"
     assert subprocess.check_output([OLDEST, "-ISB", "-c", code], text=True) == "(3, 9)\n"
 
@@ -242,8 +243,8 @@ def test_a_corrupt_store_is_set_aside(host, tmp_path):
 
 def test_a_bug_of_ours_goes_to_the_log(project, tmp_path, store):
     root = copy_checkout(tmp_path / "copy")
-    with (root / "ralph_hooks/core/prompt.py").open("a") as file:
-        file.write("heading = None\n")
+    with (root / "ralph_hooks/core/signals.py").open("a") as file:
+        file.write("read = None\n")
     broken = FakeHost("gemini", project, root, sys.executable)
     broken.type(START)
     assert_harmless(broken.raw("AfterAgent", broken.payload("", prompt_response="More.")), "errors.log")

@@ -48,7 +48,7 @@ def marketplace() -> Files:
 def code() -> Files:
     """Return the hook's code, from the real files: the plugin's links to them are plain text in a Windows checkout."""
     patterns = [f"{name}/**/*.py" for name in HOOK_PATH]
-    package = _read(PACKAGE, "__init__.py", *patterns)
+    package = _read(PACKAGE, "__init__.py", *patterns, "workspace/results/probes/node/*.cjs")
     return _shipped("hooks/launch.sh", "hooks/hook.py") | inside("ralph_hooks", package)
 
 

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph_hooks import __version__
+from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import listed
-from ralph_hooks.runner.agents.claude import Claude
-from ralph_hooks.runner.agents.codex import Codex
-from ralph_hooks.runner.agents.gemini import Gemini
+from ralph_hooks.runner.agents import load
 from ralph_hooks.runner.agents.host import Host, version
 from ralph_hooks.setup.hosts import copies, doctor_hook, install_project
 from ralph_hooks.setup.hosts.claude import OLDEST_WITH_MODS
@@ -24,7 +23,7 @@ from ralph_hooks.setup.hosts.target import Copy, Finding, Target
 
 
 def agents(project: Path) -> list[Host]:
-    return [kind(Settings(), os.environ, project) for kind in (Gemini, Claude, Codex)]
+    return [load(product)(Settings(), os.environ, project) for product in PRODUCTS.values()]
 
 
 def check_program(agent: Host) -> Finding:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.text import encoding_of
+from ralph_hooks.core.text import decode_exactly, encode_like
 from ralph_hooks.plans import jsontext
 from ralph_hooks.system.files import read_if_present, write_atomic
 
@@ -36,9 +36,8 @@ class SettingsFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        data = read_if_present(path) or b""
-        self._encoding = encoding_of(data)
-        self._saved_text = data.decode(self._encoding)
+        self._saved_bytes = read_if_present(path) or b""
+        self._saved_text = decode_exactly(self._saved_bytes)
         text = self._saved_text
         if not text.strip(f"{_BYTE_ORDER_MARK} \t\r\n"):
             text = "{}\n"
@@ -91,7 +90,7 @@ class SettingsFile:
         if re.fullmatch(r"\s*\{\s*\}\s*", self.text) and not self.path.is_symlink():
             self.path.unlink(missing_ok=True)
         elif self.text != self._saved_text:
-            write_atomic(self.path, self.text.encode(self._encoding))
+            write_atomic(self.path, encode_like(self.text, self._saved_bytes))
 
     def _set_text(self, text: str) -> None:
         bare = jsontext.without_comments(text)

@@ -28,11 +28,15 @@ def test_the_manifests_carry_the_package_version():
 
 def test_a_copy_needs_nothing_but_the_standard_library(tmp_path):
     copies.write(tmp_path / "copy", files := copies.code())
-    modules = [name[:-3].replace("/", ".").removesuffix(".__init__") for name in files if name.startswith("ralph_")]
+    # A probe runs inside a user's test runner, and not in the hook.
+    sources = [name for name in files if name.startswith("ralph_") and "/probes/" not in name]
+    modules = [name[:-3].replace("/", ".").removesuffix(".__init__") for name in sources]
+    modules.remove("ralph_hooks.system.processes_windows")
     program = f"import sys; sys.path.insert(0, 'copy'); import {', '.join(modules)}"
     subprocess.run([sys.executable, "-IS", "-c", program], cwd=tmp_path, check=True)
     assert "ralph_hooks.hosts.hook" in modules
     assert "ralph_hooks.cli" not in modules
+    assert any(name.endswith(".cjs") for name in files)
 
 
 @pytest.mark.parametrize(("under", "root"), [("", "${extensionPath}"), ("claude", "${CLAUDE_PLUGIN_ROOT}")])
