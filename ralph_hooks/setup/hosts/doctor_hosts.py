@@ -23,7 +23,9 @@ from ralph_hooks.setup.hosts.target import Copy, Finding, Target
 
 
 def agents(project: Path) -> list[Host]:
-    return [load(product)(Settings(), os.environ, project) for product in PRODUCTS.values()]
+    """List every agent that Ralph knows. Gemini CLI comes first, as it does in `ralph install`."""
+    products = sorted(PRODUCTS.values(), key=lambda product: product.name != "gemini")
+    return [load(product)(Settings(), os.environ, project) for product in products]
 
 
 def check_program(agent: Host) -> Finding:
