@@ -11,6 +11,7 @@ from ralph_hooks.core.settings import SETTINGS
 from ralph_hooks.hosts.commands import help_text
 from ralph_hooks.setup.project.scaffold import Outcome
 from ralph_hooks.views import output, stats
+from ralph_hooks.views.report.data import Report
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 MODELS = {
@@ -18,6 +19,7 @@ MODELS = {
     "run-event": output.RunEvent,
     "run-end": output.RunEnd,
     "tasks": output.PlanStatus,
+    "report": Report,
     "stats": stats.Stats,
     "init": Outcome,
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import visible
 from ralph_hooks.engine import trust
+from ralph_hooks.reports import lines
 from ralph_hooks.store import Store, lookup
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -30,6 +31,26 @@ def say(text: str = "", *, err: bool = False, **style: Any) -> None:
     if any(style.values()) and not os.environ.get("NO_COLOR"):
         text = click.style(text, **style)
     click.echo(text, err=err)
+
+
+def print_lines(shown: Iterable[lines.Line]) -> None:
+    """Print styled lines. Only a terminal gets the styles."""
+    if os.environ.get("NO_COLOR") or not sys.stdout.isatty():
+        click.echo(lines.plain(shown))
+        return
+    for line in shown:
+        click.echo("".join(_styled(piece) for piece in line))
+
+
+def _styled(piece: lines.Piece) -> str:
+    style: dict[str, Any] = {}
+    for word in piece.style.split():
+        if word in ("bold", "dim", "reverse"):
+            style[word] = True
+        else:
+            style["fg"] = word
+    text = visible(piece.text)
+    return click.style(text, **style) if style else text
 
 
 def at_terminal() -> bool:

@@ -2,35 +2,38 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 
 import click
 
-from ralph_hooks.cli.common import chosen_loop, loop_option, say
-from ralph_hooks.core.errors import UsageError
-from ralph_hooks.views.history import History
-from ralph_hooks.workspace.snapshots import Snapshots
+from ralph_hooks.cli.common import chosen_loop, loop_option, print_lines
+from ralph_hooks.reports import changes
 
 _LARGEST = 20_000_000
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@click.command("diff")
-@click.argument("number", metavar="[N]", type=click.IntRange(min=1), required=False)
+class _KeepsDashes(click.Command):
+    """Click drops `--`, but here it tells a path from a number."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        dashes = args.index("--") if "--" in args else len(args)
+        ctx.params["after_dashes"] = args[dashes + 1 :]
+        return super().parse_args(ctx, args[:dashes])
+
+
+@click.command("diff", cls=_KeepsDashes)
+@click.argument("arguments", metavar="[N] [--] [PATH]...", nargs=-1, type=click.Path())
+@click.option("--stat", is_flag=True, help="List the changed files, with their counts of lines.")
+@click.option("--task", metavar="TASK", default="", help="One task of the plan: its id, number or title.")
 @loop_option
-def command(number: int | None, loop_id: str) -> None:
-    """Show what iteration N changed, or the whole loop."""
+def command(arguments: tuple[str, ...], after_dashes: list[str], stat: bool, task: str, loop_id: str) -> None:
+    """Show what the whole loop changed, or iteration N, or one task.
+
+    \b
+        ralph diff --stat
+        ralph diff --task 2
+        ralph diff 3 -- src/
+    """
+    request = changes.read_request(arguments, after_dashes, task, stat)
     with chosen_loop(loop_id) as (store, loop):
-        before, after = loop.base, loop.tree
-        if not before:
-            raise UsageError(f"Loop {loop.id} has no snapshots; `ralph logs` says why.")
-        if number:
-            row = History(store, loop).row(number)
-            loop, before, after = row.loop, row.iteration.before, row.iteration.after
-        text = Snapshots(store.home, Path(loop.project)).diff(before, after, _LARGEST)
-    if not text or not sys.stdout.isatty():
-        say(text.removesuffix("\n") or "No file changed.")
-        return
-    for line in text.removesuffix("\n").split("\n"):
-        say(line.removesuffix("\r"), fg=_COLOURS.get(line[:1]))
+        print_lines(changes.show(store, loop, request, Path.cwd(), _LARGEST))

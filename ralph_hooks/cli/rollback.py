@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
-
 import click
 
 from ralph_hooks.cli.common import chosen_loop, confirm, loop_option, say
-from ralph_hooks.core.text import listed, plural
+from ralph_hooks.core.commands import TERMINAL
 from ralph_hooks.engine import history
-from ralph_hooks.views.labels import moment
+from ralph_hooks.reports import rollback
 
 
 @click.command("rollback")
@@ -26,22 +24,12 @@ def command(name: str, yes: bool, loop_id: str) -> None:
 
 
 def roll_back(name: str, loop_id: str, yes: bool) -> None:
-    if backup_branch := re.fullmatch(r"ralph-backup-(\w+)-\w+", name):
-        loop_id = backup_branch[1]
-    with chosen_loop(loop_id) as (store, loop):
+    with chosen_loop(rollback.loop_named_by(name) or loop_id) as (store, loop):
         if not name:
-            say(f"Snapshots of loop {loop.id}; go back to one with `ralph rollback N`:")
-            for snapshot in history.snapshots_of(store, loop):
-                say(f"  {snapshot.name:>4}  {moment(snapshot.at)}  {snapshot.why}")
+            say(rollback.choices(store, loop, TERMINAL))
             return
         target = history.find(store, loop, name)
         history.require_stopped(store, loop)
         if not yes:
             confirm(f"Put the files in {loop.project} back as they were {target.why}?")
-        restored, undo = history.rollback(store, loop, target)
-        say(f"Restored {plural(len(restored.changed), 'file')} to snapshot {target.name} ({target.why}).")
-        if restored.changed:
-            say(f"  {listed(restored.changed, 10)}")
-        if restored.left:
-            say(f"Unprotected, so left as they are: {listed(restored.left, 20)}")
-        say(f"To undo this: ralph rollback {undo} --loop {loop.id}")
+        say(rollback.carry_out(store, loop, target, TERMINAL))

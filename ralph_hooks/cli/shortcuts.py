@@ -10,9 +10,9 @@ import click
 from ralph_hooks.cli.common import F, project_store, say
 from ralph_hooks.cli.rollback import roll_back
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.reports.labels import moment
 from ralph_hooks.runner import circuit, files, sessions
 from ralph_hooks.store import Store
-from ralph_hooks.views.labels import moment
 
 _LIST = "\0list"  # the value of a bare --rollback; no argument can hold a NUL
 

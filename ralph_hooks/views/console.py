@@ -39,7 +39,7 @@ class Console:
         self.live_output = live_output and not as_json
         self.as_json = as_json
         self.notifier = notifier
-        self._at_terminal = sys.stdout.isatty() and not as_json and os.environ.get("TERM") != "dumb"
+        self._at_terminal = os.isatty(1) and not as_json and os.environ.get("TERM") != "dumb"
         self._cleanup = ExitStack()
         self._unfinished_line = ""
         self._live_line: live_line.LiveLine | None = None
@@ -135,13 +135,16 @@ class Console:
         return line
 
     def _print(self, text: str, colour: str = "") -> None:
-        with suppress(OSError):  # a closed pipe or terminal is no reason to stop the night's work
+        try:
             if self._live_line:
                 self._live_line.print_above(text, colour)
             elif colour and not os.environ.get("NO_COLOR"):
                 click.secho(text, fg=colour)
             else:
                 click.echo(text)
+        except OSError:
+            # A closed pipe or terminal is no reason to stop the night's work, or to fail Python's last flush.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _progress(loop: Loop, doing: str, now: float) -> str:

@@ -11,9 +11,9 @@ from ralph_hooks.core import messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
+from ralph_hooks.reports import labels
+from ralph_hooks.reports.history import History, Row
 from ralph_hooks.store import Store
-from ralph_hooks.views import labels
-from ralph_hooks.views.history import History, Row
 from ralph_hooks.views.tail import Tail, live_log
 from ralph_hooks.workspace import layout
 

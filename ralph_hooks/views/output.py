@@ -8,17 +8,18 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from ralph_hooks.core import titles
 from ralph_hooks.core.model import Loop, State
 from ralph_hooks.core.tasks import Task
 
 
-class _Output(BaseModel):
+class Output(BaseModel):
     def as_json(self) -> str:
         # As ASCII: a task may hold what a terminal would obey, or what is not valid Unicode.
         return json.dumps(self.model_dump())
 
 
-class LoopStatus(_Output):
+class LoopStatus(Output):
     id: str
     state: State | str
     reason: str
@@ -26,6 +27,7 @@ class LoopStatus(_Output):
     verified: bool = Field(description="True only when the loop is done and its checks ran and passed.")
     iteration: int = Field(description="The iteration under way, or else the number used.")
     max_iterations: int = Field(description="0 means no limit.")
+    title: str = Field(description="The task in a few words.")
     task: str
     completion_promise: str | None
     tokens: int
@@ -53,6 +55,7 @@ class LoopStatus(_Output):
             detail=loop.detail,
             verified=loop.verified,
             iteration=loop.iteration,
+            title=titles.of_loop(loop),
             task=loop.task,
             tokens=loop.tokens,
             cost_usd=loop.cost_usd,
@@ -70,7 +73,7 @@ class LoopStatus(_Output):
         )
 
 
-class Status(_Output):
+class Status(Output):
     loops: list[LoopStatus] = Field(description="Newest first.")
 
     @classmethod
@@ -78,7 +81,7 @@ class Status(_Output):
         return cls.model_construct(loops=[LoopStatus.of(loop, workers) for loop, workers in loops])
 
 
-class RunEvent(_Output):
+class RunEvent(Output):
     """Each line of `ralph run --json` but the last."""
 
     event: str = Field(
@@ -96,7 +99,7 @@ class RunEnd(LoopStatus):
     exit_code: int = 0
 
 
-class TaskStatus(_Output):
+class TaskStatus(Output):
     id: str = Field(description="The title, where the format has no ids.")
     title: str
     done: bool
@@ -110,7 +113,7 @@ class TaskStatus(_Output):
     parked: str | None = Field(description="Why the latest loop parked it.")
 
 
-class PlanStatus(_Output):
+class PlanStatus(Output):
     format: str
     tasks: list[TaskStatus]
     next: str | None = Field(description="The id of the task that a loop would take now.")

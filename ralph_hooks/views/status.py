@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
+from ralph_hooks.reports.labels import moment
 from ralph_hooks.runner import sessions
 from ralph_hooks.store import Store
-from ralph_hooks.views.labels import moment
 
 _SHOWN = 10
 

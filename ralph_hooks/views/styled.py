@@ -1,4 +1,4 @@
-"""Loops as Rich text, for the monitor and the terminal. Only `Text` leaves here: Rich reads a `str` as markup."""
+"""Loops as Rich text, for the monitor. Only `Text` leaves here: Rich reads a `str` as markup."""
 
 from __future__ import annotations
 
@@ -7,13 +7,11 @@ import math
 from rich.text import Text
 
 from ralph_hooks.core.model import Check
-from ralph_hooks.core.text import duration, one_line, visible
-from ralph_hooks.views import labels
-from ralph_hooks.views.history import Row
-from ralph_hooks.views.labels import COLOURS, Label
+from ralph_hooks.core.text import one_line, visible
+from ralph_hooks.reports import labels
+from ralph_hooks.reports.history import MARKED, NUMERIC, Row
+from ralph_hooks.reports.labels import COLOURS, Label
 
-COLUMNS = ("#", "Outcome", "Changes", "Checks", "Tokens", "Time", "Task")
-NUMERIC = ("#", "Tokens", "Time")
 _DIFF = {"file": "bold", "hunk": "cyan", "added": "green", "removed": "red", "same": ""}
 
 
@@ -63,17 +61,16 @@ def check(result: Check) -> Text:
 
 def cells(row: Row) -> list[Text]:
     """Make a row's cells, one for each of COLUMNS."""
-    iteration = row.iteration
-    changes = line(labels.changes(iteration))
-    changes.highlight_regex(r"\+\d+", "green")
-    changes.highlight_regex(r"-\d+", "red")
-    took = duration(round(iteration.seconds, 1)) if row.number else labels.NOTHING
-    return [
-        Text(str(row.number), justify="right"),
-        marked(labels.outcome(iteration)),
-        changes,
-        marked(labels.checks(iteration.checks)),
-        Text(labels.tokens(iteration.tokens), justify="right"),
-        Text(took, justify="right"),
-        line(row.task),
-    ]
+    return [_cell(column, label) for column, label in row.cells().items()]
+
+
+def _cell(column: str, label: Label) -> Text:
+    if column in MARKED:
+        return marked(label)
+    if column in NUMERIC:
+        return Text(label.text, justify="right")
+    cell = line(label.text)
+    if column == "Changes":
+        cell.highlight_regex(r"\+\d+", "green")
+        cell.highlight_regex(r"-\d+", "red")
+    return cell

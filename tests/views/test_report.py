@@ -1,12 +1,14 @@
 import html
+import json
 import re
 
+import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
 from ralph_hooks.core.model import Check, Event
 from ralph_hooks.views.report import markup
-from tests.rig.box import RALPH, write
+from tests.rig.box import RALPH, ROOT, write
 from tests.views import loops
 from tests.views.terminal import Terminal
 
@@ -81,10 +83,12 @@ def test_a_rollback_is_not_hidden_behind_the_verdict(store, project, report):
 
 def test_markdown_mentions_nobody_and_closes_nothing(store, project, report, tmp_path):
     task = "1. fixes #12 for @someone, see ![x](https://example.invalid/x) www.example.invalid"
-    loops.add(store, project, task=task, state="failed", reason="- `a``b` &amp; $x$")
+    loops.add(store, project, task=task, state="failed", reason="- `a``b` &amp; $x$", events=[Event("refused", task)])
     text = report("md")
-    assert task in text and "&amp; $x$" in text
+    assert text.count(task) == 2  # as prose, and in a block of code
+    assert "&amp; $x$" in text
     page = MarkdownIt("gfm-like").render((tmp_path / "report.md").read_text())
+    page = re.sub("(?s)<pre>.*?</pre>", "", page)
     assert not re.search("#12|@someone|<a |<img|<ol", page)
 
 
@@ -186,3 +190,36 @@ def test_mistakes_are_named_and_write_nothing(store, project, ralph):
         result = ralph("report", *args)
         assert (result.returncode, message in result.stderr) == (code, True), result.stderr
     assert [path.name for path in project.iterdir()] == ["file"]
+
+
+SUMMED_UP = "Path('tax.py').write_text('a\\nb\\n'); print('Added the tax.\\n\\n<promise>DONE</promise>')"
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_it_has_a_title_the_summary_and_the_changed_files(ralph, agent, report, kind):
+    ralph("run", "# Add tax\n\nAt twenty percent.", *agent(SUMMED_UP))
+    text = " ".join(report(kind).split())
+    assert re.search(r"Add tax Loop .* summary Added the tax\. Changes:? ?1 file \+2 -0 .*tax\.py", text), text
+
+
+def read_json(ralph):
+    report = json.loads(ralph("report", "--json").stdout)
+    jsonschema.validate(report, json.loads((ROOT / "docs/schemas/report.json").read_text()))
+    return report
+
+
+def test_json_of_a_real_run_fits_its_schema(ralph, agent):
+    ralph("run", "Add tax", "--verify", "test -f tax.py", *agent(SUMMED_UP))
+    report = read_json(ralph)
+    assert report["loop"]["title"] == "Add tax"
+    assert report["summary"] == "Added the tax."
+    assert report["files"] == [{"path": "tax.py", "status": "A", "added": 2, "removed": 0}]
+    assert [check["exit_code"] for check in report["checks"]] == [0]
+    assert [iteration["checks_passed"] for iteration in report["iterations"]] == [True]
+
+
+def test_json_keeps_any_text_and_leaves_nothing_out(store, project, ralph):
+    loops.hostile(store, project)
+    assert read_json(ralph)["checks"][0]["command"] == loops.HOSTILE
+    loops.add(store, project, "long", iterations=loops.worked(400))
+    assert len(read_json(ralph)["iterations"]) == 400

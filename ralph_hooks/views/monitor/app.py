@@ -15,9 +15,10 @@ from textual.widgets import Footer, Static
 
 from ralph_hooks import engine
 from ralph_hooks.core.text import visible
+from ralph_hooks.reports import history
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
-from ralph_hooks.views import history, styled
+from ralph_hooks.views import styled
 from ralph_hooks.views.monitor import limits_panel, panels, screens
 from ralph_hooks.views.monitor.feed import Feed
 from ralph_hooks.views.monitor.resuming import resume

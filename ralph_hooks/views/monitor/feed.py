@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from ralph_hooks import engine
 from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.tasks import Task
+from ralph_hooks.reports.history import History
 from ralph_hooks.runner import pacing
 from ralph_hooks.store import Store
 from ralph_hooks.system.processes import pid_of
-from ralph_hooks.views.history import History
 from ralph_hooks.views.tail import Tail, live_log
 
 _OWNER_POLL = 2  # seconds between looks at the owner's process

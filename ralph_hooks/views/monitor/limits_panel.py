@@ -11,8 +11,9 @@ from rich.text import Text
 from ralph_hooks.core.lifecycle import add_time
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import duration, one_line
-from ralph_hooks.views import labels, styled
-from ralph_hooks.views.labels import Label, Tone
+from ralph_hooks.reports import labels
+from ralph_hooks.reports.labels import Label, Tone
+from ralph_hooks.views import styled
 from ralph_hooks.views.monitor.feed import Feed
 
 _BREAKER_TONES: dict[str, Tone] = {"closed": "good", "open": "bad"}

@@ -12,9 +12,10 @@ from rich.text import Text
 from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import duration, one_line, plural, visible
-from ralph_hooks.views import labels, styled
-from ralph_hooks.views.history import Diff, Row
-from ralph_hooks.views.labels import Label
+from ralph_hooks.reports import labels
+from ralph_hooks.reports.history import Diff, Row
+from ralph_hooks.reports.labels import Label
+from ralph_hooks.views import styled
 from ralph_hooks.views.monitor.feed import Feed
 from ralph_hooks.views.styled import line
 

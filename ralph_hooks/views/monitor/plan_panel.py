@@ -9,8 +9,9 @@ from rich.text import Text
 
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
-from ralph_hooks.views import labels, styled
-from ralph_hooks.views.labels import Label
+from ralph_hooks.reports import labels
+from ralph_hooks.reports.labels import Label
+from ralph_hooks.views import styled
 from ralph_hooks.views.monitor.feed import Feed
 
 

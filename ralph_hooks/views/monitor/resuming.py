@@ -11,9 +11,9 @@ import tempfile
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.text import one_line
+from ralph_hooks.reports import labels
 from ralph_hooks.store import Store
 from ralph_hooks.system.processes import OWN_GROUP
-from ralph_hooks.views import labels
 
 
 async def resume(store: Store, loop: Loop) -> None:

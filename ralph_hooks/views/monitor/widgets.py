@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from rich.text import Text
 from textual.widgets import DataTable, Static
 
+from ralph_hooks.reports.history import COLUMNS, NUMERIC, Row
 from ralph_hooks.views import styled
-from ralph_hooks.views.history import Row
 from ralph_hooks.views.monitor import plan_panel
 from ralph_hooks.views.monitor.feed import Feed
 
@@ -53,10 +53,10 @@ class Timeline(DataTable[Text]):
         if widths != self._widths:
             self._widths = widths
             self.clear(columns=True)
-            for name, width in zip(styled.COLUMNS, widths, strict=False):
-                self.add_column(Text(name, justify="right" if name in styled.NUMERIC else "left"), width=width)
+            for name, width in zip(COLUMNS, widths, strict=False):
+                self.add_column(Text(name, justify="right" if name in NUMERIC else "left"), width=width)
         for *cells, task in self._cells[self.row_count :]:
-            if len(widths) == len(styled.COLUMNS):
+            if len(widths) == len(COLUMNS):
                 task = task.copy()
                 task.truncate(widths[-1], overflow="ellipsis")
                 cells.append(task)
@@ -66,10 +66,10 @@ class Timeline(DataTable[Text]):
     def _column_widths(self) -> list[int]:
         """Measure the columns. The last, the task, gets the room that is left, and is dropped if that is too little."""
         widths = []
-        for index, name in enumerate(styled.COLUMNS):
+        for index, name in enumerate(COLUMNS):
             widths.append(max([len(name), *(row[index].cell_len for row in self._cells)]))
         task_width = widths.pop()
-        room = self.size.width - sum(widths) - 2 * len(styled.COLUMNS) - 1  # less the padding and the scroll bar
+        room = self.size.width - sum(widths) - 2 * len(COLUMNS) - 1  # less the padding and the scroll bar
         has_tasks = any(row[-1] for row in self._cells)
         if has_tasks and room >= len("Task"):
             widths.append(min(task_width, room))

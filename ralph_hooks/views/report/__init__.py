@@ -1,1 +1,1 @@
-"""The morning report. `digest` gathers what there is to say; `terminal`, `markdown` and `page` each say it."""
+"""The report in formats other than plain text. Each lays out what `reports.digest` has gathered."""

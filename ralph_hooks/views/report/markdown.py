@@ -1,14 +1,16 @@
-"""The report as Markdown, sized for the body of a pull request."""
+"""The report as Markdown, short enough for a comment on a forge."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ralph_hooks.core.model import Check
+from ralph_hooks.core.model import Change, Check, Loop
+from ralph_hooks.core.text import shorten
 from ralph_hooks.core.text import code_span, one_line
-from ralph_hooks.views import labels, styled
+from ralph_hooks.reports import labels
+from ralph_hooks.reports.digest import Digest, Entry, Note, Size, effort, omissions
+from ralph_hooks.reports.history import COLUMNS, MARKED, Row
 from ralph_hooks.views.report import markup
-from ralph_hooks.views.report.digest import Digest, Entry, Note, Size, effort, omissions
 
 SIZE = Size(rows=50, items=30, opened=20, diff=6000, output=1500, total=25_000)
 
@@ -18,11 +20,14 @@ def render(digest: Digest) -> str:
     blocks = [
         *_opening(digest),
         *markup.section("Needs a person", _notes(digest.needs)),
+        *markup.section("The agent's summary", [markup.fenced(digest.summary)] if digest.summary else []),
+        *markup.section(f"Changes: {digest.files_total}", file_list(digest.files)),
         *markup.section("Checks, as they last ran", _checks(digest.checks)),
         *markup.section("Tasks", _tasks(digest)),
         *markup.section("Workers", _workers(digest)),
         *markup.section("Refused claims", _notes(digest.refused)),
         *markup.section("Next", commands),
+        *markup.section("The task in full", _full_task(digest.loop)),
         *markup.section("Iterations", _iterations(digest)),
     ]
     return markup.document(blocks, footer=markup.sentence(omissions(digest)))
@@ -42,6 +47,12 @@ def _opening(digest: Digest) -> list[str]:
         markup.text(digest.about),
         markup.table(names, [values]),
     ]
+
+
+def _full_task(loop: Loop) -> list[str]:
+    if loop.role == "worker" or loop.task.strip() in ("", labels.headline(loop)):
+        return []
+    return [markup.fenced(shorten(loop.task, SIZE.diff))]
 
 
 def _notes(notes: Sequence[Note]) -> list[str]:
@@ -64,6 +75,11 @@ def _checks(checks: Sequence[Check]) -> list[str]:
     return blocks
 
 
+def file_list(files: Sequence[Change]) -> list[str]:
+    lines = [f"- {code_span(one_line(file.path))} {labels.change(file)}" for file in files]
+    return ["\n".join(lines)] if lines else []
+
+
 def _tasks(digest: Digest) -> list[str]:
     lines = []
     for task in digest.done + digest.to_do:
@@ -80,9 +96,17 @@ def _workers(digest: Digest) -> list[str]:
 def _iterations(digest: Digest) -> list[str]:
     if not digest.entries:
         return []
-    rows = [[one_line(cell.plain, 80) for cell in styled.cells(entry.row)] for entry in digest.entries]
+    rows = [_cells(entry.row) for entry in digest.entries]
     details = [_details(entry) for entry in digest.entries if entry.opened]
-    return [markup.table(styled.COLUMNS, rows), *details]
+    return [markup.table(COLUMNS, rows), *details]
+
+
+def _cells(row: Row) -> list[str]:
+    cells = []
+    for column, label in row.cells().items():
+        text = one_line(label.text, 80)
+        cells.append(f"{label.mark} {text}" if column in MARKED else text)
+    return cells
 
 
 def _details(entry: Entry) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ralph_hooks.core.text import backticks, code_span, plural, visible
-from ralph_hooks.views import labels
+from ralph_hooks.reports import labels
 
 LIMIT = 65_000  # characters; GitHub refuses a longer body
 _MARKUP = r"[\\`*_\[\]<>|&~$#!]|^[-+=]|(?<=\d)[.)](?= |$)"  # the last two would start a list

@@ -11,9 +11,9 @@ import jinja2
 from markupsafe import Markup
 
 from ralph_hooks.core import messages, text
-from ralph_hooks.views import labels
-from ralph_hooks.views.history import Row
-from ralph_hooks.views.report.digest import Digest, Size, effort, omissions
+from ralph_hooks.reports import labels
+from ralph_hooks.reports.digest import Digest, Size, effort, omissions
+from ralph_hooks.reports.history import Row
 
 SIZE = Size(rows=300, items=200, opened=100, diff=100_000, output=6000, total=1_000_000)
 _COLUMNS = 40

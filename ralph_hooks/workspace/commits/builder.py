@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from ralph_hooks.core import titles
 from ralph_hooks.core.feedback import verdict
 from ralph_hooks.core.model import Check
-from ralph_hooks.core.text import listed, one_line, shorten, visible
+from ralph_hooks.core.text import listed, shorten, visible
 from ralph_hooks.workspace.checks import Shell
 from ralph_hooks.workspace.commits.staging import pending, stage, with_conflict_markers
 from ralph_hooks.workspace.git import Git, GitError, split, top_level
 
-_SUBJECT_LENGTH = 72
 _REPLY_LENGTH = 1500
+# A forge closes the issue when such a commit is merged, on the agent's word alone. It passes over one in brackets.
+_CLOSES_AN_ISSUE = (
+    r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+((?:[\w.-]+/[\w.-]+)?#\d+|GH-\d+|https?://\S+/issues/\d+)"
+)
 
 
 class Attempt(NamedTuple):
@@ -24,24 +29,20 @@ class Attempt(NamedTuple):
 
 
 def subject_from(reply: str, fallback: str) -> str:
-    """Return the first line of prose in an agent's reply."""
-    for line in reply.split("\n"):
-        is_markup = line.lstrip().startswith(("<", "-", "`"))
-        if line.strip() and not is_markup:
-            return line.strip("#* ")
-    return fallback
+    """Return the sentence of an agent's reply that says what it changed, or else the title of the task `fallback`."""
+    return titles.of_reply(reply) or titles.of_task(fallback)
 
 
 def message(subject: str, reply: str = "", checks: Iterable[Check] = (), footer: str = "") -> str:
     """Return a commit message, with a paragraph for each part that is not empty."""
     paragraphs = [
-        one_line(subject, _SUBJECT_LENGTH),
-        shorten(reply.strip(), _REPLY_LENGTH),
+        titles.shortened(titles.summary(subject)) or "Ralph's work",
+        shorten(titles.summary(reply), _REPLY_LENGTH),
         "\n".join(verdict(check) for check in checks),
-        footer,
+        titles.summary(footer),
     ]
     text = "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
-    return visible(text).replace("\0", "") + "\n"
+    return visible(re.sub(_CLOSES_AN_ISSUE, r"\1 (\2)", text)).replace("\0", "") + "\n"
 
 
 def create(git: Git, text: str, parents: Iterable[str]) -> str:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection, Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph_hooks.workspace import layout
-from ralph_hooks.workspace.git import FROM_STDIN, Git, join, split
+from ralph_hooks.workspace.git import Git, split
 from ralph_hooks.workspace.ignoring import USUAL_RULES
 
 _CONFLICT_MARKER = rb"(<{7}|>{7}) "
@@ -35,17 +37,36 @@ def pending(project: Path) -> Pending:
     untracked = split(git("ls-files", "-z", "--others", *USUAL_RULES))
     new.update(path for path in untracked if not path.endswith("/"))  # a slash marks a nested repository
 
-    secrets = {path for path in new if layout.is_secret(path)}
+    installed = _installed(project, new)
+    secrets = {path for path in new - installed if layout.is_secret(path)}
     logs = {path for path in new if layout.is_own(path) and path != layout.PROGRESS_FILE}
-    return Pending(sorted((changed | new) - secrets - logs), sorted(secrets))
+    return Pending(sorted((changed | new) - secrets - logs - installed), sorted(secrets))
+
+
+def _installed(project: Path, paths: Iterable[str]) -> set[str]:
+    """Pick the paths in a virtualenv or in node_modules, unless the repository already tracks that folder."""
+
+    @cache
+    def is_installed(path: str) -> bool:
+        if not path:
+            return False
+        parent, _, name = path.rpartition("/")
+        if is_installed(parent):
+            return True
+        holds_packages = name == "node_modules" or os.path.isfile(project / path / "pyvenv.cfg")
+        return holds_packages and not Git(project).resolve(f"HEAD:./{path}")
+
+    return {path for path in paths if is_installed(path)}
 
 
 def stage(project: Path, leaving: Collection[str] = ()) -> Pending:
-    """Stage every change but secrets and the paths in `leaving`. Returns what it staged, and the secrets."""
+    """Stage what `pending` finds, apart from the paths in `leaving`. Returns what it staged, and the secrets."""
     git = Git(project, {"GIT_LITERAL_PATHSPECS": "1"})
     found = pending(project)
-    if found.secrets:  # the agent may have staged them
-        git("rm", "-q", "--cached", "--force", "--ignore-unmatch", *FROM_STDIN, stdin=join(found.secrets))
+    # The agent may have staged what must stay out.
+    staged = split(git("diff", "--cached", "--name-only", "--no-renames", "--relative", "--diff-filter=A", "-z"))
+    if left_out := [*found.secrets, *_installed(project, staged)]:
+        git.unstage(left_out)
     paths = [path for path in found.paths if path not in leaving]
     git.stage(paths)
     return Pending(paths, found.secrets)

@@ -6,12 +6,11 @@ import re
 import time
 from collections.abc import Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ralph_hooks.core import agents, messages
+from ralph_hooks.core import agents, messages, titles
 from ralph_hooks.core.lifecycle import limit_reached, resume_command
-from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop
+from ralph_hooks.core.model import RUNNER, Change, Check, Event, Iteration, Loop
 from ralph_hooks.core.text import duration, one_line, plural, visible
 
 Tone = Literal["good", "warn", "bad", "busy", "plain"]
@@ -138,6 +137,15 @@ def changes(iteration: Iteration) -> str:
     return messages.changes(iteration) if iteration.number else NOTHING
 
 
+def change(file: Change) -> str:
+    """Say how one file changed."""
+    if file.status == "D":
+        return "deleted"
+    if file.status == "A":
+        return f"new, +{file.added}"
+    return f"+{file.added} -{file.removed}"
+
+
 def amount(count: float) -> str:
     """Write a number in few columns: 950, 12.4k, 3.1M."""
     for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
@@ -173,13 +181,9 @@ def moment(at: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
 
 
-def headline(loop: Loop, limit: int = 200) -> str:
-    """Give the task in a line. For a worker, or a loop with only a plan, that is not its task text."""
-    if loop.parent and loop.plan.current:
-        return one_line(loop.plan.current.label, limit)
-    if loop.parent:
-        return one_line(loop.plan.focus, limit)
-    return one_line(loop.task.lstrip("# \n") or f"Work through {Path(loop.settings.plan).name}", limit)
+def headline(loop: Loop, limit: int = titles.LENGTH) -> str:
+    """Give the loop's title, in `limit` characters at most."""
+    return one_line(titles.of_loop(loop), limit)
 
 
 def where(loop: Loop) -> str:

@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from ralph_hooks.core.model import Loop, State
-from ralph_hooks.views import labels
+from ralph_hooks.reports import labels
 
 
 @pytest.mark.parametrize("state", get_args(State))

@@ -8,12 +8,17 @@ from typing import NamedTuple
 from ralph_hooks import engine
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Iteration, Loop
-from ralph_hooks.core.text import one_line
+from ralph_hooks.core.text import duration, one_line
+from ralph_hooks.reports import labels
+from ralph_hooks.reports.labels import Label
 from ralph_hooks.store import Store
-from ralph_hooks.views import labels
 from ralph_hooks.workspace.snapshots import Snapshots
 
 _TOLD_BY_THE_RUN = ("start", "resume", "task", "steer", "end")  # kinds of a worker's events that would be repeats
+
+COLUMNS = ("#", "Outcome", "Changes", "Checks", "Tokens", "Time", "Task")  # of a table of iterations
+NUMERIC = ("#", "Tokens", "Time")
+MARKED = ("Outcome", "Checks")  # these cells are shown with their marks
 
 
 class Row(NamedTuple):
@@ -28,6 +33,20 @@ class Row(NamedTuple):
         if self.loop.parent:
             return labels.headline(self.loop)
         return one_line(self.iteration.task)
+
+    def cells(self) -> dict[str, Label]:
+        """Return the cell of each of COLUMNS."""
+        iteration = self.iteration
+        took = duration(round(iteration.seconds, 1)) if self.number else labels.NOTHING
+        return {
+            "#": Label(str(self.number)),
+            "Outcome": labels.outcome(iteration),
+            "Changes": Label(labels.changes(iteration)),
+            "Checks": labels.checks(iteration.checks),
+            "Tokens": Label(labels.tokens(iteration.tokens)),
+            "Time": Label(took),
+            "Task": Label(self.task),
+        }
 
 
 class LoopEvent(NamedTuple):

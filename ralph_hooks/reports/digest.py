@@ -8,14 +8,17 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ralph_hooks import engine
-from ralph_hooks.core import messages
+from ralph_hooks.core import agents, messages, titles
+from ralph_hooks.core.commands import TERMINAL, typed_in
+from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.lifecycle import add_time
-from ralph_hooks.core.model import Check, Loop
+from ralph_hooks.core.model import Change, Check, Loop
 from ralph_hooks.core.tasks import Task, required
 from ralph_hooks.core.text import duration, one_line, plural, shorten
+from ralph_hooks.engine import work
+from ralph_hooks.reports import changes, history, labels
+from ralph_hooks.reports.history import History, Row
 from ralph_hooks.store import Store
-from ralph_hooks.views import history, labels
-from ralph_hooks.views.history import History, Row
 
 T = TypeVar("T")
 _NOTED_EVENTS = {"rollback": "Rollback", "tests": "Tests changed", "warning": "Warning"}  # kind: label
@@ -56,7 +59,11 @@ class Pair(NamedTuple):
 
 class Digest(NamedTuple):
     loop: Loop
+    place: str  # where it is shown: the terminal or a host
     about: str
+    summary: str  # in the agent's words
+    files: list[Change]
+    files_total: str
     totals: list[Pair]
     needs: list[Note]
     checks: tuple[Check, ...]
@@ -87,10 +94,11 @@ class _Trimmer:
         return list(items[-limit:])
 
 
-def gather(store: Store, loop: Loop, size: Size) -> Digest:
+def gather(store: Store, loop: Loop, size: Size, place: str = TERMINAL) -> Digest:
     past = History(store, loop)
     loop = add_time(past.loop, time.time())
     tasks = engine.known_tasks(store, loop)
+    files = _files(store, loop)
     trim = _Trimmer()
 
     rows = past.rows  # the first may be the checks before the loop
@@ -104,7 +112,11 @@ def gather(store: Store, loop: Loop, size: Size) -> Digest:
 
     return Digest(
         loop=loop,
+        place=place,
         about=_about(loop),
+        summary=shorten(_summary(past), size.output),
+        files=trim.first(files, size.items, "changed file"),
+        files_total=changes.total(files),
         totals=_totals(loop),
         needs=trim.first(_needs(past, tasks, size), size.items, "note"),
         checks=_cut(loop.checks, size),
@@ -114,7 +126,7 @@ def gather(store: Store, loop: Loop, size: Size) -> Digest:
         refused=trim.last(_refusals(past), size.items, "refusal"),
         rows=past.rows,
         entries=entries,
-        commands=_commands(loop),
+        commands=_commands(loop, place),
         left_out=trim.left_out,
     )
 
@@ -123,6 +135,27 @@ def _about(loop: Loop) -> str:
     folder = one_line(Path(loop.origin or loop.project).name, 60)
     started = time.strftime("%d %b %Y, %H:%M", time.localtime(loop.created))
     return f"Loop {loop.id} in {folder} · {labels.where(loop)} · started {started}"
+
+
+def _summary(past: History) -> str:
+    """Return what the agent last said about its work. In a plan, each task has had its own last word."""
+    by_task: dict[str, str] = {}
+    for row in past.rows:
+        if said := titles.summary(row.iteration.reply):
+            by_task[row.task] = said
+    if len(by_task) <= 1:
+        return "".join(by_task.values())
+    return "\n".join(f"{task or 'At the end'}: {one_line(said, 200)}" for task, said in by_task.items())
+
+
+def _files(store: Store, loop: Loop) -> list[Change]:
+    span = work.of_loop(store, loop)
+    if not (span.before and span.after):
+        return []
+    try:
+        return changes.files(store.home, [span])
+    except RalphError:  # its snapshots have been pruned
+        return []
 
 
 def _refusals(past: History) -> list[Note]:
@@ -165,9 +198,9 @@ def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
     elif detail:
         notes.append(Note("Ending", f"The loop ended as {loop.state}, with this note:", detail))
 
-    titles = {task.id: task.label for task in tasks}
+    task_labels = {task.id: task.label for task in tasks}
     for task_id, why in loop.plan.parked.items():
-        notes.append(Note("Parked", f"{one_line(titles.get(task_id, task_id))} ({one_line(why, 600)})"))
+        notes.append(Note("Parked", f"{one_line(task_labels.get(task_id, task_id))} ({one_line(why, 600)})"))
 
     for kind, label in _NOTED_EVENTS.items():
         texts = [one_line(event.text, 600) for _, event in past.events if event.kind == kind]
@@ -189,26 +222,39 @@ def _totals(loop: Loop) -> list[Pair]:
     return totals
 
 
-def _commands(loop: Loop) -> list[Pair]:
+def _commands(loop: Loop, place: str) -> list[Pair]:
     """List what a person may want to do next."""
-    if loop.parent:
-        return [Pair("The whole run", f"ralph report {loop.parent}")]
+    if loop.role == "worker":
+        return [Pair("The whole run", typed_in(place, f"report {loop.parent}"))]
     commands = []
-    if loop.active:
+    if loop.active and place == TERMINAL:
         commands.append(Pair("Watch", f"ralph monitor {loop.id}"))
-    elif loop.state != "done":
-        commands.append(Pair("Resume", labels.resume(loop)))
+    if not loop.active and loop.state != "done":
+        commands.append(Pair(_resume_heading(loop, place), labels.resume(loop)))
     if loop.base:
-        commands.append(Pair("Review", f"ralph diff --loop {loop.id}"))
+        commands.append(Pair("Review", typed_in(place, f"diff --loop {loop.id}")))
     if loop.base and not loop.active:
-        commands.append(Pair("Undo", f"ralph rollback 0 --loop {loop.id}"))
+        commands.append(Pair("Undo", typed_in(place, f"rollback 0 --loop {loop.id}")))
     return commands
 
 
+def _resume_heading(loop: Loop, place: str) -> str:
+    """A loop is resumed where it ran, which need not be where its report is read."""
+    if loop.driver == place:
+        return "Resume"
+    if loop.driver == TERMINAL:
+        return "Resume in a terminal"
+    return f"Resume in {agents.title_of(loop.driver)}"
+
+
 def omissions(digest: Digest) -> str:
+    """Say what was left out, if anything."""
     if not digest.left_out:
         return ""
-    return f"Left out to keep this short: {'; '.join(digest.left_out)}. `ralph logs --loop {digest.loop.id}` has more."
+    text = f"Left out to keep this short: {'; '.join(digest.left_out)}."
+    if digest.place == TERMINAL:
+        text += f" `ralph logs --loop {digest.loop.id}` has more."
+    return text
 
 
 def effort(worker: Loop) -> str:

@@ -1,0 +1,38 @@
+"""What `ralph rollback` and /ralph:rollback do and say."""
+
+from __future__ import annotations
+
+import re
+
+from ralph_hooks.core.commands import typed_in
+from ralph_hooks.core.model import Loop
+from ralph_hooks.core.text import listed, plural
+from ralph_hooks.engine import history
+from ralph_hooks.reports.labels import moment
+from ralph_hooks.store import Store
+
+
+def loop_named_by(snapshot: str) -> str:
+    """Return the id of the loop, if a snapshot is named by its backup branch."""
+    backup_branch = re.fullmatch(r"ralph-backup-(\w+)-\w+", snapshot)
+    return backup_branch[1] if backup_branch else ""
+
+
+def choices(store: Store, loop: Loop, place: str) -> str:
+    """List the snapshots that a loop can be rolled back to."""
+    lines = [f"Snapshots of loop {loop.id}; go back to one with `{typed_in(place, 'rollback N')}`:"]
+    for snapshot in history.snapshots_of(store, loop):
+        lines.append(f"  {snapshot.name:>4}  {moment(snapshot.at)}  {snapshot.why}")
+    return "\n".join(lines)
+
+
+def carry_out(store: Store, loop: Loop, target: history.Snapshot, place: str) -> str:
+    """Roll back, and say what was restored and how to undo that."""
+    restored, undo = history.rollback(store, loop, target)
+    lines = [f"Restored {plural(len(restored.changed), 'file')} to snapshot {target.name} ({target.why})."]
+    if restored.changed:
+        lines.append(f"  {listed(restored.changed, 10)}")
+    if restored.left:
+        lines.append(f"Unprotected, so left as they are: {listed(restored.left, 20)}")
+    lines.append(f"To undo this: {typed_in(place, f'rollback {undo} --loop {loop.id}')}")
+    return "\n".join(lines)
