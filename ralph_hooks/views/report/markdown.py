@@ -76,16 +76,13 @@ def _checks(checks: Sequence[Check]) -> list[str]:
 
 
 def file_list(files: Sequence[Change]) -> list[str]:
-    lines = [f"- {code_span(one_line(file.path))} {labels.change(file)}" for file in files]
-    return ["\n".join(lines)] if lines else []
+    return markup.bullets(f"{code_span(one_line(file.path))} {labels.change(file)}" for file in files)
 
 
 def _tasks(digest: Digest) -> list[str]:
-    lines = []
-    for task in digest.done + digest.to_do:
-        box = "[x]" if task.done else "[ ]"
-        lines.append(f"- {box} {markup.text(one_line(task.label))}")
-    return ["\n".join(lines)] if lines else []
+    done = [f"[x] {markup.text(one_line(task.label))}" for task in digest.done]
+    to_do = [f"[ ] {markup.text(one_line(task.label))}" for task in digest.to_do]
+    return markup.bullets(done + to_do)
 
 
 def _workers(digest: Digest) -> list[str]:

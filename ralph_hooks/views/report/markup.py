@@ -40,6 +40,18 @@ def fenced(content: str, language: str = "text") -> str:
     return f"{fence}{language}\n{visible(content).rstrip()}\n{fence}"
 
 
+def quoted(words: str) -> str:
+    """Quote a text of several lines. Unlike a block of code, it is wrapped to the reader's screen."""
+    lines = [sentence(line).strip() for line in visible(words).split("\n")]
+    return "\n".join(f"> {line}  " if line else ">" for line in lines)  # two spaces keep the line's end
+
+
+def bullets(items: Iterable[str]) -> list[str]:
+    """Make one block of items that are Markdown already, or no block if there are none."""
+    lines = [f"- {item}" for item in items]
+    return ["\n".join(lines)] if lines else []
+
+
 def table(names: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [names, ["---"] * len(names)]
     lines += [[text(cell) for cell in row] for row in rows]
