@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from ralph_hooks.cli.common import chosen_loop, loop_option, print_lines
+from ralph_hooks.cli.common import chosen_loop, loop_option, print_lines, say
 from ralph_hooks.reports import changes
 
 _LARGEST = 20_000_000
@@ -37,3 +37,5 @@ def command(arguments: tuple[str, ...], after_dashes: list[str], stat: bool, tas
     request = changes.read_request(arguments, after_dashes, task, stat)
     with chosen_loop(loop_id) as (store, loop):
         print_lines(changes.show(store, loop, request, Path.cwd(), _LARGEST))
+        if caveat := changes.caveat(loop):
+            say(caveat, err=True)

@@ -13,12 +13,13 @@ from ralph_hooks.cli.common import (
     loop_argument,
 )
 from ralph_hooks.cli.foreground import Showing, carry_out, detach_option, notify_url_option
+from ralph_hooks.cli.help_groups import GroupedCommand
 from ralph_hooks.cli.options import given_settings, setting_options
 from ralph_hooks.core.settings import SETTINGS
 from ralph_hooks.runner import run
 
 
-@click.command("resume")
+@click.command("resume", cls=GroupedCommand)
 @loop_argument
 @setting_options((setting for setting in SETTINGS.values() if setting.resumable), defaults=False)
 @notify_url_option

@@ -12,6 +12,7 @@ from ralph_hooks import engine
 from ralph_hooks.cli import shortcuts
 from ralph_hooks.cli.common import json_option, say
 from ralph_hooks.cli.foreground import Showing, carry_out, detach_option, notify_url_option
+from ralph_hooks.cli.help_groups import GroupedCommand
 from ralph_hooks.cli.options import given_settings, setting_options
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER
@@ -21,7 +22,7 @@ from ralph_hooks.store import Store
 from ralph_hooks.views import dry_run as preview
 
 
-@click.command("run")
+@click.command("run", cls=GroupedCommand)
 @click.argument("words", metavar="[TASK]", nargs=-1)
 @setting_options(SETTINGS.values())
 @notify_url_option

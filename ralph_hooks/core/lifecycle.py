@@ -5,6 +5,7 @@ A loop is active (running or waiting) until it ends. Only `resuming.resume` make
 
 from __future__ import annotations
 
+from ralph_hooks.core.commands import typed_in
 from ralph_hooks.core.model import RUNNER, DetailKind, Ending, Loop, State, Turn
 
 _MOST_STEERING_NOTES = 10
@@ -36,7 +37,7 @@ def take_steering(loop: Loop) -> Loop:
 
 def command(loop: Loop, name: str) -> str:
     """Spell one of Ralph's commands as it is typed where this loop runs."""
-    return f"ralph {name}" if loop.driver == RUNNER else f"/ralph:{name}"
+    return typed_in(loop.driver, name)
 
 
 def resume_command(loop: Loop, options: str = "") -> str:
@@ -68,10 +69,3 @@ def abandoned(loop: Loop) -> Loop:
     """Give an active loop whose owner has died the state that it really has."""
     owner = "runner" if loop.driver == RUNNER else "conversation"
     return stop(loop, "paused", f"The {owner} that ran this loop has gone")
-
-
-def limit_reached(loop: Loop, now: float) -> tuple[str, str] | None:
-    from ralph_hooks.core import limits
-
-    limit = limits.reached(loop, now)
-    return (limit.cause, limit.raised) if limit else None

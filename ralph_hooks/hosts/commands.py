@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from ralph_hooks import engine
@@ -12,6 +13,7 @@ from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.settings import SETTINGS, Setting
 from ralph_hooks.core.step import Step
+from ralph_hooks.hosts import loop_commands
 from ralph_hooks.hosts.conversation import Conversation, Reply
 from ralph_hooks.store import lookup
 
@@ -22,6 +24,12 @@ Ralph gives the agent one task again and again, with a cleared context, until it
   /ralph:status                  show this project's loops
   /ralph:cancel [ID]             end the loop (press Esc first if the agent is working)
   /ralph:resume [ID] [limits]    carry on a paused or ended loop
+  /ralph:report [ID]             say whether the result can be trusted, and why
+  /ralph:diff [N] [PATH...]      show the loop's changes, or iteration N's; also --stat and --task TASK
+  /ralph:rollback [N]            put the files back as they were after iteration N (0: before the loop)
+From report on, --loop ID names a loop other than the project's latest. Only loop and resume call the model.
+Gemini CLI labels the others' answers "Agent execution blocked" and "This request failed". Nothing has failed:
+that is how it shows a prompt that a hook has answered.
 Any other prompt ends the loop. Options stand before or after the task:"""
 
 
@@ -74,7 +82,7 @@ def _resume(request: Request) -> Reply:
     arguments = grammar.parse(request.arguments, options)
     if not re.fullmatch(r"\w*", arguments.task):
         names = ", ".join(setting.option for setting in options)
-        raise UsageError(f"/ralph:resume takes only a loop's id and {names}. To add a note, use `ralph steer`.")
+        raise UsageError(f"/ralph:resume takes only a loop's id and {names}.")
     loop = _choose_loop(conversation, arguments.task)
     if loop.project != str(conversation.project):
         raise UsageError(f"Loop {loop.id} belongs to {loop.project}. Resume it from there.")
@@ -111,6 +119,10 @@ def _status(request: Request) -> Reply:
     return _answer("\n".join(lines))
 
 
+def _loop_command(name: str, request: Request) -> Reply:
+    return _answer(loop_commands.answer(request.conversation, name, request.arguments))
+
+
 def _help(request: Request) -> Reply:
     return _answer(help_text())
 
@@ -131,6 +143,9 @@ _FUNCTIONS: dict[str, Callable[[Request], Reply]] = {
     "resume": _resume,
     "cancel": _cancel,
     "status": _status,
+    "report": partial(_loop_command, "report"),
+    "diff": partial(_loop_command, "diff"),
+    "rollback": partial(_loop_command, "rollback"),
     "help": _help,
 }
 

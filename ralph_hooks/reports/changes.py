@@ -59,6 +59,11 @@ def show(store: Store, loop: Loop, request: Request, folder: Path, limit: int) -
     return shown or [lines.line("No file changed.")]
 
 
+def caveat(loop: Loop) -> str:
+    """Say what a diff of this loop leaves out, if anything."""
+    return "The loop has not ended, so its iteration under way is not shown." if loop.active else ""
+
+
 def files(home: Path, spans: Sequence[work.Span]) -> list[Change]:
     """List the changed files. One that changed in several spans is listed once, with the sum of its lines."""
     found: dict[str, Change] = {}

@@ -39,6 +39,7 @@ class Note(NamedTuple):
     label: str
     text: str
     detail: str = ""
+    is_diff: bool = False  # the detail is
 
 
 class Entry(NamedTuple):
@@ -191,12 +192,13 @@ def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
     loop = past.loop
     notes = []
     detail = shorten(loop.detail, max(size.diff, size.output))
-    if detail.startswith("Parked "):
+    if loop.ending.detail_kind == "parked":
         detail = ""  # each parked task has its own note
+    is_diff = loop.ending.detail_kind == "diff"
     if loop.state == "blocked" and (detail or not loop.plan.parked):
-        notes.append(Note("Blocked", labels.reason(loop), detail))
+        notes.append(Note("Blocked", labels.reason(loop), detail, is_diff))
     elif detail:
-        notes.append(Note("Ending", f"The loop ended as {loop.state}, with this note:", detail))
+        notes.append(Note("Ending", f"The loop ended as {loop.state}, with this note:", detail, is_diff))
 
     task_labels = {task.id: task.label for task in tasks}
     for task_id, why in loop.plan.parked.items():

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from ralph_hooks.core import agents, messages, titles
-from ralph_hooks.core.lifecycle import limit_reached, resume_command
+from ralph_hooks.core import agents, limits, messages, titles
+from ralph_hooks.core.lifecycle import resume_command
 from ralph_hooks.core.model import RUNNER, Change, Check, Event, Iteration, Loop
 from ralph_hooks.core.text import duration, one_line, plural, visible
 
@@ -26,6 +26,7 @@ _STATE_TONES: dict[str, Tone] = {
     "cancelled": "warn",
     "superseded": "warn",
 }
+_RESULT_TONES: dict[str, Tone] = {"done": "good", "tasks done": "good", "progress": "plain", "no progress": "warn"}
 _LINE_KINDS = {"@": "hunk", "[": "hunk", "+": "added", "-": "removed"}  # by the first character of a diff's line
 
 
@@ -89,16 +90,9 @@ def state(loop: Loop) -> Label:
 
 
 def outcome(iteration: Iteration) -> Label:
-    text = one_line(iteration.outcome, 40)
     if not iteration.number:
         return Label("before the loop")
-    if text.endswith("done"):
-        return Label(text, "good")
-    if text == "progress":
-        return Label(text)
-    if text == "no progress":
-        return Label(text, "warn")
-    return Label(text, "bad")
+    return Label(one_line(iteration.outcome, 40), _RESULT_TONES.get(iteration.result, "bad"))
 
 
 def event(happened: Event) -> Label:
@@ -200,8 +194,10 @@ def resume(loop: Loop) -> str:
     words = [resume_command(loop)]
     if loop.driver == RUNNER:
         words.append(loop.id)
-    if reached := limit_reached(loop, time.time()):
-        words.append(reached[1])
+    if limit := limits.reached(loop, time.time()):
+        words.append(limit.raised)
+    elif loop.ending.options and loop.state == "exhausted":  # a wait would have passed the limit
+        words.append(loop.ending.options)
     return " ".join(words)
 
 

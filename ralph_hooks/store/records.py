@@ -72,7 +72,12 @@ def _upgrade_loop(loop: Loop) -> Loop:
         return loop._replace(ending=Ending())
     if loop.ending.sentence == loop.reason:
         return loop
-    return loop._replace(ending=Ending(loop.reason.removesuffix(".")))
+    ending = Ending(loop.reason.removesuffix("."))
+    if loop.detail.startswith("diff "):
+        ending = ending._replace(detail_kind="diff")
+    elif loop.detail.startswith("Parked "):
+        ending = ending._replace(detail_kind="parked")
+    return loop._replace(ending=ending)
 
 
 def _upgrade_iteration(iteration: Iteration) -> Iteration:

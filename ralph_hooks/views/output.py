@@ -85,7 +85,8 @@ class RunEvent(Output):
     """Each line of `ralph run --json` but the last."""
 
     event: str = Field(
-        description="start, resume, begin, iteration, wait, refused, tests, task, parked, breaker, warning or detail."
+        description="start, resume, begin, iteration, wait, refused, tests, task, parked, breaker, warning, "
+        "detail, detach or pull-request."
     )
     loop: str
     iteration: int

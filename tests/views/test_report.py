@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
-from ralph_hooks.core.model import Check, Event
+from ralph_hooks.core.model import Check, Event, PlanState
 from ralph_hooks.views.report import markup
 from tests.rig.box import RALPH, ROOT, write
 from tests.views import loops
@@ -79,6 +79,12 @@ def test_the_resume_command_that_it_gives_works(ralph, agent, report, store, pro
 def test_a_rollback_is_not_hidden_behind_the_verdict(store, project, report):
     loops.add(store, project, state="done", verified=True, events=[Event("rollback", "Rolled back to snapshot 0.")])
     assert "Needs a person\n  ! Rollback: Rolled back to snapshot 0." in report("terminal")
+
+
+def test_a_parked_task_of_the_first_release_is_listed_once(store, project, report):
+    plan = PlanState(parked={"T1": "Which region?"})
+    loops.add(store, project, state="blocked", reason="No task is ready.", detail="Parked T1: Which region?", plan=plan)
+    assert report("terminal").count("Which region?") == 1
 
 
 def test_markdown_mentions_nobody_and_closes_nothing(store, project, report, tmp_path):

@@ -20,7 +20,7 @@ from ralph_hooks.setup.hosts.hook_commands import Json
 Files = dict[str, bytes]  # by relative path
 
 PACKAGE = Path(ralph_hooks.__file__).parent
-HOOK_PATH = ("core", "system", "store", "plans", "workspace", "engine", "hosts")
+HOOK_PATH = ("core", "system", "store", "plans", "workspace", "engine", "reports", "hosts")
 HOOKS = "hooks/hooks.json"
 PLUGIN = ".claude-plugin/plugin.json"
 

@@ -59,7 +59,7 @@ def events(feed: Feed) -> Text:
 def ending_and_events(feed: Feed) -> Text:
     """Show the ending in full, as the header has room for only its start, and then the events."""
     loop = feed.loop
-    detail = styled.diff(loop.detail) if loop.detail.startswith("diff ") else Text(visible(loop.detail))
+    detail = styled.diff(loop.detail) if loop.ending.detail_kind == "diff" else Text(visible(loop.detail))
     parts = [styled.sentence(labels.reason(loop)), detail, events(feed)]
     return Text("\n\n").join(part for part in parts if part)
 

@@ -7,7 +7,7 @@ import sys
 from pydantic import BaseModel, Field
 
 from ralph_hooks.core.model import Check
-from ralph_hooks.reports.digest import Digest, Size
+from ralph_hooks.reports.digest import Digest, Note, Size
 from ralph_hooks.reports.history import Row
 from ralph_hooks.views.output import LoopStatus, Output
 
@@ -46,6 +46,10 @@ class ReportedNote(BaseModel):
     label: str = Field(description="For people: what kind of note it is, or where it arose.")
     text: str
     detail: str
+
+    @classmethod
+    def of(cls, note: Note) -> ReportedNote:
+        return cls.model_construct(label=note.label, text=note.text, detail=note.detail)
 
 
 class ReportedIteration(BaseModel):
@@ -96,13 +100,13 @@ class Report(Output):
         return cls.model_construct(
             loop=LoopStatus.of(digest.loop, digest.workers),
             summary=digest.summary,
-            needs=[ReportedNote.model_construct(**note._asdict()) for note in digest.needs],
+            needs=[ReportedNote.of(note) for note in digest.needs],
             files=[ChangedFile.model_construct(**file._asdict()) for file in digest.files],
             checks=[CheckResult.of(check) for check in digest.checks],
             tasks=[
                 ReportedTask.model_construct(id=task.id, title=task.title, done=task.done, parked=parked.get(task.id))
                 for task in digest.done + digest.to_do
             ],
-            refused=[ReportedNote.model_construct(**note._asdict()) for note in digest.refused],
+            refused=[ReportedNote.of(note) for note in digest.refused],
             iterations=[ReportedIteration.of(row) for row in digest.rows if row.number],
         )

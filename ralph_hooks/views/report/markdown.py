@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ralph_hooks.core.model import Change, Check, Loop
-from ralph_hooks.core.text import shorten
-from ralph_hooks.core.text import code_span, one_line
+from ralph_hooks.core.text import code_span, one_line, shorten
 from ralph_hooks.reports import labels
 from ralph_hooks.reports.digest import Digest, Entry, Note, Size, effort, omissions
 from ralph_hooks.reports.history import COLUMNS, MARKED, Row

@@ -6,8 +6,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ralph_hooks.core import titles
-from ralph_hooks.core.feedback import verdict
+from ralph_hooks.core import check_text, titles
 from ralph_hooks.core.model import Check
 from ralph_hooks.core.text import listed, shorten, visible
 from ralph_hooks.workspace.checks import Shell
@@ -38,7 +37,7 @@ def message(subject: str, reply: str = "", checks: Iterable[Check] = (), footer:
     paragraphs = [
         titles.shortened(titles.summary(subject)) or "Ralph's work",
         shorten(titles.summary(reply), _REPLY_LENGTH),
-        "\n".join(verdict(check) for check in checks),
+        "\n".join(check_text.result(check) for check in checks),
         titles.summary(footer),
     ]
     text = "\n\n".join(paragraph for paragraph in paragraphs if paragraph)

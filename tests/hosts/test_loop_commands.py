@@ -1,0 +1,62 @@
+import pytest
+
+from tests.rig.box import CACHE
+from tests.rig.scripted import DONE, FakeHost, put
+
+OLDEST_PYTHON = CACHE / "python3.9"
+
+
+@pytest.fixture(params=["gemini", "claude"])
+def host(request, project):
+    """A host whose loop has changed one file and added another. The hook has only Python 3.9 and its library."""
+    put(project, {"a.txt": "old\n"})
+    host = FakeHost(request.param, project, python=OLDEST_PYTHON)
+    host.type('/ralph:loop "Rename things. Carefully." --completion-promise DONE')
+    put(project, {"a.txt": "new\n", "my docs/b.txt": "b\n"})
+    return host
+
+
+def answer(host, command):
+    """Return the hook's own answer. A prompt that would reach the model has none."""
+    output = host.type(command)
+    if host.host == "gemini":
+        assert output["decision"] == "deny"
+        return output["reason"]
+    assert output["continue"] is False
+    return output["stopReason"]
+
+
+def test_diff_and_report_show_what_the_commands_show(host, ralph):
+    host.reply(f"Renamed them.\n{DONE}")
+    assert answer(host, '/ralph:diff 1 -- "my docs"').endswith(ralph("diff", "my docs").stdout.rstrip())
+    assert answer(host, "/ralph:diff --stat").endswith(ralph("diff", "--stat").stdout.rstrip())
+    report = answer(host, "/ralph:report")
+    in_terminal = ralph("report").stdout.strip()
+    assert "Renamed them." in report
+    assert report.partition("Next")[0] == in_terminal.partition("Next")[0]
+    assert "Review  /ralph:diff --loop" in report
+
+
+def test_a_rollback_happens_at_once_and_can_be_undone(host, project):
+    host.reply(DONE)
+    assert "`/ralph:rollback N`" in answer(host, "/ralph:rollback")
+    undo = answer(host, "/ralph:rollback 0").rpartition("To undo this: ")[2]
+    assert (project / "a.txt").read_text() == "old\n"
+    answer(host, undo)
+    assert (project / "a.txt").read_text() == "new\n"
+
+
+def test_a_mistake_is_answered_and_leaves_the_loop_running(host, store, project):
+    assert "unrecognized arguments: --stats" in answer(host, "/ralph:diff --stats")
+    assert "No closing quotation" in answer(host, "/ralph:diff it's")
+    assert "is still running" in answer(host, "/ralph:rollback 0")
+    assert "under way is not shown" in answer(host, "/ralph:diff")
+    assert store.loops(project)[0].state == "running"
+
+
+def test_a_long_diff_is_cut_with_a_way_to_the_rest(host, project):
+    put(project, {"big.txt": "a line\n" * 50_000})
+    host.reply(DONE)
+    text = answer(host, "/ralph:diff")
+    assert len(text) < 21_000
+    assert text.endswith("name one to see it.")
