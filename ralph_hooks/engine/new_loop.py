@@ -132,8 +132,14 @@ def _with_inferred_values(project: Path, given: Config, task: str) -> Settings:
 
 
 def resolve_checks(project: Path, checks: list[str]) -> list[str]:
-    """Replace `auto` with the project's own check."""
-    return list(dict.fromkeys(_detect(project) if check == "auto" else check for check in checks))
+    """Replace `auto` with a check for each of the project's test suites."""
+    resolved = []
+    for check in checks:
+        if check == "auto":
+            resolved += [suite.check for suite in _detect(project)]
+        else:
+            resolved.append(check)
+    return list(dict.fromkeys(resolved))
 
 
 def _locate(project: Path, name: str, must_be_inside: bool) -> str:
@@ -155,10 +161,10 @@ def _no_task(project: Path, prompt_file: str, runner: bool) -> str:
     return 'There is no task. Type one, as in `ralph run "fix the tests"`, or set the project up with `ralph init`.'
 
 
-def _detect(project: Path) -> str:
-    if command := detect.check_command(project):
-        return command
+def _detect(project: Path) -> list[detect.Suite]:
+    if suites := detect.suites(project):
+        return suites
     raise UsageError(
-        "--verify auto found no pytest, unittest, npm, cargo, go or make tests here. Name the command instead, "
-        'as in --verify "./check.sh".'
+        "--verify auto found no Python, JavaScript, Rust, Go, Maven, Gradle or make tests here, or none that end "
+        'by themselves. Name the command instead, as in --verify "./check.sh".'
     )

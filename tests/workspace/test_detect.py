@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from ralph_hooks.engine import new_loop
 from ralph_hooks.workspace import detect
 from tests.rig.box import HOSTS, write
 
@@ -181,3 +182,8 @@ def test_a_script_that_watches_is_run_once(project, monkeypatch, script):
     done = subprocess.run(found, shell=True, input="", capture_output=True, text=True, timeout=120)
     assert done.returncode == 1
     assert "reached" in done.stdout + done.stderr
+
+
+def test_verify_auto_makes_a_check_of_each_suite(project):
+    command(project, {"test_a.py": FUNCTION, "web/package.json": package("jest")})
+    assert new_loop.resolve_checks(project, ["auto", "mypy"]) == ["python3 -m pytest", "cd web && npm test", "mypy"]

@@ -38,7 +38,7 @@ def _probes() -> list[_Probe]:
 def prepare(folder: Path, project: Path, command: str, current: Mapping[str, str]) -> dict[str, str]:
     """Return the variables to add to the `current` ones. `folder` is empty, and the probes will write to it."""
     recipes = "\n".join([command, *(manifests.read(project / name) for name in _RECIPE_FILES)])
-    variables = _go_variables(folder, current)
+    variables = _go_variables(folder, current) | _tox_variables(project, current)
     added = {}  # a probe takes these out again, before the tests run
     wrappers = folder / "bin"
 
@@ -89,6 +89,18 @@ if [ "$RALPH_PROBE_WRAPPED" = $$ ]; then PATH=$rest; fi
 export RALPH_PROBE_WRAPPED=$$
 exec "$(PATH=$rest command -v {program})" "$@"
 """
+
+
+def _tox_variables(project: Path, current: Mapping[str, str]) -> dict[str, str]:
+    """Have tox let the probe's variables into its environments. It passes on only those that it is told to."""
+    if os.environ.get("PYTHONPATH"):
+        return {}  # tox would no longer keep the user's own search path out
+    # Some versions of tox add only to the spelling that the file has.
+    key = "passenv" if "passenv" in manifests.read(project / "tox.ini") else "pass_env"
+    overrides = [current.get("TOX_OVERRIDE", "")]
+    for section in ("testenv", "env_run_base", "tool.tox.env_run_base"):  # of tox.ini, tox.toml and pyproject.toml
+        overrides.append(f"{section}.{key}+=RALPH_PROBE_*,PYTHONPATH")
+    return {"TOX_OVERRIDE": ";".join(filter(None, overrides))}
 
 
 def _go_variables(folder: Path, current: Mapping[str, str]) -> dict[str, str]:

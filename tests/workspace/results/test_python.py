@@ -170,3 +170,9 @@ def test_a_class_that_cannot_be_set_up_is_a_load_error(run):
         "    def test_passes", "    @classmethod\n    def setUpClass(cls): 1 / 0\n    def test_passes"
     )
     assert run("python3 -m unittest", {"test_a.py": test}).load_errors == ("test_a.py",)
+
+
+def test_tox_is_asked_to_pass_the_probe_on_and_keeps_the_users_overrides(run, monkeypatch):
+    monkeypatch.setenv("TOX_OVERRIDE", "mine=1")
+    run("printenv TOX_OVERRIDE", {"tox.ini": "[testenv]\npassenv = CI\n"})
+    assert run.check.output.startswith("mine=1;testenv.passenv+=RALPH_PROBE_*,PYTHONPATH;")
