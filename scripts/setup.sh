@@ -23,6 +23,7 @@ fi
 
 missing=
 command -v tmux >/dev/null || missing=tmux
+command -v gh >/dev/null || missing="$missing gh"
 command -v go >/dev/null || missing="$missing golang-go"
 command -v cargo >/dev/null || missing="$missing cargo"
 PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null || [ "$(uname)" != Linux ] || missing="$missing iproute2"
@@ -35,6 +36,16 @@ if [ -n "$missing" ]; then
   $root apt-get update -qq
   # shellcheck disable=SC2086
   $root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing >/dev/null
+fi
+
+# The workflow in the docs is checked with actionlint, which Debian does not have.
+if [ ! -x "$cache/actionlint/bin/actionlint" ]; then
+  echo "Installing actionlint in $cache/actionlint"
+  if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$cache/actionlint" --channel conda-forge actionlint=1.7
+  else
+    GOBIN="$cache/actionlint/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.1
+  fi
 fi
 
 # The hook path is tested on the oldest Python that it supports.

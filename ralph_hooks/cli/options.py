@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 from click.core import ParameterSource
 
 from ralph_hooks.cli.common import F
+from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.settings import SETTINGS, Setting
 
 
@@ -41,14 +42,31 @@ def _option(setting: Setting[Any], show_default: bool) -> Callable[[F], F]:
     return click.option(*names, setting.name, help=text, metavar=setting.kind.metavar, multiple=True)
 
 
-def given_settings(options: dict[str, Any]) -> dict[str, Any]:
-    """Parse the settings that were typed on the command line, and leave out the rest."""
+class Typed(NamedTuple):
+    """The settings that were typed on the command line."""
+
+    values: dict[str, Any]
+    mistakes: list[UsageError]  # for those that are not in `values`
+
+
+def read_typed(options: dict[str, Any]) -> Typed:
     context = click.get_current_context()
-    return {
-        name: _parse(SETTINGS[name], typed)
-        for name, typed in options.items()
-        if context.get_parameter_source(name) == ParameterSource.COMMANDLINE
-    }
+    typed = Typed({}, [])
+    for name, text in options.items():
+        if context.get_parameter_source(name) == ParameterSource.COMMANDLINE:
+            try:
+                typed.values[name] = _parse(SETTINGS[name], text)
+            except UsageError as error:
+                typed.mistakes.append(error)
+    return typed
+
+
+def given_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """Parse the settings that were typed on the command line, and refuse the first that is wrong."""
+    typed = read_typed(options)
+    if typed.mistakes:
+        raise typed.mistakes[0]
+    return typed.values
 
 
 def _parse(setting: Setting[Any], typed: Any) -> Any:

@@ -9,12 +9,12 @@ from typing import Any
 import click
 
 from ralph_hooks import engine
-from ralph_hooks.cli import shortcuts
+from ralph_hooks.cli import obstacles, shortcuts
 from ralph_hooks.cli.common import json_option, say
 from ralph_hooks.cli.foreground import Showing, carry_out, detach_option, notify_url_option
 from ralph_hooks.cli.help_groups import GroupedCommand
-from ralph_hooks.cli.options import given_settings, setting_options
-from ralph_hooks.core.errors import UsageError
+from ralph_hooks.cli.options import Typed, given_settings, read_typed, setting_options
+from ralph_hooks.core.errors import RalphError, StoreError, UsageError
 from ralph_hooks.core.model import RUNNER
 from ralph_hooks.core.settings import SETTINGS
 from ralph_hooks.runner import run
@@ -55,13 +55,26 @@ def command(
         return 0
     if len(words) > 1:
         raise UsageError(f"The task came as {len(words)} arguments. Put it in quotes, and so any value with a space.")
-    draft = engine.draft(Path.cwd(), "".join(words), given_settings(options), RUNNER)
+    task = "".join(words)
     with Store() as store:
         if dry_run:
+            draft = engine.draft(Path.cwd(), task, given_settings(options), RUNNER)
             if as_json:
                 click.echo(preview.as_json(store, draft))
             else:
                 say(preview.as_text(store, draft))
             return 0
-        showing = Showing(as_json, urls, detach, monitor)
+        return _start(store, task, read_typed(options), Showing(as_json, urls, detach, monitor))
+
+
+def _start(store: Store, task: str, typed: Typed, showing: Showing) -> int:
+    draft = None
+    try:
+        if typed.mistakes:
+            raise typed.mistakes[0]
+        draft = engine.draft(Path.cwd(), task, typed.values, RUNNER)
         return carry_out(store, draft.loop.settings, showing, partial(run.start, store, draft))
+    except RalphError as error:
+        if isinstance(error, StoreError) or (draft and store.find(draft.loop.id)):
+            raise  # the loop did start, or nothing more can be asked
+        raise obstacles.with_the_rest(error, store, Path.cwd(), task, typed) from None

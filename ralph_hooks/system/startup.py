@@ -22,6 +22,7 @@ DEFERRED = {
     "shutil",
     "traceback",
     "ralph_hooks.cli.monitored",
+    "ralph_hooks.cli.obstacles",
     "ralph_hooks.core.grammar",
     "ralph_hooks.engine.new_loop",
     "ralph_hooks.engine.starting",

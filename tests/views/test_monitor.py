@@ -52,7 +52,7 @@ def test_everything_fits(store, project, watch, size):
     waiting = {"state": "waiting", "wake_at": time.time() + 5459, "reason": "At its usage limit"}
     spent = {"tokens": 45_000, "cost_usd": 1.5, "breaker": Breaker("half-open", idle=2), "checks": (loops.FAILING,)}
     loops.add(store, project, iterations=loops.worked(30), settings=limits, **waiting, **spent)
-    shown = watch("output 499", "30  · progress", size=size)
+    shown = watch("output 499", "30  · progress", "q Quit", size=size)
     expected = ("WAITING", "Goes on in 1h30m", "At its usage limit", "30 of 50", "of 2h", "45k of 2M", "$1.50 of $5.00")
     for text in (*expected, "1 of 100", "4k of 90k", "half-open", "2 files +10 -3", "✗ fail", "1.5k", "q Quit"):
         assert text in shown, shown

@@ -1,0 +1,33 @@
+import re
+
+from tests.rig.scripted import SAY_DONE, commit_all, put
+
+
+def obstacles(result):
+    return re.findall("^- (.*)", result.stderr, re.MULTILINE)
+
+
+def test_everything_that_prevents_a_start_is_named_at_once(project, ralph, tmp_path, store):
+    commit_all(project)
+    put(project, {"dirty.txt": ""})
+    put(tmp_path, {"home/.gitconfig": "[user]\nuseConfigOnly = true\n"})
+    options = "--max-iterations many --until noon --prompt no.md --plan none.md --commit --agent codex"
+    result = ralph("run", *options.split(), "--verify", "nosuch test", "--verify", "cd .")
+    expected = ["many", "noon", "none.md", "no.md", "Codex", "dirty.txt", "user.name", "nosuch test"]
+    assert result.returncode == 2
+    assert result.stderr.startswith("Error: 8 things prevent a start:\n")
+    assert [word for word, line in zip(expected, obstacles(result), strict=True) if word not in line] == []
+    assert store.loops(project) == []
+
+
+def test_one_obstacle_is_one_sentence(project, ralph):
+    result = ralph("run", "Go", "--verify", "nosuch test", "--agent-cmd", SAY_DONE)
+    assert result.stderr.startswith("Error: The check `nosuch test` cannot be started")
+    assert result.stderr.count("\n") == 1
+
+
+def test_the_search_runs_nothing_that_is_not_approved(project, ralph):
+    put(project, {".ralphrc": 'CLAUDE_CODE_CMD="touch ran"\nVERIFY_COMMAND="touch ran"\n'})
+    result = ralph("run", "--plan", "none.md")
+    assert "you have not approved" in obstacles(result)[1]
+    assert not (project / "ran").exists()
