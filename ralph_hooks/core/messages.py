@@ -28,7 +28,12 @@ def options(loop: Loop) -> str:
 
 
 def started(loop: Loop) -> str:
-    return f"Loop {loop.id} {'resumed' if loop.epoch else 'started'} with {options(loop)}"
+    verb = "resumed" if loop.epoch else "started"
+    line = f"Loop {loop.id} {verb} with {options(loop)}"
+    settings = loop.settings
+    if not loop.origin and loop.role == "plain" and (settings.strict or settings.commit or settings.clean):
+        line += ". Leave the folder alone while the agent works: Ralph would take your changes for the agent's."
+    return line
 
 
 def position(loop: Loop) -> str:
@@ -68,7 +73,8 @@ def spent(tokens: int, cost: float | None, seconds: float) -> str:
 
 def ending(loop: Loop) -> str:
     line = f"Ralph: {loop.state} after {plural(loop.finished, 'iteration')}. {loop.reason}"
-    return visible(f"{line}\n{loop.detail}".rstrip())
+    parts = (line, loop.detail.rstrip(), *loop.losses)
+    return visible("\n".join(part for part in parts if part))
 
 
 def status(loop: Loop) -> str:

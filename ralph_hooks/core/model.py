@@ -49,7 +49,8 @@ class Change(NamedTuple):
 class Event(NamedTuple):
     """Something that a person may want to know later.
 
-    Kinds: start, resume, end, iteration, wait, refused, tests, task, parked, breaker, steer, rollback, warning.
+    Kinds: start, resume, end, iteration, wait, refused, tests, task, parked, breaker, steer, edits, rollback,
+    rescue, warning.
     """
 
     kind: str
@@ -133,6 +134,7 @@ class Loop(NamedTuple):
     reason: str = ""  # one sentence: why it waits, or `ending` in words
     ending: Ending = Ending()
     detail: str = ""  # what a person needs besides, such as a diff
+    losses: tuple[str, ...] = ()  # sentences on what was lost, or changed outside the folder, by the time it ended
     verified: bool = False
     pause_requested: bool = False
     wake_at: float = 0

@@ -11,6 +11,7 @@ from ralph_hooks.core import lifecycle
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop, State, Turn
 from ralph_hooks.core.step import Step
+from ralph_hooks.engine import resting
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.store import Store
@@ -28,6 +29,7 @@ class Owner(NamedTuple):
     reports_cost: bool
     should_stop: Callable[[], bool] = never_stop
     reports_tokens: bool = True
+    show: Callable[[Event], None] | None = None  # tells the user at once, while the loop is still starting
 
 
 def update(store: Store, loop_id: str, change: Callable[[Loop], Step | Loop]) -> Step:
@@ -75,7 +77,7 @@ def stop(store: Store, loop_id: str, state: State, cause: str, turn: Turn = Turn
 
 
 def settle(store: Store, loop: Loop) -> Loop:
-    """Snapshot the work of an iteration that was cut short. The ending stands even if this fails."""
+    """Snapshot the work of an iteration that was cut short, and look for losses. The ending stands if this fails."""
     with suppress(RalphError, OSError):
         checkout = Checkout(store, loop)
         recover(store, checkout.project)
@@ -85,7 +87,18 @@ def settle(store: Store, loop: Loop) -> Loop:
             checkout.save(tree, "when the parallel run stopped")
         elif tree != loop.tree:
             checkout.save(tree, f"unfinished work of iteration {loop.finished + 1}")
-        return update(store, loop.id, lambda now: now if now.active else now._replace(tree=tree, settled=True)).loop
+        if not resting.take_in_edits(checkout, tree):
+            resting.begin(checkout, tree)
+        loop = update(store, loop.id, lambda now: now if now.active else now._replace(tree=tree, settled=True)).loop
+    return note_losses(store, loop)
+
+
+def note_losses(store: Store, loop: Loop) -> Loop:
+    """Add to an ended loop what has been lost that no rollback brings back."""
+    with suppress(RalphError, OSError):
+        losses = resting.review(Checkout(store, loop))
+        if losses != loop.losses:
+            return update(store, loop.id, lambda now: now if now.active else now._replace(losses=losses)).loop
     return loop
 
 
@@ -106,6 +119,7 @@ def cancel(store: Store, loop_id: str) -> Loop:
     loop = update(store, loop_id, cancelled).loop
     if before and not before.active:  # its owner has gone, so nobody else will
         end_survivors(store, loop)
+        return note_losses(store, loop)
     return loop
 
 

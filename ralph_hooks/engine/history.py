@@ -10,14 +10,15 @@ from typing import NamedTuple
 from ralph_hooks.core import messages
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop
-from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import known_plan
+from ralph_hooks.core.text import one_line, plural
+from ralph_hooks.engine import known_plan, safekeeping
 from ralph_hooks.engine.checkout import Checkout, backup_branch
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.engine.sharing import require_alone
 from ralph_hooks.store import Store, notes
 from ralph_hooks.system.files import remove_tree
-from ralph_hooks.workspace.restore import Restored, restore
+from ralph_hooks.workspace.rescue import inventory
+from ralph_hooks.workspace.restore import PartlyRestored, Restored, restore
 from ralph_hooks.workspace.snapshots import Snapshots
 
 KEPT_LOOPS = 20
@@ -58,7 +59,10 @@ def require_stopped(store: Store, loop: Loop) -> None:
 
 
 def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]:
-    """Put the files back. Returns what was restored, and the name of the snapshot that undoes it."""
+    """Put the files back. Returns what was restored, and the name of the snapshot that undoes it.
+
+    If some files cannot be changed, the others still are, and the error that is raised says how to undo that.
+    """
     checkout = Checkout(store, loop)
     undo: list[str] = []
     checkout.project.mkdir(parents=True, exist_ok=True)
@@ -68,10 +72,25 @@ def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]
         end_survivors(store, loop)
     recover(store, checkout.project, timeout=10)
     why = f"before the rollback to {target.name}"
-    result = restore(checkout.snapshots, target.tree, lambda tree: undo.append(checkout.save(tree, why)))
+    ignored = safekeeping.ignored_at_start(checkout.snapshots, loop.id)
+
+    def save(tree: str) -> None:
+        undo.append(checkout.save(tree, why))
+
+    failure = None
+    try:
+        result = restore(checkout.snapshots, target.tree, save, spare=ignored.includes)
+    except PartlyRestored as error:
+        failure = error
+        result = error.result
     if loop.settings.plan in result.changed:
         known_plan.accept_rollback(store, loop)
     store.log(loop, [Event("rollback", f"Rolled back to snapshot {target.name}; snapshot {undo[0]} undoes that.")])
+    if failure:
+        raise RalphError(
+            f"{failure}\nRestored {plural(len(result.changed), 'other file')} to snapshot {target.name}.\n"
+            f"To undo this: ralph rollback {undo[0]} --loop {loop.id}"
+        )
     return result, undo[0]
 
 
@@ -83,8 +102,8 @@ def apply_retention(store: Store, project: Path) -> None:
         return
     released = False
     for loop in _old_loops(loops):
-        if iterations := [name for name in snapshots.kept(loop.id) if name.isdigit() and name != "0"]:
-            snapshots.release(loop.id, iterations)
+        if names := [name for name in snapshots.kept(loop.id) if _is_dispensable(loop, name)]:
+            snapshots.release(loop.id, names)
             released = True
         for worker in store.workers(loop.id):
             if not Path(worker.project).exists():  # its task has landed
@@ -92,6 +111,12 @@ def apply_retention(store: Store, project: Path) -> None:
     if released:
         with suppress(RalphError):  # disk space is no reason not to start
             snapshots.collect_garbage()
+
+
+def _is_dispensable(loop: Loop, name: str) -> bool:
+    if name == inventory.COPIES:
+        return loop.settled and not loop.losses  # one that never settled was not searched for losses
+    return name.isdigit() and name != "0"
 
 
 def _old_loops(newest_first: list[Loop]) -> list[Loop]:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from ralph_hooks.core import check_text, messages
+from ralph_hooks.core import messages
 from ralph_hooks.core.evidence import Commit
 from ralph_hooks.core.model import Change, Check
-from ralph_hooks.core.text import listed, one_line, shorten, visible
+from ralph_hooks.core.text import listed, one_line
+from ralph_hooks.engine import safekeeping
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.store import notes
 from ralph_hooks.workspace import clean, commits, progress
+from ralph_hooks.workspace.git import Git
 from ralph_hooks.workspace.restore import remove, restore
 
 
@@ -20,6 +23,19 @@ class Work(NamedTuple):
 
     reply: str = ""
     changes: Sequence[Change] = ()
+
+
+def prepare(checkout: Checkout) -> None:
+    """Remember the progress file and the branch as they are when a loop starts or resumes."""
+    loop = checkout.loop
+    if loop.settings.progress and not _progress_copy(checkout).exists():
+        progress.remember(checkout.project, _progress_copy(checkout))
+    if loop.settings.commit and loop.role == "plain" and notes.COMMIT_BRANCH.read(checkout.store, loop.id) is None:
+        notes.COMMIT_BRANCH.write(checkout.store, loop.id, Git(checkout.project).current_branch())
+
+
+def _progress_copy(checkout: Checkout) -> Path:
+    return checkout.snapshots.folder / f"progress-{checkout.loop.id}.md"
 
 
 def note_existing_litter(checkout: Checkout) -> None:
@@ -67,14 +83,15 @@ def revert(checkout: Checkout) -> None:
     def save(tree: str) -> None:
         saved.append(checkout.save(tree, f"iteration {number}, which --strict reverted"))
 
-    restored = restore(checkout.snapshots, checkout.loop.tree, save)
+    ignored = safekeeping.ignored_at_start(checkout.snapshots, checkout.loop.id)
+    restored = restore(checkout.snapshots, checkout.loop.tree, save, spare=ignored.includes)
     said = f"Iteration {number} left a check broken and is reverted; "
     if restored.changed:
         said += f"snapshot {saved[0]} has its version of {listed(restored.changed)}."
     else:
         said += "it changed nothing."
-    if restored.left:
-        said += f" Left as they were: {listed(restored.left)}."
+    if left := restored.left + restored.spared:
+        said += f" Left as they were: {listed(left)}."
     checkout.tell("refused", said)
 
 
@@ -86,7 +103,7 @@ def write_progress(checkout: Checkout, work: Work, checks: Sequence[Check], reve
     if reverted:
         title += " (reverted)"
     entry = progress.entry(title, work.changes, checks, work.reply)
-    progress.append(checkout.project, checkout.snapshots.folder / f"progress-{loop.id}.md", entry)
+    progress.append(checkout.project, _progress_copy(checkout), entry)
 
 
 def commit(checkout: Checkout, work: Work, checks: Sequence[Check]) -> Commit:
@@ -94,7 +111,7 @@ def commit(checkout: Checkout, work: Work, checks: Sequence[Check]) -> Commit:
     loop = checkout.loop
     remove_litter(checkout)  # the checks may have made some
     before = checkout.take()
-    refusal, secrets = commits.commit(checkout.shell, _commit_message(checkout, work.reply, checks))
+    refusal, secrets = _attempt_commit(checkout, work, checks)
     if secrets and secrets != notes.WARNED_SECRETS.read(checkout.store, loop.id):
         notes.WARNED_SECRETS.write(checkout.store, loop.id, secrets)
         checkout.tell("warning", messages.secrets_left_out(secrets))
@@ -103,14 +120,15 @@ def commit(checkout: Checkout, work: Work, checks: Sequence[Check]) -> Commit:
     return Commit(refusal, rewrote_files=checkout.take() != before)
 
 
-def _commit_message(checkout: Checkout, reply: str, checks: Sequence[Check]) -> str:
+def _attempt_commit(checkout: Checkout, work: Work, checks: Sequence[Check]) -> commits.Attempt:
     loop = checkout.loop
-    prose = [line for line in reply.split("\n") if line.strip() and not line.lstrip().startswith(("<", "-", "`"))]
-    subject = loop.plan.current.label if loop.plan.current else next(iter(prose), loop.task)
-    paragraphs = [
-        one_line(subject.strip("#* "), 72),
-        shorten(reply.strip(), 1500),
-        "\n".join(check_text.result(check) for check in checks),
-        f"Ralph loop {loop.id}, iteration {loop.finished + 1}: {one_line(loop.task, 100)}",
-    ]
-    return visible("\n\n".join(filter(None, paragraphs)))
+    branch = notes.COMMIT_BRANCH.read(checkout.store, loop.id)
+    if branch is not None and (refusal := commits.refusal_off_branch(checkout.project, branch)):
+        return commits.Attempt(refusal, [])
+    theirs = notes.PERSONS_FILES.read(checkout.store, loop.id)
+    if shared := [change.path for change in work.changes if change.path in theirs]:
+        checkout.tell("warning", f"Not committed, as it has edits of yours besides the agent's: {listed(shared)}.")
+
+    subject = loop.plan.current.label if loop.plan.current else commits.subject_from(work.reply, loop.task)
+    footer = f"Ralph loop {loop.id}, iteration {loop.finished + 1}: {one_line(loop.task, 100)}"
+    return commits.commit(checkout.shell, commits.message(subject, work.reply, checks, footer), theirs)

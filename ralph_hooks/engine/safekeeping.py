@@ -53,11 +53,24 @@ def keep(
     return f"Ralph keeps no copy of {listed(left_out, _MOST_NAMED)}, so `ralph rescue` could not bring that back."
 
 
-def review(snapshots: Snapshots, loop_id: str) -> Review:
+def excuse_checks(snapshots: Snapshots, loop_id: str) -> None:
+    """Note the ignored files that have changed since the inventory. Only the checks have run, so they write these."""
+    kept = inventory.load(snapshots, loop_id)
+    if not kept:
+        return
+    changed = {each.file.path for each in files.find_lost(kept) if each.file.kind == "ignored" and not each.is_missing}
+    if changed:
+        kept._replace(written_by_checks=sorted(changed)).save(snapshots, loop_id)
+
+
+def review(snapshots: Snapshots, loop_id: str, lost_by_agent: Collection[str] | None = None) -> Review:
+    """Compare the loop's inventory with what is there now. `lost_by_agent` is as for `keep`."""
     kept = inventory.load(snapshots, loop_id)
     if not kept:
         return Review()
     lost = losses.find(kept)
+    if lost_by_agent is not None:
+        lost = lost.only(lost_by_agent)
     unexpected = [each for each in lost.files if not each.is_expected]
     rescuable = lost._replace(files=[each for each in unexpected if each.file.blob])
     beyond_rescue = Losses(files=[each for each in unexpected if not each.file.blob])
@@ -67,10 +80,9 @@ def review(snapshots: Snapshots, loop_id: str) -> Review:
         sentences.append(f"Lost during the loop: {listed(names, _MOST_NAMED)}. `ralph rescue` brings that back.")
     if names := describe(beyond_rescue, kept, snapshots.project):
         sentences.append(f"Lost during the loop, and Ralph has no copy: {listed(names, _MOST_NAMED)}.")
-    if outside := [name_path(path, kept, snapshots.project) for path in files.changed_outside(kept, snapshots.project)]:
-        sentences.append(
-            f"Changed outside the loop's folder, where no rollback reaches: {listed(outside, _MOST_NAMED)}."
-        )
+    if outside := files.changed_outside(kept, snapshots.project):
+        names = [name_path(path, kept, snapshots.project) for path in outside]
+        sentences.append(f"Changed outside the loop's folder, where no rollback reaches: {listed(names, _MOST_NAMED)}.")
     return Review(tuple(sentences), lost.keys())
 
 
@@ -111,4 +123,5 @@ def name_ref(ref: Ref) -> str:
 
 def name_path(path: str, kept: Inventory, project: Path) -> str:
     """Turn a path from the repository's top into one from the project, where the user is."""
-    return posixpath.relpath(f"/{path}", "/" + files.prefix_of(project, Path(kept.top)))
+    relative = posixpath.relpath(f"/{path}", "/" + files.prefix_of(project, Path(kept.top)))
+    return f"{relative}/" if path.endswith("/") else relative

@@ -42,7 +42,7 @@ def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None
     checkout = Checkout(store, loop, owner.should_stop)
     checkout.events += [Event("warning", notice) for notice in draft.config.notices]
     try:
-        return survey(checkout)
+        return survey(checkout, owner.show)
     except UsageError:
         store.delete(loop.id)  # a mistake starts no loop
         raise
@@ -51,15 +51,17 @@ def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None
 def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, ask: trust.Ask | None = None) -> Step:
     def revive(now: Loop) -> Step:
         _require_free_to_resume(store, now, owner)
-        resumed = resuming.resume(now._replace(driver=owner.driver), changes, time.time())
+        resumed = resuming.resume(now._replace(driver=owner.driver, losses=()), changes, time.time())
         return Step(_take_folder(store, resumed, owner), breaker.events(now.breaker, resumed.breaker))
 
     checkout = Checkout(store, loop)
     project = checkout.project
     if not project.is_dir():
         raise UsageError(f"The folder {project} has been moved or deleted. Put it back, or start a new loop.")
-    if loop.settings.commit and loop.settled and loop.role == "plain":
-        _require_no_edits_to_commit(checkout)
+    if loop.settings.commit and loop.role == "plain" and not loop.active:
+        commits.require_unlocked(project, "--commit")
+        if loop.settled:
+            _require_no_edits_to_commit(checkout)
     amendment = known_plan.amendment(store, loop) if loop.settled else None
     if amendment:
         trust.require(store, project, trust.plan_checks(amendment.new_checks), bool(changes.get("trust")), ask)
@@ -70,7 +72,7 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, a
             known_plan.save(store, loop.id, amendment.plan)
     end_survivors(store, loop)
     recover(store, project, timeout=60)
-    return survey(Checkout(store, loop, owner.should_stop))
+    return survey(Checkout(store, loop, owner.should_stop), owner.show)
 
 
 def _require_free_to_resume(store: Store, loop: Loop, owner: Owner) -> None:
@@ -84,7 +86,7 @@ def _require_free_to_resume(store: Store, loop: Loop, owner: Owner) -> None:
 
 def _require_no_edits_to_commit(checkout: Checkout) -> None:
     edited = checkout.snapshots.differences(checkout.loop.tree, checkout.take())
-    if theirs := edited.keys() & commits.pending(checkout.project)[0]:
+    if theirs := edited.keys() & commits.pending(checkout.project).paths:
         raise UsageError(f"--commit would take your changes to {listed(sorted(theirs))}. Commit or stash them first.")
 
 

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
+from pathlib import Path
 
 from ralph_hooks.core import messages, rules
 from ralph_hooks.core.errors import StoreError, UsageError
 from ralph_hooks.core.evidence import Proof, Verdict
-from ralph_hooks.core.model import Check, Event, Iteration, Loop
+from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import guard, housekeeping, sharing
+from ralph_hooks.engine import guard, housekeeping, resting, safekeeping, sharing
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import stop, update
+from ralph_hooks.engine.long_snapshot import SnapshotInterrupted, StartWatcher
 from ralph_hooks.engine.plan_review import PlanReview
 from ralph_hooks.engine.prove import prove
 from ralph_hooks.engine.turn import fingerprint
@@ -23,14 +26,20 @@ from ralph_hooks.workspace.git import GitMissing
 from ralph_hooks.workspace.scan import TooManyFiles
 
 _MOST_ARTEFACTS = 2000
+_IN_HOME_FOLDER = (
+    "This loop runs in your home folder, so its rollback would reach every project there. "
+    "To work on one project, cancel it and start it in that project's folder."
+)
 
 
-def survey(checkout: Checkout) -> Step:
+def survey(checkout: Checkout, show: Callable[[Event], None] | None = None) -> Step:
     """A user's mistake at a first start is raised. Any other trouble ends the loop, which can then be resumed."""
     store = checkout.store
     loop = checkout.loop
     try:
-        return _Survey(checkout).run()
+        return _Survey(checkout, StartWatcher(checkout, show)).run()
+    except SnapshotInterrupted:
+        return Step(stop(store, loop.id, "cancelled", "Interrupted during a snapshot"))
     except Interrupted:
         return Step(stop(store, loop.id, "cancelled", "Interrupted during a check"))
     except StoreError:
@@ -44,7 +53,8 @@ def survey(checkout: Checkout) -> Step:
 
 
 class _Survey:
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Checkout, watcher: StartWatcher) -> None:
+        self.watcher = watcher
         self.checkout = checkout
         self.store = checkout.store
         # Not the same as a first start: that may have been killed before it got this far.
@@ -54,6 +64,9 @@ class _Survey:
     def run(self) -> Step:
         checkout = self.checkout
         found = self._snapshot_as_found()
+        if found and checkout.loop.role != "worker":
+            self._keep_the_rest(found)
+        housekeeping.prepare(checkout)
         checkout.loop = checkout.loop._replace(guard_base=guard.rebased(checkout, found))
         if self.is_first and checkout.loop.role != "worker":
             guard.warn_at_start(checkout)
@@ -65,6 +78,10 @@ class _Survey:
         housekeeping.note_existing_litter(checkout)
         if self.is_first:
             self._note_what_the_checks_did(found, tree, verdict)
+        if checkout.loop.driver == RUNNER:  # its first call may have to wait
+            resting.begin(checkout, tree)
+        else:
+            resting.end(checkout)
         seen_as = fingerprint(checkout, checkout.loop, tree)
         return update(self.store, checkout.loop.id, lambda now: self._begin(now, verdict, tree, seen_as))
 
@@ -72,7 +89,7 @@ class _Survey:
         """Keep the files as they are, before any check can rewrite them."""
         checkout = self.checkout
         loop = checkout.loop
-        found = _fresh_snapshot(checkout) if self.is_first or loop.base else ""
+        found = _fresh_snapshot(checkout, self.watcher) if self.is_first or loop.base else ""
         checkout.warn_of_unprotected()
         if not loop.base:
             checkout.keep(0, found)
@@ -80,6 +97,15 @@ class _Survey:
         elif found != loop.tree:
             checkout.save(found, f"when resumed after iteration {loop.finished}")
         return found
+
+    def _keep_the_rest(self, found: str) -> None:
+        """Keep what the snapshot does not hold, and warn if it holds too much."""
+        checkout = self.checkout
+        rest = resting.take_in_edits(checkout, found)
+        resting.renew_inventory(checkout, found, rest, self.watcher)
+        home = Path.home().resolve()
+        if self.is_first and checkout.project in (home, *home.parents):
+            checkout.tell("warning", _IN_HOME_FOLDER)
 
     def _judge(self, tree: str) -> Verdict:
         """Run the checks, and judge the ticks that an iteration which was cut short may have left."""
@@ -99,6 +125,8 @@ class _Survey:
 
     def _note_what_the_checks_did(self, before: str, after: str, verdict: Verdict) -> None:
         checkout = self.checkout
+        if verdict.checks:
+            safekeeping.excuse_checks(checkout.snapshots, checkout.loop.id)
         created = [path for path, status in checkout.snapshots.differences(before, after).items() if status == "A"]
         checkout.loop = checkout.loop._replace(
             artefacts=tuple(created[:_MOST_ARTEFACTS]),
@@ -131,11 +159,11 @@ class _Survey:
         return Step(loop, (begun, *self.checkout.events, *step.events))
 
 
-def _fresh_snapshot(checkout: Checkout) -> str:
+def _fresh_snapshot(checkout: Checkout, watcher: StartWatcher) -> str:
     """Take a snapshot under today's ignore rules. Blank for a new loop that cannot have any."""
     loop = checkout.loop
     try:
-        return checkout.snapshots.take(_protected_files(checkout), afresh=True)
+        return checkout.snapshots.take(_protected_files(checkout), afresh=True, watcher=watcher)
     except (GitMissing, TooManyFiles) as error:
         if loop.base:
             raise

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from ralph_hooks.core import interruptions, lifecycle, rules, signals
 from ralph_hooks.core.errors import RalphError, StoreError
 from ralph_hooks.core.evidence import Proof
-from ralph_hooks.core.model import Change, Iteration, Loop, State, Turn
+from ralph_hooks.core.model import RUNNER, Change, Iteration, Loop, State, Turn
 from ralph_hooks.core.rules import JudgedTurn
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import listed, plural, shorten
-from ralph_hooks.engine import housekeeping
+from ralph_hooks.engine import before_turn, housekeeping, resting
 from ralph_hooks.engine.checkout import Checkout
-from ralph_hooks.engine.control import settle, update
+from ralph_hooks.engine.control import note_losses, settle, update
 from ralph_hooks.engine.plan_review import PlanReview
 from ralph_hooks.engine.prove import prove
 from ralph_hooks.engine.recovery import recover
@@ -33,10 +34,14 @@ _LONGEST_REPLY_STORED = 4000
 
 def end_iteration(store: Store, loop: Loop, turn: Turn, should_stop: Callable[[], bool] = never_stop) -> Step:
     """Judge a turn, and store what follows. `loop` is as the driver read it for this turn."""
+    checkout = Checkout(store, loop, should_stop)
+    resting.end(checkout)
     if interruptions.interrupts(loop, turn):
+        _begin_rest(checkout)
+        before_turn.begin_wait(store, loop)
         return _record(store, loop, turn, lambda now: interruptions.after_fault(now, turn, time.time()))
     try:
-        review = _TurnReview(Checkout(store, loop, should_stop), turn)
+        review = _TurnReview(checkout, turn)
         judged = review.judge()
     except Interrupted:
         return _halt(store, loop, turn, "cancelled", "Interrupted during a check")
@@ -44,7 +49,16 @@ def end_iteration(store: Store, loop: Loop, turn: Turn, should_stop: Callable[[]
         raise
     except Exception as error:
         return _halt(store, loop, turn, "failed", describe(error))
+    _begin_rest(checkout, "" if judged.verdict.send_back else review.tree)
     return _record(store, loop, turn, lambda now: review.conclude(now, judged))
+
+
+def _begin_rest(checkout: Checkout, tree: str = "") -> None:
+    """Record how the agent left the folder, before a wait can begin. In a host, the agent goes on at once."""
+    if checkout.loop.driver != RUNNER or checkout.loop.role != "plain":
+        return
+    with suppress(RalphError, OSError):  # without a rest, every change counts as the agent's
+        resting.begin(checkout, tree or checkout.take())
 
 
 def _halt(store: Store, loop: Loop, turn: Turn, state: State, cause: str) -> Step:
@@ -63,8 +77,12 @@ def _record(store: Store, loop: Loop, turn: Turn, decide: Callable[[Loop], Step]
         return Step(lifecycle.add_spending(now, turn, time.time()), is_stale=True)
 
     step = update(store, loop.id, decide_unless_stale)
-    if step.loop.active or step.result:
+    if step.loop.active:
         return step
+    if step.result:
+        with suppress(RalphError, OSError):
+            resting.begin(Checkout(store, step.loop), step.loop.tree)
+        return step._replace(loop=note_losses(store, step.loop))
     return step._replace(loop=settle(store, step.loop))  # it ended in the middle of an iteration
 
 

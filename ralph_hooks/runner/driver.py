@@ -64,6 +64,8 @@ class Driver:
             decision = admission.step.decision
             if isinstance(decision, Continue):
                 loop = self._take_turn(loop, decision, admission.call_number)
+            elif not loop.active and not loop.settled:  # it ended between two calls
+                loop = engine.settle(self.store, loop)
         return loop
 
     def _wait_for_admission(self, loop: Loop) -> _Admission:
@@ -76,6 +78,8 @@ class Driver:
             if loop.state != "waiting":
                 self.reporter.status(self.store, loop)
                 return admission
+            if not wake_at:
+                engine.begin_wait(self.store, loop)
             if loop.wake_at != wake_at:
                 self.reporter.status(self.store, loop)
                 wake_at = loop.wake_at
@@ -103,6 +107,11 @@ class Driver:
         return engine.settle(self.store, engine.stop(self.store, loop.id, "cancelled", "Interrupted", turn))
 
     def _take_turn(self, loop: Loop, decision: Continue, call_number: int) -> Loop:
+        prepared = engine.begin_turn(self.store, loop)
+        self.reporter.tell(prepared.loop, prepared.events)
+        loop = prepared.loop
+        if not loop.active:
+            return loop if loop.settled else engine.settle(self.store, loop)
         self.reporter.tell(loop, [Event("begin", f"Starting {messages.begins(loop)}")])
         turn = Turn()
         if Path(loop.project).is_dir():  # if it has gone, the engine ends the loop and says why

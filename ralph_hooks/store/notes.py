@@ -74,6 +74,10 @@ BEFORE_CLEAN = Note("clean", _parse_list)
 WARNED_UNPROTECTED = Note("unprotected", _parse_list)
 # The secrets that --commit leaves out, of which the user has been warned.
 WARNED_SECRETS = Note("secrets", _parse_list)
+# The uncommitted files that a person changed while no agent ran, which --commit leaves out.
+PERSONS_FILES = Note("persons-files", _parse_list)
+# The branch that --commit commits on, as refs/heads/NAME. Blank for a detached HEAD.
+COMMIT_BRANCH: Note[str | None] = Note("commit-branch", _unchanged)
 # The plan as Ralph last accepted it, in the form of `plans.dump`. Empty for a loop without one.
 PLAN = Note("plan", _parse_dict)
 

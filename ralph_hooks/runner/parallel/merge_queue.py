@@ -13,7 +13,7 @@ from ralph_hooks.core.evidence import Finding, Proof, Verdict
 from ralph_hooks.core.gates import old_tests
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.tasks import Task
-from ralph_hooks.core.text import listed, one_line, shorten, visible
+from ralph_hooks.core.text import listed
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.prove import prove
 from ralph_hooks.runner.parallel import worktree
@@ -21,7 +21,7 @@ from ralph_hooks.runner.parallel.job import Outcome
 from ralph_hooks.runner.parallel.ledger import Ledger
 from ralph_hooks.runner.parallel.repository import git_in, merge
 from ralph_hooks.system.files import remove_tree, write_atomic
-from ralph_hooks.workspace import layout, progress
+from ralph_hooks.workspace import commits, layout, progress
 
 _TRIAL = "trial"
 
@@ -113,10 +113,8 @@ class MergeQueue:
         tracked = [self.repository.from_top(name) for name in written if name not in self.ledger.loose]
         git("update-index", "--add", "--", *tracked)
 
-        summary = visible(shorten(outcome.reply.strip(), 1500))
-        paragraphs = [one_line(task.label, 72), summary, f"Ralph-Loop: {trial.loop.id}\n"]
-        message = "\n\n".join(filter(None, paragraphs)).encode()
-        return git("commit-tree", "-p", self.ledger.tip, git.text("write-tree"), stdin=message).decode().strip()
+        message = commits.message(task.label, outcome.reply, footer=f"Ralph-Loop: {trial.loop.id}")
+        return commits.create(git, message, [self.ledger.tip])
 
 
 def _has_checks(run: Loop, plan: plans.Plan) -> bool:

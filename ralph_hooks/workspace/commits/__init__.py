@@ -2,7 +2,7 @@
 
 from ralph_hooks.workspace.commits.backups import backup
 from ralph_hooks.workspace.commits.builder import Attempt, commit, create, message, subject_from
-from ralph_hooks.workspace.commits.readiness import require_ready, require_unlocked
+from ralph_hooks.workspace.commits.readiness import refusal_off_branch, require_ready, require_unlocked
 from ralph_hooks.workspace.commits.staging import Pending, pending, stage, with_conflict_markers
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "create",
     "message",
     "pending",
+    "refusal_off_branch",
     "require_ready",
     "require_unlocked",
     "stage",

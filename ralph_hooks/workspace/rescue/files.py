@@ -21,7 +21,7 @@ from ralph_hooks.workspace.snapshots.archive import blob_id
 class LostFile(NamedTuple):
     file: KeptFile
     is_missing: bool  # or else something different is in its place
-    is_expected: bool = False  # builds do this, so it is no cause for a warning
+    is_expected: bool = False  # builds and checks do this, so it is no cause for a warning
 
 
 def prefix_of(project: Path, top: Path) -> str:
@@ -53,7 +53,9 @@ def find_lost(inventory: Inventory) -> list[LostFile]:
             # A build replaces the files in its folder with ones of other names.
             lost.append(LostFile(file, True, is_expected=is_built and os.path.isdir((top / file.path).parent)))
         elif file.blob and not is_built and not is_log:
-            lost.append(LostFile(file, False))
+            is_program = bool(file.mode & stat.S_IXUSR) and not posixpath.splitext(file.path)[1]
+            is_expected = file.kind == "ignored" and (is_program or file.path in inventory.written_by_checks)
+            lost.append(LostFile(file, False, is_expected))
     return lost
 
 

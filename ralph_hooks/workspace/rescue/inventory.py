@@ -63,6 +63,7 @@ class Inventory(NamedTuple):
     ignored: Sequence[Identity]
     dirty: Sequence[str]  # the paths outside the project that differed from HEAD
     left_out: dict[str, str]  # what is not kept, with why
+    written_by_checks: Sequence[str] = ()  # the ignored files that the checks changed before any agent ran
 
     def save(self, snapshots: Snapshots, loop_id: str) -> None:
         blobs = sorted({file.blob for file in self.files if file.blob})

@@ -36,6 +36,7 @@ class _Keeper:
         self.prefix = files.prefix_of(snapshots.project, self.top)
         self.room = MOST_BYTES
         self.left_out: dict[str, str] = {}
+        self.uncopied_folders: list[KeptFile] = []  # recorded only so that their loss is noticed
 
     def run(self, tree: str, loop_id: str) -> Inventory:
         git = user_git(self.top)
@@ -44,12 +45,12 @@ class _Keeper:
             status = self._status(git, state)
         dirty = [path for path in (*status.changed, *status.untracked) if not path.startswith(self.prefix)]
         held = self._held(tree) if status.ignored else set()
-        ignored = self._not_held(self._expand(status.ignored), held)
+        ignored = self._not_held(self._expand(status.ignored, "ignored"), held)
 
-        found = self._describe(self._expand(dirty, skip_replaceable=False), "uncommitted")
+        found = self._describe(self._expand(dirty, "uncommitted"), "uncommitted")
         found += self._describe(ignored, "ignored")
         found += self._describe(self._git_settings(), "git")
-        kept = self._copy_all(found)
+        kept = self._copy_all(found) + self.uncopied_folders
         identities = self._identities([*self._not_held(status.ignored, held), *ignored])
         return Inventory(str(self.top), state, kept, identities, dirty, self.left_out)
 
@@ -74,7 +75,7 @@ class _Keeper:
         # A plain folder may have a .gitignore too, which the private repository follows.
         return listing.Status(listing.status(self.snapshots.git, with_ignored=True).ignored, [], [])
 
-    def _expand(self, paths: Iterable[str], skip_replaceable: bool = True) -> list[str]:
+    def _expand(self, paths: Iterable[str], kind: Kind) -> list[str]:
         """Replace each folder with its files."""
         found = []
         for path in paths:
@@ -83,8 +84,9 @@ class _Keeper:
                 inside = listing.files_under(self.top, path, MOST_IN_FOLDER, self.snapshots.home.resolve())
                 if inside is None:
                     self.left_out[path] = f"over {MOST_IN_FOLDER:,} files"
+                    self.uncopied_folders.append(KeptFile(path, kind, 0, 0, stat.S_IFDIR))
                 found += inside or []
-            elif not (skip_replaceable and listing.is_replaceable(self.top, path)):
+            elif kind == "uncommitted" or not listing.is_replaceable(self.top, path):
                 found.append(path)
         return found
 

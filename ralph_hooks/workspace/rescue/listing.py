@@ -17,7 +17,7 @@ _REPLACEABLE = (
     *(".tox/", ".nox/", ".eggs/", "*.egg-info/", ".hypothesis/", ".gradle/", ".dart_tool/", ".direnv/", "target/"),
     *(".cache/", ".*_cache/", ".*-cache/", ".next/", ".nuxt/", ".svelte-kit/", ".turbo/", ".angular/"),
     *("coverage/", "htmlcov/", ".nyc_output/", ".coverage", ".eslintcache", "*.tsbuildinfo"),
-    *("*.o", "*.class", ".DS_Store", "Thumbs.db", ".*.sw[op]"),
+    *("*.o", "*.a", "*.so", "*.dylib", "*.class", ".DS_Store", "Thumbs.db", ".*.sw[op]"),
 )
 # A folder that has one of these is a virtual environment or a cache, whatever its name.
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")

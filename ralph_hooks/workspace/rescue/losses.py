@@ -60,4 +60,4 @@ def carry_over(old: Inventory, lost: Losses, new: Inventory) -> Inventory:
     elif state and old.history:
         refs = [*state.refs, *(each.ref for each in lost.refs)]
         state = state._replace(refs=refs, remotes={**old.history.remotes, **state.remotes})
-    return new._replace(history=state, files=kept_files, ignored=ignored)
+    return new._replace(history=state, files=kept_files, ignored=ignored, written_by_checks=old.written_by_checks)

@@ -1,0 +1,166 @@
+"""`ralph rescue`: bringing back what a loop destroyed and a rollback does not cover."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.model import Event, Loop
+from ralph_hooks.core.text import one_line, plural
+from ralph_hooks.engine import resting, safekeeping
+from ralph_hooks.engine.checkout import Checkout
+from ralph_hooks.engine.control import update
+from ralph_hooks.engine.recovery import end_survivors
+from ralph_hooks.engine.sharing import require_alone
+from ralph_hooks.store import Store
+from ralph_hooks.workspace.git import GitError
+from ralph_hooks.workspace.rescue import files, history, inventory, losses, revival
+from ralph_hooks.workspace.rescue.files import LostFile
+from ralph_hooks.workspace.rescue.history import LostRef
+from ralph_hooks.workspace.rescue.inventory import History, Inventory, user_git
+from ralph_hooks.workspace.snapshots import Snapshots
+
+_MOST_LINES = 30  # under one heading
+
+
+class Report(NamedTuple):
+    """What to tell the user, line by line."""
+
+    lines: list[str]
+    is_complete: bool  # nothing is lost, or no longer
+
+
+def preview(store: Store, loop: Loop) -> Report:
+    """List what has been lost, and change nothing."""
+    snapshots = Snapshots(store.home, Path(loop.project))
+    kept = _require_inventory(store, loop, snapshots)
+    lost = losses.find(kept)
+    names = safekeeping.describe(lost, kept, snapshots.project)
+    if not names:
+        return Report([f"Nothing that Ralph kept for loop {loop.id} has been lost."], True)
+    return Report(_section(f"Lost since loop {loop.id} started:", names), False)
+
+
+def rescue(store: Store, loop: Loop) -> Report:
+    """Bring back all that can be. Whatever is there now stays, unless git has the very same content."""
+    snapshots = Snapshots(store.home, Path(loop.project))
+    with snapshots.exclusive(10):
+        kept = _require_inventory(store, store.find(loop.id) or loop, snapshots)
+        if loop.state == "paused":
+            end_survivors(store, loop)
+        attempt = _Rescue(snapshots, kept)
+        attempt.run()
+    still_lost = resting.review(Checkout(store, loop))
+    update(store, loop.id, lambda now: now._replace(losses=still_lost))
+    count = len(attempt.restored) + len(attempt.beside)
+    store.log(loop, [Event("rescue", f"Rescued {plural(count, 'item')}.")])
+    lines = [
+        *_section("Brought back:", attempt.restored),
+        *_section("Put beside the present version:", attempt.beside),
+        *_section("Could not bring back:", attempt.failed),
+    ]
+    if count:
+        lines.append("The project's other files are as the loop left them. `ralph rollback 0` restores those.")
+    return Report(lines, not attempt.failed)
+
+
+def _require_inventory(store: Store, loop: Loop, snapshots: Snapshots) -> Inventory:
+    if loop.active:
+        raise UsageError(f"Loop {loop.id} is still {loop.state}. Run `ralph cancel` first, or wait for it to end.")
+    require_alone(store, loop, "A rescue")
+    kept = inventory.load(snapshots, loop.id)
+    if not kept or not snapshots.kept_tree(loop.id, inventory.COPIES):
+        raise UsageError(
+            f"Ralph has no copies of ignored files or branches for loop {loop.id}. "
+            "`ralph rollback` lists the snapshots that it has."
+        )
+    return kept
+
+
+def _section(heading: str, items: Sequence[str]) -> list[str]:
+    if not items:
+        return []
+    lines = [heading, *(f"  {one_line(item, 400)}" for item in items[:_MOST_LINES])]
+    if len(items) > _MOST_LINES:
+        lines.append(f"  and {len(items) - _MOST_LINES:,} more")
+    return lines
+
+
+class _Rescue:
+    def __init__(self, snapshots: Snapshots, kept: Inventory) -> None:
+        self.snapshots = snapshots
+        self.kept = kept
+        self.top = Path(kept.top)
+        self.git = user_git(self.top)
+        self.restored: list[str] = []
+        self.beside: list[str] = []
+        self.failed: list[str] = []
+
+    def run(self) -> None:
+        # Git comes first: only it can tell which files were reset to their committed state.
+        if self.kept.history:
+            try:
+                self._rescue_history(self.kept.history)
+            except (GitError, OSError) as error:
+                self.failed.append(f"{safekeeping.REPOSITORY}: {error}")
+        self._rescue_files()
+
+    def _rescue_history(self, state: History) -> None:
+        if not history.is_repository(self.git):
+            settings = [file for file in self.kept.files if file.kind == "git"]
+            revival.recreate_repository(self.git, state, settings, self.snapshots)
+            self.restored.append(safekeeping.REPOSITORY)
+        lost_refs = history.find_lost(self.git, state)
+        if not lost_refs:
+            return
+        present = revival.bring_commits(self.git, state, {lost.ref.id for lost in lost_refs}, self.snapshots)
+        for lost in lost_refs:
+            if lost.ref.id in present:
+                self._rescue_ref(lost)
+            else:
+                self.failed.append(f"{safekeeping.name_ref(lost.ref)}: {self._why_commits_are_missing()}")
+        revival.rebuild_index(self.git)
+
+    def _why_commits_are_missing(self) -> str:
+        if reason := self.kept.left_out.get(history.UNPUSHED):
+            return f"its commits were not kept ({reason})"
+        return "it builds on commits that only a remote has. Once `git fetch` works, run `ralph rescue` again"
+
+    def _rescue_ref(self, lost: LostRef) -> None:
+        name = safekeeping.name_ref(lost.ref)
+        try:
+            place = revival.put_back(self.git, lost)
+        except GitError as error:
+            self.failed.append(f"{name}: {error}")
+            return
+        if place == lost.ref.name:
+            self.restored.append(name)
+        else:
+            self.beside.append(f"{name}, as {history.short_name(place)}")
+
+    def _rescue_files(self) -> None:
+        lost_files = files.find_lost(self.kept)
+        reset = files.reset_to_commit(self.kept)
+        for lost in lost_files:
+            self._rescue_file(lost, reset)
+            reset.discard(lost.file.path)  # an older version must not replace it in turn
+
+    def _rescue_file(self, lost: LostFile, reset: set[str]) -> None:
+        file = lost.file
+        name = safekeeping.name_path(file.path, self.kept, self.snapshots.project)
+        if not file.blob:
+            self.failed.append(f"{name}: it was not kept ({self.kept.left_out.get(file.path, 'left out')})")
+            return
+        try:
+            place = files.put_back(self.snapshots, self.top, file, reset)
+        except OSError as error:
+            self.failed.append(f"{name}: {error.strerror}")
+            return
+        if place == file.path:
+            self.restored.append(name)
+            return
+        if history.is_repository(self.git):
+            revival.ignore_rescued_files(self.git)
+        self.beside.append(f"{name}, as {safekeeping.name_path(place, self.kept, self.snapshots.project)}")
