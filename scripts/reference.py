@@ -1,4 +1,4 @@
-"""Writes the reference page and the output schemas from the code. With --check, only says if they are out of date."""
+"""Writes the reference page and the JSON Schemas from the code. With --check, only says if they are out of date."""
 
 import json
 import sys
@@ -12,6 +12,7 @@ from ralph_hooks.hosts.commands import help_text
 from ralph_hooks.setup.project.scaffold import Outcome
 from ralph_hooks.views import output, stats
 from ralph_hooks.views.report.data import Report
+from scripts import plan_schemas
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 MODELS = {
@@ -67,12 +68,14 @@ def page():
 def main(check):
     files = {DOCS / f"schemas/{name}.json": json.dumps(MODELS[name].model_json_schema(), indent=1) for name in MODELS}
     files[DOCS / "reference.md"] = "\n".join(page())
+    for name in plan_schemas.SHAPES:
+        files[DOCS.parent / f"ralph_hooks/schemas/{name}.schema.json"] = json.dumps(plan_schemas.schema(name), indent=2)
     for path, text in files.items():
         if not check:
             path.parent.mkdir(exist_ok=True)
             path.write_text(f"{text}\n", encoding="utf-8")
         elif not path.exists() or path.read_text(encoding="utf-8") != f"{text}\n":
-            sys.exit(f"docs/{path.relative_to(DOCS)} is out of date. Run `make docs`.")
+            sys.exit(f"{path.relative_to(DOCS.parent)} is out of date. Run `make docs`.")
 
 
 if __name__ == "__main__":

@@ -1,19 +1,23 @@
-"""ralph import"""
+"""`ralph import`: make a plan from a document."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from ralph_hooks import engine
 from ralph_hooks.cli import common
 from ralph_hooks.cli.init import force_option, report, settings_of
 from ralph_hooks.cli.options import given_settings, setting_options
+from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.settings import SETTINGS
-
-if TYPE_CHECKING:
-    from ralph_hooks.runner.agents import Agent
+from ralph_hooks.engine import trust
+from ralph_hooks.runner import agents
+from ralph_hooks.setup.project import documents, importing, plan_from_agent, profile, scaffold
+from ralph_hooks.store import Store
+from ralph_hooks.workspace import layout
 
 _NOT_USED = ("verify", "worktree_setup", "allowed_tools")  # by an agent that only reads, so they need no approval
 
@@ -27,17 +31,15 @@ _NOT_USED = ("verify", "worktree_setup", "allowed_tools")  # by an agent that on
 def command(file: Path, name: str, no_agent: bool, force: bool, **options: Any) -> None:
     """Turn a requirements document into a prompt, specs and a plan.
 
-    FILE is Markdown, text, JSON, Word or PDF. The result goes into this project if it has .ralph/, or else into a new
-    one, called NAME or named after the file.
+    FILE is Markdown, text, JSON, YAML, Word or PDF. The result goes into this project if it has .ralph/, or else into
+    a new one, called NAME or named after the file.
 
     \b
         ralph import requirements.pdf
         ralph import prd.md . --no-agent
     """
-    from ralph_hooks.setup.project import documents, importing, profile, scaffold
-    from ralph_hooks.workspace import layout
-
-    flags, here = given_settings(options), Path.cwd().resolve()
+    flags = given_settings(options)
+    here = Path.cwd().resolve()
     document = documents.read(file)
     if not name and (here / layout.FOLDER).is_dir():
         name = "."
@@ -48,21 +50,14 @@ def command(file: Path, name: str, no_agent: bool, force: bool, **options: Any) 
     if not work and no_agent:
         work = importing.from_outline(document, optional)
     if not work:
-        from ralph_hooks.setup.project import plan_from_agent
-
         plan_from_agent.refuse_long(document)
         folder = project if project.is_dir() else here
-        work = plan_from_agent.draft(_agent(folder, flags), document, folder, common.say)
-    report(scaffold.create(project, profile.of(project), [work], force, scaffold.REPLACED_BY_IMPORT), [work])
+        work = plan_from_agent.draft(_choose_agent(folder, flags), document, folder, common.say)
+    outcome = scaffold.create(project, profile.of(project), [work], force, scaffold.REPLACED_BY_IMPORT)
+    report(outcome, [work])
 
 
-def _agent(folder: Path, flags: dict[str, Any]) -> Agent:
-    from ralph_hooks import engine
-    from ralph_hooks.core.errors import RalphError, UsageError
-    from ralph_hooks.engine import trust
-    from ralph_hooks.runner import agents
-    from ralph_hooks.store import Store
-
+def _choose_agent(folder: Path, flags: dict[str, Any]) -> agents.Agent:
     config = engine.configure(folder, flags | {name: SETTINGS[name].default for name in _NOT_USED}, True)
     with Store() as store:
         trust.require(store, folder, config.needing_approval(), config.settings.trust, common.ask_approval)

@@ -1,4 +1,4 @@
-"""ralph init"""
+"""`ralph init`: set up a project."""
 
 from __future__ import annotations
 
@@ -6,18 +6,18 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from ralph_hooks import engine
 from ralph_hooks.cli.common import at_terminal, json_option, say
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.settings import SETTINGS, Settings
 from ralph_hooks.core.text import listed, one_line, plural
+from ralph_hooks.setup.project import profile, scaffold, wizard
 from ralph_hooks.setup.project.work import SOURCES, Work
-
-if TYPE_CHECKING:
-    from ralph_hooks.setup.project.scaffold import Outcome
+from ralph_hooks.workspace import layout
 
 force_option = click.option("--force", is_flag=True, help="Replace files that are there, keeping a backup.")
 
@@ -42,10 +42,9 @@ def command(words: tuple[str, ...], yes: bool, force: bool, as_json: bool, quiet
         ralph init --yes --from github --label ralph
         ralph init my-app --prd requirements.md
     """
-    from ralph_hooks.setup.project import profile, scaffold, wizard
-
     if "prd" in given["sources"] and not given["prd"] and words:
-        words, given["prd"] = words[:-1], words[-1]
+        given["prd"] = words[-1]  # as in `--from prd FILE`
+        words = words[:-1]
     if len(words) > 1:
         raise UsageError(f"Give one name, not {listed(words)}. Quote a name that has spaces.")
     if len(given["verify"]) > 1:
@@ -53,18 +52,8 @@ def command(words: tuple[str, ...], yes: bool, force: bool, as_json: bool, quiet
     here = Path.cwd().resolve()
     project = scaffold.destination(words[0], force) if words else here
     scaffold.refuse_loss(project, None, force)
-    settings, found = settings_of(project), profile.of(project)
-    check = SETTINGS["verify"].parse(given["verify"][0])[0] if given["verify"] else "auto"
-    choices = wizard.Choices(
-        found._replace(
-            name=given["project_name"] or settings.project_name or found.name,
-            type=given["project_type"] or settings.project_type or found.type,
-            check=found.check if check == "auto" else check,
-        ),
-        [*given["sources"], *(["prd"] if given["prd"] else []), *(["github"] if given["label"] else [])],
-        given["prd"] or "",
-        given["label"] or settings.github_label,
-    )
+    settings = settings_of(project)
+    choices = _choices(project, settings, given)
     if project == here and not (yes or as_json or quiet):
         choices = wizard.ask(project, choices, settings, force, _question, say)
     works = wizard.gather(project, choices, settings, force)
@@ -75,19 +64,32 @@ def command(words: tuple[str, ...], yes: bool, force: bool, as_json: bool, quiet
         report(outcome, works)
 
 
-def settings_of(project: Path) -> Settings:
-    """A broken .ralphrc does not stop the command that can replace it. The check of the result reports it."""
-    from ralph_hooks import engine
+def _choices(project: Path, settings: Settings, given: dict[str, Any]) -> wizard.Choices:
+    """Take each choice from the options, or else from .ralphrc, or else from what the project's files show."""
+    found = profile.of(project)
+    check = SETTINGS["verify"].parse(given["verify"][0])[0] if given["verify"] else "auto"
+    chosen = found._replace(
+        name=given["project_name"] or settings.project_name or found.name,
+        type=given["project_type"] or settings.project_type or found.type,
+        check=found.check if check == "auto" else check,
+    )
+    sources = list(given["sources"])
+    if given["prd"]:
+        sources.append("prd")
+    if given["label"]:
+        sources.append("github")
+    return wizard.Choices(chosen, sources, given["prd"] or "", given["label"] or settings.github_label)
 
+
+def settings_of(project: Path) -> Settings:
+    """Return a project's settings. A broken .ralphrc must not stop the command that can replace it."""
     try:
         return engine.configure(project, {}, True).settings
     except UsageError:
         return Settings()
 
 
-def report(outcome: Outcome, works: Sequence[Work]) -> None:
-    from ralph_hooks.workspace import layout
-
+def report(outcome: scaffold.Outcome, works: Sequence[Work]) -> None:
     for name in outcome.written:
         say(f"Wrote {name}")
     for name in outcome.kept:
@@ -100,15 +102,27 @@ def report(outcome: Outcome, works: Sequence[Work]) -> None:
         say(f"Check: {one_line(check)}")
     for notice in outcome.notices:
         say(notice, err=True, fg="yellow")
-    project, here = Path(outcome.project), Path.cwd().resolve()
-    folder = str(project.relative_to(here) if project.is_relative_to(here) else project)
-    enter = "" if project == here else f"cd {shlex.quote(folder)}, "
-    step = f"read {layout.PLAN}" if outcome.tasks else f"write tasks in {layout.PLAN} or run `ralph import FILE`"
-    say(f"\nNext: {enter}{step}, then run `ralph`.", bold=True)
+    say(f"\nNext: {', '.join(_next_steps(outcome))}, then run `ralph`.", bold=True)
+
+
+def _next_steps(outcome: scaffold.Outcome) -> list[str]:
+    project = Path(outcome.project)
+    here = Path.cwd().resolve()
+    steps = []
+    if project != here:
+        folder = project.relative_to(here) if project.is_relative_to(here) else project
+        steps.append(f"cd {shlex.quote(str(folder))}")
+    if outcome.tasks:
+        steps.append(f"read {layout.PLAN}")
+    else:
+        steps.append(f"write tasks in {layout.PLAN} or run `ralph import FILE`")
+    return steps
 
 
 def _question(text: str, default: str) -> str:
-    click.echo(f"{text}{f' [{one_line(default)}]' if default else ''}: ", nl=False)
+    if default:
+        text += f" [{one_line(default)}]"
+    click.echo(f"{text}: ", nl=False)
     answer = sys.stdin.readline() if sys.stdin else ""
     if not answer.endswith("\n") or not at_terminal():
         click.echo()

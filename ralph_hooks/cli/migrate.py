@@ -1,4 +1,4 @@
-"""ralph migrate"""
+"""`ralph migrate`: move the old flat layout into .ralph/."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from ralph_hooks.cli.common import say
+from ralph_hooks.setup.project import migration
 
 
 @click.command("migrate")
@@ -16,11 +17,10 @@ def command(folder: Path) -> None:
 
     That is PROMPT.md, @fix_plan.md, @AGENT.md, specs/ and logs/ in the project's root.
     """
-    from ralph_hooks.setup.project import migration
-
-    moved, backup = migration.migrate(folder.resolve())
-    for old, new in moved.items():
+    result = migration.migrate(folder.resolve())
+    if not result.moved:
+        say("Nothing to migrate: the root has no PROMPT.md or @fix_plan.md.")
+        return
+    for old, new in result.moved.items():
         say(f"Moved {old} to {new}")
-    say(
-        f"The originals are in {backup}." if moved else "Nothing to migrate: the root has no PROMPT.md or @fix_plan.md."
-    )
+    say(f"The originals are in {result.backup}.")

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import click
 
+from ralph_hooks import engine, plans
 from ralph_hooks.cli.common import json_option, project_store, say
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.tasks import Task, ready, required
-from ralph_hooks.core.text import decode, listed, one_line, plural
+from ralph_hooks.core.text import listed, one_line, plural
 from ralph_hooks.store import Store
+from ralph_hooks.views import output
 from ralph_hooks.workspace import layout
 
-if TYPE_CHECKING:
-    from ralph_hooks.plans import Plan
-
-MOST_MISTAKES = 50
+_DEEPEST_INDENT = 8
 plan_option = click.option(
     "--plan",
     type=click.Path(path_type=Path),
@@ -38,18 +35,16 @@ class Chosen(NamedTuple):
     sections: Sequence[str]
     parked: Mapping[str, str]
 
-    def load(self) -> Plan:
-        from ralph_hooks import plans
-
+    def load(self) -> plans.Plan:
         return plans.load(self.path, self.sections)
 
 
 @contextmanager
 def _chosen(given: Path | None) -> Iterator[Chosen]:
-    from ralph_hooks import engine
-
-    parent = click.get_current_context().parent
-    given = given or (parent.params.get("plan") if parent else None)
+    """Choose the plan. If it is the latest loop's, it is read with that loop's settings."""
+    group = click.get_current_context().parent
+    if group and not given:
+        given = group.params.get("plan")  # as in `ralph tasks --plan FILE check`
     with project_store() as (store, project):
         loop = next((loop for loop in store.loops(project, 1) if loop.settings.plan), None)
         if loop:
@@ -58,7 +53,8 @@ def _chosen(given: Path | None) -> Iterator[Chosen]:
                 yield Chosen(store, project, given or used, loop.settings.optional_sections, loop.plan.parked)
                 return
         settings = engine.configure(project, {}, False).settings
-        yield Chosen(store, project, given or project / (settings.plan or layout.PLAN), settings.optional_sections, {})
+        path = given or project / (settings.plan or layout.PLAN)
+        yield Chosen(store, project, path, settings.optional_sections, {})
 
 
 @click.group("tasks", invoke_without_command=True)
@@ -79,33 +75,23 @@ def command(plan: Path | None, as_json: bool) -> None:
     parked = {task.id: chosen.parked[task.id] for task in loaded.tasks if task.id in chosen.parked and not task.done}
     first = next(iter(ready(loaded.tasks, parked)), None)
     if as_json:
-        from ralph_hooks.views.output import PlanStatus
-
-        click.echo(PlanStatus.of(loaded.format, loaded.tasks, parked, first).as_json())
+        click.echo(output.PlanStatus.of(loaded.format, loaded.tasks, parked, first).as_json())
     else:
-        say("\n".join(_lines(loaded.tasks, parked, first)))
+        say("\n".join(_lines(loaded.tasks, parked)))
+        say(f"\n{_summary(loaded.tasks, first)}")
+    _warn(loaded)
 
 
 @command.command()
 @plan_option
 def check(plan: Path | None) -> None:
-    """Check a plan, and name the line or path of each mistake."""
-    from ralph_hooks import plans, schemas
-    from ralph_hooks.plans.json_formats import shape
-
+    """Check a plan, and name the line of each mistake."""
     with _chosen(plan) as chosen:
-        data, name = plans.contents(chosen.path), str(chosen.path)
-    try:
-        value = json.loads(decode(data))
-        mistakes = list(islice(schemas.mistakes(shape(value, name)[0], value), MOST_MISTAKES + 1))
-    except (ValueError, RecursionError):
-        mistakes = []  # reading it says whether it is Markdown or broken JSON
-    if mistakes:
-        lines = mistakes[:MOST_MISTAKES] + ["and more"] * (len(mistakes) > MOST_MISTAKES)
-        raise UsageError("\n  ".join([f"{name} does not fit its schema:", *lines]))
-    loaded = plans.read(data, name, chosen.sections)
+        loaded = chosen.load()
     checks = sum(bool(task.check) for task in loaded.tasks)
-    say(f"{name} is a valid {loaded.format} plan: {plural(len(loaded.tasks), 'task')}, {checks:,} with a check.")
+    counts = f"{plural(len(loaded.tasks), 'task')}, {checks:,} with a check"
+    say(f"{loaded.name} is a valid {loaded.format} plan: {counts}.")
+    _warn(loaded)
 
 
 @command.command()
@@ -116,23 +102,27 @@ def drop(name: str, plan: Path | None) -> None:
 
     The start of the task's title will do for ID.
     """
-    from ralph_hooks import engine
-
     with _chosen(plan) as chosen:
         before = chosen.load()
-        task = _named(before, name)
+        task = _find_task(before, name)
         engine.drop_task(chosen.store, chosen.project, chosen.path.absolute(), task.id, chosen.sections)
     parts = " and its sub-tasks" if any(other.parent == task.id for other in before.tasks) else ""
     say(f"Dropped '{one_line(task.label)}'{parts} from {before.name}.")
 
 
-def _named(plan: Plan, name: str) -> Task:
+def _warn(plan: plans.Plan) -> None:
+    for sentence in (*plan.notices, *plan.unread):
+        say(sentence, err=True, fg="yellow")
+
+
+def _find_task(plan: plans.Plan, name: str) -> Task:
+    """Find a task by its exact id, or else by its id or title in any case, or else by the start of its title."""
     start = name.strip().casefold()
-    found = (
-        [task for task in plan.tasks if task.id == name]
-        or [task for task in plan.tasks if start in (task.id.casefold(), task.title.casefold())]
-        or [task for task in plan.tasks if start and task.title.casefold().startswith(start)]
-    )
+    found = [task for task in plan.tasks if task.id == name]
+    if not found:
+        found = [task for task in plan.tasks if start in (task.id.casefold(), task.title.casefold())]
+    if not found and start:
+        found = [task for task in plan.tasks if task.title.casefold().startswith(start)]
     if not found:
         raise UsageError(f"{plan.name} has no task '{one_line(name, 60)}'. `ralph tasks` lists them.")
     if len(found) > 1:
@@ -140,20 +130,40 @@ def _named(plan: Plan, name: str) -> Task:
     return found[0]
 
 
-def _lines(tasks: Sequence[Task], parked: Mapping[str, str], first: Task | None) -> Iterator[str]:
-    done, depths = {task.id for task in tasks if task.done}, {"": -1}
-    parents = {task.id: task.parent for task in tasks}
+def _lines(tasks: Sequence[Task], parked: Mapping[str, str]) -> Iterator[str]:
+    by_id = {task.id: task for task in tasks}
+    depths: dict[str, int] = {}
     for task in tasks:
-        depths[task.id] = depths[task.parent] + 1
-        waits = [name for name in task.depends if name not in done and parents[name] != task.id and not task.done]
-        notes = [
-            "cancelled" if task.cancelled else "optional" if task.optional else "",
-            f"after {listed(waits, 3)}" if waits else "",
-            f"check: {one_line(task.check, 80)}" if task.check else "",
-            f"parked: {one_line(parked[task.id])}" if task.id in parked else "",
-        ]
-        label = one_line(task.label)
-        remark = f"  ({'; '.join(filter(None, notes))})" if any(notes) else ""
-        yield f"{'  ' * min(depths[task.id], 8)}[{'x' if task.done else ' '}] {label}{remark}"
-    left = "No task is ready." if required(tasks) else "No required task is open."
-    yield f"\n{len(done):,} of {plural(len(tasks), 'task')} done. {f'Next: {one_line(first.label)}' if first else left}"
+        depths[task.id] = depths[task.parent] + 1 if task.parent else 0
+        indent = "  " * min(depths[task.id], _DEEPEST_INDENT)
+        mark = "x" if task.done else " "
+        line = f"{indent}[{mark}] {one_line(task.label)}"
+        if notes := _notes(task, by_id, parked):
+            line += f"  ({'; '.join(notes)})"
+        yield line
+
+
+def _notes(task: Task, by_id: Mapping[str, Task], parked: Mapping[str, str]) -> list[str]:
+    notes = []
+    if task.cancelled:
+        notes.append("cancelled")
+    elif task.optional:
+        notes.append("optional")
+    # That a task waits for its own sub-tasks goes without saying.
+    waits = [name for name in task.depends if not by_id[name].done and by_id[name].parent != task.id]
+    if waits and not task.done:
+        notes.append(f"after {listed(waits, 3)}")
+    if task.check:
+        notes.append(f"check: {one_line(task.check, 80)}")
+    if task.id in parked:
+        notes.append(f"parked: {one_line(parked[task.id])}")
+    return notes
+
+
+def _summary(tasks: Sequence[Task], first: Task | None) -> str:
+    count = f"{sum(task.done for task in tasks):,} of {plural(len(tasks), 'task')} done."
+    if first:
+        return f"{count} Next: {one_line(first.label)}"
+    if required(tasks):
+        return f"{count} No task is ready."
+    return f"{count} No required task is open."

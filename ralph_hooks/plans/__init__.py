@@ -1,11 +1,25 @@
-"""Task lists in every format, behind one Task type. Apart from `load` and `contents`, all of it is pure."""
+"""Task lists in every format, behind one Task type.
 
-from ralph_hooks.plans.following import Followed, follow
-from ralph_hooks.plans.plan import MOST_BYTES, Plan, contents, drop, load, mark, read
+`plan` reads a file's bytes into a Plan, through a Document for its format: `markdown` or `json_document`. During a
+loop, `reconcile` compares the file with the plan that the loop last accepted.
+"""
+
+from ralph_hooks.plans.files import contents, current_tag, load
+from ralph_hooks.plans.markdown.writer import checklist
+from ralph_hooks.plans.plan import (
+    MOST_BYTES,
+    Plan,
+    boxless_sections,
+    drop,
+    mark,
+    read,
+    reread,
+    unread_apart_from_sections,
+)
+from ralph_hooks.plans.reconcile import Followed, follow
 from ralph_hooks.plans.stored import dump, restore
-from ralph_hooks.plans.writer import checklist
 
 __all__ = [
-    "MOST_BYTES", "Followed", "Plan", "checklist", "contents", "drop", "dump", "follow", "load", "mark", "read",
-    "restore",
+    "MOST_BYTES", "Followed", "Plan", "boxless_sections", "checklist", "contents", "current_tag", "drop", "dump",
+    "follow", "load", "mark", "read", "reread", "restore", "unread_apart_from_sections",
 ]  # fmt: skip

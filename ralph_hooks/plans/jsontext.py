@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Union
 
 from ralph_hooks.plans.document import Edit
@@ -27,12 +29,16 @@ def path_text(path: Sequence[str | int]) -> str:
 
 
 def without_comments(text: str) -> str:
-    """Comments become spaces, so that a position means the same in both texts."""
-    return re.sub(STRING_OR_COMMENT, lambda found: re.sub(r"[^\r\n]", " ", found[0]) if found[1] else found[0], text)
+    """Turn comments into spaces, so that a position means the same in both texts."""
+
+    def blank_comment(found: re.Match[str]) -> str:
+        return re.sub(r"[^\r\n]", " ", found[0]) if found[1] else found[0]
+
+    return re.sub(STRING_OR_COMMENT, blank_comment, text)
 
 
 class JsonText:
-    """Raises ValueError or RecursionError unless the text is JSON."""
+    """A JSON text that knows where each value lies. Raises ValueError or RecursionError unless the text is JSON."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -49,8 +55,25 @@ class JsonText:
     def source(self, path: Path) -> str:
         return self.text[slice(*self.span(path))]
 
+    def line(self, path: Path) -> int:
+        return bisect_left(self._line_breaks, self.span(path).start) + 1
+
+    @cached_property
+    def _line_breaks(self) -> list[int]:
+        return [found.start() for found in re.finditer(r"\r\n?|\n", self.text)]
+
+    def has_object_at(self, path: Path) -> bool:
+        """Say whether a path leads to an object that is not empty."""
+        value = self.value
+        try:
+            for step in path:
+                value = value[step]
+        except (LookupError, TypeError):
+            return False
+        return isinstance(value, dict) and bool(value)
+
     def members(self, path: Path) -> dict[str | int, Span]:
-        """Where the values of an object or array lie."""
+        """Return where the values of an object or array lie."""
         if path not in self._members:
             start, end = self.span(path)
             found: dict[str | int, Span] = {}
@@ -70,19 +93,19 @@ class JsonText:
         return gap.end() if gap else position
 
     def margin(self, path: Path) -> str:
-        """The white space before the first member of an object or array."""
+        """Return the white space before the first member of an object or array."""
         start = self.span(path).start + 1
         return self.text[start : self._skip(start)][-200:]
 
-    def setting(self, path: Path, key: str, source: str) -> Edit:
+    def edit_to_set(self, path: Path, key: str, source: str) -> Edit:
         """Set a member of an object that is not empty."""
         members = self.members(path)
         if key in members:
             return Edit(*members[key], source)
         end = max(span.end for span in members.values())
-        return Edit(end, end, f',{self.margin(path) or " "}"{key}": {source}')
+        return Edit(end, end, f",{self.margin(path) or ' '}{json.dumps(key)}: {source}")
 
-    def removing(self, path: Path, indexes: Collection[int]) -> list[Edit]:
+    def edits_to_remove(self, path: Path, indexes: Collection[int]) -> list[Edit]:
         """Remove members of an array, each with one comma."""
         spans = list(self.members(path).values())
         first = next((index for index in range(len(spans)) if index not in indexes), None)
@@ -91,12 +114,14 @@ class JsonText:
         later = [Edit(spans[index - 1].end, spans[index].end) for index in indexes if index > first]
         return [Edit(spans[0].start, spans[first].start), *later]
 
-    def inserting(self, path: Path, sources: Mapping[int, Sequence[str]]) -> list[Edit]:
+    def edits_to_insert(self, path: Path, sources: Mapping[int, Sequence[str]]) -> list[Edit]:
         """Add to an array that is not empty, after the members with these indexes; -1 is the start."""
-        spans, comma = self.members(path), "," + (self.margin(path) or " ")
-        return [
-            Edit(spans[index].end, spans[index].end, comma + comma.join(added))
-            if index >= 0
-            else Edit(spans[0].start, spans[0].start, comma.join(added) + comma)
-            for index, added in sources.items()
-        ]
+        spans = self.members(path)
+        comma = "," + (self.margin(path) or " ")
+        edits = []
+        for index, added in sources.items():
+            if index < 0:
+                edits.append(Edit(spans[0].start, spans[0].start, comma.join(added) + comma))
+            else:
+                edits.append(Edit(spans[index].end, spans[index].end, comma + comma.join(added)))
+        return edits

@@ -63,9 +63,15 @@ def test_check_names_every_mistake(ralph, project):
     result = ralph("tasks", "--plan", "prd.json", "check")
     first, second = result.stderr.splitlines()[1:]
     assert result.returncode == 2
-    assert first.startswith("  $.userStories[0].passes: 'yyy")
-    assert first.endswith("is not of type 'boolean', 'null'")
-    assert second == "  $.userStories[1]: 'title' is a required property"
+    assert first == "  line 1, $.userStories[0].passes: this must be true or false."
+    assert second == "  line 1, $.userStories[1]: this has no title. Every task needs one."
+
+
+def test_work_that_is_not_read_is_named_beside_the_tasks(ralph, project):
+    write(project / ".ralph/fix_plan.md", "- [x] Clock\n\n[ ] Chime\n")
+    result = ralph("tasks", "--json")
+    assert json.loads(result.stdout)["next"] is None
+    assert "'[ ] Chime' (line 3)" in result.stderr
 
 
 def test_drop(ralph, project):

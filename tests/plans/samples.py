@@ -16,6 +16,11 @@ def read(content):
     return plans.read(saved(content), "plan")
 
 
+def unplaced(tasks):
+    """Tasks without their line and context, which say where they stand in one file."""
+    return tuple(task._replace(line=0, context=()) for task in tasks)
+
+
 def column(plan, field):
     return [getattr(task, field) for task in plan.tasks]
 

@@ -67,6 +67,8 @@ def test_mark(before, name, after):
         ("", "no task list found"),
         ("# Plan\n- a bullet\n", "no task list found"),
         ({"prd": {"phases": []}}, "no task list found.*checklist.*userStories.*feature_list.*Taskmaster"),
+        ("tasks:\n  - title: a\n    completed: false\n", "no task list found.*`ralph import FILE`.*YAML"),
+        ("- [ ] None\n", "has no tasks, only placeholders"),
         (prd(), "has no tasks"),
         ([], "has no tasks"),
         ('{"userStories": [\n{"id": "A",}]}', "line 2: this is not valid JSON"),
@@ -126,6 +128,7 @@ def test_a_long_cycle_is_named_briefly():
         ("- [ ] a\n- [ ] a\n- [ ] c\n  - depends: a (2)\n  - depends: a", "a", "- [ ] a\n- [ ] c\n  - depends: a\n"),
         ("- [ ] T001 a\n- [ ] T002 b (depends on T001)\n", "T001", "- [ ] T002 b\n"),
         ("- [ ] T001 a\n- [ ] T002 b\xa0(depends\xa0on\xa0T001)\n", "T001", "- [ ] T002 b\n"),
+        ("- [ ] a\n- [ ] b\n- verify: `make`\n", "b", "- [ ] a\n"),
         ("- [ ] 1. a\n- [ ] 1.1 b\n- [ ] 2. c\n", "1", "- [ ] 2. c\n"),
         (prd(story("A"), story("B", dependsOn=["A"])), "A", prd(story("B", dependsOn=[]))),
         (
@@ -160,7 +163,38 @@ def test_a_stored_plan_comes_back_whatever_a_newer_release_added(name):
     assert plans.restore(stored) == plan
 
 
+def test_a_plan_that_an_earlier_release_stored_is_read_again_and_keeps_its_pins():
+    plan = read([{"id": "F1", "description": "a", "passes": False, "verify": "the agent's"}])
+    stored = {key: plans.dump(plan)[key] for key in ("name", "format", "data", "optional_sections")}
+    restored = plans.restore({**stored, "tasks": [{"id": "a", "check": "make"}]})
+    assert column(restored, "id") == ["F1"]
+    assert column(restored, "check") == ["make"]
+
+
+DONE_PARENT = "- [x] a\n  - [ ] b\n- [ ] c\n  - [ ] d\n"
+
+
+def test_open_sub_tasks_of_a_parent_that_was_done_at_the_start_are_not_work():
+    plan = read(DONE_PARENT)
+    assert [task.id for task in ready(plan.tasks)] == ["d"]
+    assert "of a task that is marked done: 'b' (line 2)" in plan.unread[0]
+
+
+@pytest.mark.parametrize("look", [lambda plan, data: plans.follow(plan, data).plan, plans.reread])
+def test_ticking_a_parent_during_the_loop_excuses_nothing(look):
+    later = look(read(DONE_PARENT), DONE_PARENT.replace("[ ] c", "[x] c").encode() + b"  - [ ] e\n")
+    assert [task.id for task in ready(later.tasks)] == ["d", "e"]
+
+
+def test_a_plan_that_is_not_unicode_is_named_and_keeps_its_bytes():
+    data = "- [ ] 直す、\n".encode("shift_jis")
+    plan = plans.read(data, "docs/plan.md")
+    assert plan.notices[0].startswith("plan.md is not Unicode")
+    assert plans.mark(plan, column(plan, "id"), True).data == data.replace(b"[ ]", b"[x]")
+
+
 PIECES = [b"\n", b"\r", b"- [ ] ", b"  ", b"```", b"<!--", b"-->", b'"', b"{", b"[", b",", b"> ", b"1.", b"null", b"# "]
+PIECES += [b"| [ ] | a |", b"## [ ] ", b"---\n", b"verify: `", b"Phase 1"]
 CHANGES = st.tuples(st.integers(0, 500), st.integers(0, 60), st.sampled_from([b"", *PIECES]) | st.binary(max_size=3))
 
 
@@ -172,7 +206,7 @@ def test_any_bytes_give_a_plan_or_a_usage_error(sample, changes):
         data = data[:start] + new + data[start + length :]
     if sample:
         followed = plans.follow(plans.read(sample, "plan"), data).plan
-        assert column(plans.read(followed.data, "plan"), "id") == column(followed, "id")
+        assert column(plans.reread(followed, followed.data), "id") == column(followed, "id")
     try:
         plan = plans.read(data, "plan")
     except UsageError as error:

@@ -34,15 +34,19 @@ class Changes:
             self._undo.pop()()
 
     def write(self, name: str, data: bytes) -> None:
-        path = self._place(name)
+        path = self._prepare(name)
         old = read_if_present(path)
         if old is not None:
             self._save(name)
         write_atomic(path, data)
-        self._undo.append(path.unlink if old is None else lambda: write_atomic(path, old))
+        if old is None:
+            self._undo.append(path.unlink)
+        else:
+            self._undo.append(lambda: write_atomic(path, old))
 
     def move(self, name: str, new_name: str) -> None:
-        old, new = self.project / name, self._place(new_name)
+        old = self.project / name
+        new = self._prepare(new_name)
         self._save(name)
         self._saved.add(new_name)
         old.rename(new)
@@ -62,7 +66,8 @@ class Changes:
                 folder.mkdir()
                 self._undo.append(folder.rmdir)
 
-    def _place(self, name: str) -> Path:
+    def _prepare(self, name: str) -> Path:
+        """Check that a file may be written under this name, and make its folder."""
         path = self.project / name
         if not path.resolve().is_relative_to(self.project.resolve()):
             raise UsageError(f"{name} leads out of the project through a link. Remove the link and try again.")
@@ -72,6 +77,7 @@ class Changes:
         return path
 
     def _save(self, name: str) -> None:
+        """Copy a file into the backup, unless it is there already."""
         if name in self._saved:
             return
         if not self.backup:
@@ -79,7 +85,7 @@ class Changes:
             names = itertools.chain([stamp], (f"{stamp}-{number}" for number in itertools.count(2)))
             self.backup = next(name for name in names if not os.path.lexists(self.project / name))
             self.write(f"{self.backup}/.gitignore", b"*\n")
-        copy = self._place(f"{self.backup}/{name}")
+        copy = self._prepare(f"{self.backup}/{name}")
         self._undo.append(lambda: copy.unlink(missing_ok=True))
         # A link whose file is about to change must be saved as that file.
         shutil.copy2(self.project / name, copy, follow_symlinks=(self.project / name).is_file())

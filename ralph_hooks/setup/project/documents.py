@@ -1,4 +1,4 @@
-"""A requirements document as text: Markdown, plain text, JSON, Word or PDF."""
+"""A requirements document as text: Markdown, plain text, JSON, YAML, Word or PDF."""
 
 from __future__ import annotations
 
@@ -7,8 +7,12 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
+import pypdf
+
+from ralph_hooks import plans
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.text import decode, listed, one_line
+from ralph_hooks.core.text import decode, encoding_notices, listed, one_line
+from ralph_hooks.setup.project import word
 
 LIMIT = 50_000_000
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"  # also the wrapper of a .docx that has a password
@@ -18,17 +22,19 @@ class Document(NamedTuple):
     name: str  # for its text, once saved
     text: str
     notices: tuple[str, ...] = ()
+    tag: str = ""  # Taskmaster's current tag, if this is its file
 
 
 def read(path: Path) -> Document:
     if not path.is_file():
-        raise UsageError(f"{path} is {'not a file' if path.exists() else 'not there'}. Name a requirements document.")
+        problem = "not a file" if path.exists() else "not there"
+        raise UsageError(f"{path} is {problem}. Name a requirements document.")
     with path.open("rb") as file:
         data = file.read(LIMIT + 1)
     if len(data) > LIMIT:
         raise _too_large(path)
     if not data:
-        raise UsageError(f"{path} is empty. Write the requirements in it first.")
+        raise _empty(path)
     suffix = path.suffix.lower()
     if data.startswith(_OLD_OFFICE):
         if "EncryptedPackage".encode("utf-16-le") in data or suffix == ".docx":
@@ -38,29 +44,23 @@ def read(path: Path) -> Document:
         return _pdf(path, data)
     if data.startswith(b"PK\x03\x04") or suffix == ".docx":
         return _word(path, data)
+    return _plain_text(path, data)
+
+
+def _plain_text(path: Path, data: bytes) -> Document:
     text = decode(data)
     if "\0" in text or text.startswith("{\\rtf"):
         what = "has NUL bytes" if "\0" in text else "is RTF"
         raise UsageError(f"{path} {what}, so it is not Markdown, text, JSON, Word or PDF. Save it as one of those.")
     if not text.strip():
-        raise UsageError(f"{path} is empty. Write the requirements in it first.")
-    return Document(path.name, text)
+        raise _empty(path)
+    return Document(path.name, text, tuple(encoding_notices(path.name, data)), plans.current_tag(path))
 
 
 def _pdf(path: Path, data: bytes) -> Document:
-    import pypdf
-
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
-    pages: list[str] = []
-    size = 0
     try:
-        reader = pypdf.PdfReader(io.BytesIO(data))
-        if reader.is_encrypted and not reader.decrypt(""):  # one that only forbids editing has no password
-            raise _encrypted(path)
-        for page in reader.pages:
-            pages.append(page.extract_text().strip())
-            if (size := size + len(pages[-1])) > LIMIT:
-                raise _too_large(path)
+        pages = _pdf_pages(path, data)
     except UsageError:
         raise
     except Exception as error:  # a damaged file can make the parser fail in any way
@@ -69,16 +69,31 @@ def _pdf(path: Path, data: bytes) -> Document:
         raise _damaged(path, "PDF", error) from None
     if not any(pages):
         raise _scanned(path)
-    blank = [str(number) for number, text in enumerate(pages, 1) if not text]
-    notice = f"No text on page {listed(blank, 10)} of {path.name}. What is scanned or damaged there was left out."
+    text = "\n\n".join(page for page in pages if page) + "\n"
     # A font's table can map a character to half a surrogate pair, which no file can hold.
-    text = "\n\n".join(filter(None, pages)).encode(errors="replace").decode().replace("\0", "")
-    return Document(f"{path.stem}.txt", text + "\n", (notice,) if blank else ())
+    text = text.encode(errors="replace").decode().replace("\0", "")
+    document = Document(f"{path.stem}.txt", text)
+    if blank := [str(number) for number, page in enumerate(pages, 1) if not page]:
+        notice = f"No text on page {listed(blank, 10)} of {path.name}. What is scanned or damaged there was left out."
+        return document._replace(notices=(notice,))
+    return document
+
+
+def _pdf_pages(path: Path, data: bytes) -> list[str]:
+    reader = pypdf.PdfReader(io.BytesIO(data))
+    if reader.is_encrypted and not reader.decrypt(""):  # one that only forbids editing has no password
+        raise _encrypted(path)
+    pages = []
+    size = 0
+    for page in reader.pages:
+        pages.append(page.extract_text().strip())
+        size += len(pages[-1])
+        if size > LIMIT:
+            raise _too_large(path)
+    return pages
 
 
 def _word(path: Path, data: bytes) -> Document:
-    from ralph_hooks.setup.project import word
-
     try:
         text = word.to_markdown(data, LIMIT)
     except word.TooLarge:
@@ -88,6 +103,10 @@ def _word(path: Path, data: bytes) -> Document:
     if not text.strip("|-# \n"):
         raise _scanned(path)
     return Document(f"{path.stem}.md", text)
+
+
+def _empty(path: Path) -> UsageError:
+    return UsageError(f"{path} is empty. Write the requirements in it first.")
 
 
 def _too_large(path: Path) -> UsageError:

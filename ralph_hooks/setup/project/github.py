@@ -31,26 +31,33 @@ class _Issue(BaseModel):
 
 
 def fetch(folder: Path, label: str) -> Work:
+    issues = _open_issues(folder, label)
+    if not issues and label:
+        raise UsageError(f"No open GitHub issue has the label '{one_line(label)}'. Choose another with --label.")
+    if not issues:
+        raise UsageError("This repository has no open GitHub issue. Take the tasks from elsewhere.")
+    tasks = []
+    texts = []
+    for issue in issues:
+        detail = f"Read issue #{issue.number} in {SPECS}/{_SPEC}."
+        tasks.append(Task(f"gh-{issue.number}", issue.title, priority=_priority(issue), detail=detail))
+        texts.append(f"# Issue #{issue.number}: {issue.title}\n\n{issue.url}\n\n{issue.body or ''}\n")
+    spec = "\n".join(texts).replace("\r\n", "\n")
+    notice = f"Whoever can open an issue wrote part of your agent's instructions. Read {SPECS}/{_SPEC} before a run."
+    return Work(tasks, {_SPEC: spec}, "GitHub issues", notices=[notice])
+
+
+def _open_issues(folder: Path, label: str) -> list[_Issue]:
     # gh turns the pages until it has this many. One more than a plan holds makes too many an error, not a cut.
-    args = ["--state", "open", "--limit", str(MOST_TASKS + 1), "--json", "number,title,body,url,labels"]
-    answer = programs.output("gh", "issue", "list", *args, *(["--label", label] if label else []), cwd=folder)
+    options = ["--state", "open", "--limit", str(MOST_TASKS + 1), "--json", "number,title,body,url,labels"]
+    if label:
+        options += ["--label", label]
+    answer = programs.output("gh", "issue", "list", *options, cwd=folder)
     try:
-        issues = sorted(TypeAdapter(list[_Issue]).validate_json(answer), key=lambda issue: issue.number)
+        issues = TypeAdapter(list[_Issue]).validate_json(answer)
     except ValidationError:
         raise RalphError(f"`gh issue list` gave no list of issues, but '{one_line(answer, 80)}'. Update gh.") from None
-    if not issues:
-        raise UsageError(
-            f"No open GitHub issue has the label '{one_line(label)}'. Choose another with --label."
-            if label
-            else "This repository has no open GitHub issue. Take the tasks from elsewhere."
-        )
-    tasks = [
-        Task(f"gh-{x.number}", x.title, priority=_priority(x), detail=f"Read issue #{x.number} in {SPECS}/{_SPEC}.")
-        for x in issues
-    ]
-    spec = "\n".join(f"# Issue #{x.number}: {x.title}\n\n{x.url}\n\n{x.body or ''}\n" for x in issues)
-    notice = f"Whoever can open an issue wrote part of your agent's instructions. Read {SPECS}/{_SPEC} before a run."
-    return Work(tasks, {_SPEC: spec.replace("\r\n", "\n")}, "GitHub issues", notices=[notice])
+    return sorted(issues, key=lambda issue: issue.number)
 
 
 def _priority(issue: _Issue) -> int:

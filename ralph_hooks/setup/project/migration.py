@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.settings import RC_FILE
@@ -19,34 +21,36 @@ _FOLDERS = {"specs": SPECS, "logs": layout.LOGS}
 _FILES = {"@AGENT.md": GUIDE, "@fix_plan.md": layout.PLAN, "fix_plan.md": layout.PLAN, "PROMPT.md": layout.PROMPT}
 
 
+class Migration(NamedTuple):
+    moved: dict[str, str]  # the new place of each file and folder, by its old one
+    backup: str  # the folder with the originals
+
+
 def is_flat(project: Path) -> bool:
-    """Folders called specs and logs are no sign by themselves: many projects have them."""
+    """Say whether a project has the old layout. Folders called specs and logs are no sign: many projects have them."""
     return any((project / name).is_file() for name in _FILES)
 
 
-def migrate(project: Path) -> tuple[dict[str, str], str]:
-    """What went where, and the folder of the backup."""
+def migrate(project: Path) -> Migration:
     if not is_flat(project):
-        return {}, ""
-    # The files come last, so that a migration that was killed is taken up again.
-    found = {old: new for old, new in _FOLDERS.items() if (project / old).is_dir()}
-    found |= {old: new for old, new in _FILES.items() if (project / old).is_file()}
-    moves = {name: new + name[len(old) :] for old, new in found.items() for name in _contents(project, old)}
-    _check(project, moves)
+        return Migration({}, "")
+    folders = {old: new for old, new in _FOLDERS.items() if (project / old).is_dir()}
+    files = {old: new for old, new in _FILES.items() if (project / old).is_file()}
+    found = folders | files  # the files come last, so that a migration that was killed is taken up again
+    moves = {name: new + name.removeprefix(old) for old, new in found.items() for name in _contents(project, old)}
+    _refuse_relative_links(project, moves)
+    _refuse_clashes(project, moves)
     with Changes(project) as changes:
         changes.ignore_run_files()
         for old, new in moves.items():
             changes.move(old, new)
         for name in (layout.PROMPT, GUIDE, RC_FILE):
             data = read_if_present(project / name) or b""
-            if (mended := _mend(data, found)) != data:
-                changes.write(name, mended)
-    for old in found.keys() & _FOLDERS.keys():
-        for folder, _, _ in os.walk(project / old, topdown=False):
-            (project / found[old] / Path(folder).relative_to(project / old)).mkdir(parents=True, exist_ok=True)
-            with suppress(OSError):
-                os.rmdir(folder)
-    return found, changes.backup
+            if (updated := _update_paths(data, found)) != data:
+                changes.write(name, updated)
+    for old, new in folders.items():
+        _move_empty_folders(project / old, project / new)
+    return Migration(found, changes.backup)
 
 
 def _contents(project: Path, name: str) -> list[str]:
@@ -56,24 +60,42 @@ def _contents(project: Path, name: str) -> list[str]:
     return [inner for child in sorted(os.listdir(path)) for inner in _contents(project, f"{name}/{child}")]
 
 
-def _check(project: Path, moves: dict[str, str]) -> None:
+def _move_empty_folders(old: Path, new: Path) -> None:
+    for folder, _, _ in os.walk(old, topdown=False):
+        (new / Path(folder).relative_to(old)).mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):
+            os.rmdir(folder)
+
+
+def _refuse_relative_links(project: Path, names: Iterable[str]) -> None:
+    """Refuse a relative link, unless its target moves with it."""
+    for name in names:
+        if not (project / name).is_symlink():
+            continue
+        target = os.readlink(project / name)
+        reached = Path(os.path.normpath(Path(name).parent / target))
+        if not os.path.isabs(target) and reached.parts[:1] != Path(name).parts[:1]:
+            raise UsageError(f"{name} is a relative link, which a move would break. Make it absolute or a copy.")
+
+
+def _refuse_clashes(project: Path, moves: dict[str, str]) -> None:
     taken: set[str] = set()
     clashes = []
     for old, new in moves.items():
         if new in taken or os.path.lexists(project / new):
             clashes.append(f"{old} and {new}")
         taken.add(new)
-        if (project / old).is_symlink() and not os.path.isabs(target := os.readlink(project / old)):
-            top, reached = Path(old).parts[0], Path(os.path.normpath(Path(old).parent / target))
-            if reached.parts[:1] != (top,):
-                raise UsageError(f"{old} is a relative link, which a move would break. Make it absolute or a copy.")
     if clashes:
         raise UsageError(f"Nothing was moved, because these clash: {listed(clashes)}. Keep one of each and try again.")
 
 
-def _mend(data: bytes, moved: dict[str, str]) -> bytes:
+def _update_paths(data: bytes, moved: dict[str, str]) -> bytes:
     """Point the paths in a file at their new places. Its encoding and line ends stay."""
-    olds = "|".join(re.escape(old) + ("(?=/)" if old in _FOLDERS else r"(?![\w-]|\.\w)") for old in moved)
+    names = []
+    for old in moved:
+        ending = "(?=/)" if old in _FOLDERS else r"(?![\w-]|\.\w)"
+        names.append(re.escape(old) + ending)
     # A leading @ is also how an agent is told to read a file.
-    pattern = rf"(?<![\w./\\@-])(@??)(?:\./)?({olds})"
-    return encode_like(re.sub(pattern, lambda found: found[1] + moved[found[2]], decode_exactly(data)), data)
+    pattern = rf"(?<![\w./\\@-])(@??)(?:\./)?({'|'.join(names)})"
+    text = re.sub(pattern, lambda found: found[1] + moved[found[2]], decode_exactly(data))
+    return encode_like(text, data)

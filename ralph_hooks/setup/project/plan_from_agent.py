@@ -56,31 +56,45 @@ def refuse_long(document: Document) -> None:
 
 
 def draft(agent: Agent, document: Document, folder: Path, tell: Callable[[str], None]) -> Work:
-    correction = problem = ""
-    for attempt in range(ATTEMPTS):
-        tell(f"That plan is not valid: {problem} Asking again." if attempt else f"Asking {agent.title} for a plan.")
-        turn = call.run(agent, call.Call(prompt=_prompt(document) + correction, cwd=folder, read_only=True)).turn
-        if turn.fault:
-            raise RalphError(
-                f"{agent.title} wrote no plan: {one_line(turn.fault.text, 400)}\n"
-                "Nothing was written. Try again, or use --no-agent."
-            )
+    """Ask an agent for a plan, and send an invalid answer back with what is wrong."""
+    problem = ""
+    correction = ""
+    for _ in range(ATTEMPTS):
+        tell(f"That plan is not valid: {problem} Asking again." if problem else f"Asking {agent.title} for a plan.")
+        reply = _ask(agent, _prompt(document) + correction, folder)
         try:
-            answer = Answer.model_validate_json(_json_in(turn.reply))
+            answer = Answer.model_validate_json(_json_in(reply))
             return work_of(document, _tasks(answer), f"planned by {agent.title}", answer.goal)
         except ValidationError as error:
-            problem = listed([f"{'.'.join(map(str, x['loc'])) or 'answer'}: {x['msg']}" for x in error.errors()], 20)
-            problem += "."
+            problem = _describe(error)
         except UsageError as error:
             problem = str(error)
         correction = (
-            f"\nYour last answer was:\n{shorten(turn.reply, 50_000)}\n\nIt is not valid: {problem}\n"
+            f"\nYour last answer was:\n{shorten(reply, 50_000)}\n\nIt is not valid: {problem}\n"
             "Answer again with the whole plan, corrected.\n"
         )
     raise RalphError(
         f"{agent.title} gave no valid plan in {ATTEMPTS} attempts: {problem}\n"
         "Nothing was written. Try another --model, or use --no-agent."
     )
+
+
+def _ask(agent: Agent, prompt: str, folder: Path) -> str:
+    turn = call.run(agent, call.Call(prompt=prompt, cwd=folder, read_only=True)).turn
+    if turn.fault:
+        raise RalphError(
+            f"{agent.title} wrote no plan: {one_line(turn.fault.text, 400)}\n"
+            "Nothing was written. Try again, or use --no-agent."
+        )
+    return turn.reply
+
+
+def _describe(error: ValidationError) -> str:
+    problems = []
+    for problem in error.errors():
+        place = ".".join(map(str, problem["loc"])) or "answer"
+        problems.append(f"{place}: {problem['msg']}")
+    return f"{listed(problems, 20)}."
 
 
 def _prompt(document: Document) -> str:
@@ -102,10 +116,12 @@ Answer with one JSON object that follows this schema, and nothing else:
 
 
 def _json_in(reply: str) -> str:
-    """Models like to put words and a fence around what they were asked for."""
+    """Find the JSON object in a reply. Models like to put words and a fence around it."""
     fenced = re.findall(r"^```(?:json)?\s*\n(\s*\{.*?)^```", reply, re.MULTILINE | re.DOTALL)
     text: str = fenced[-1] if fenced else reply
-    return text[text.find("{") : text.rfind("}") + 1] if "{" in text else text
+    if "{" not in text:
+        return text
+    return text[text.find("{") : text.rfind("}") + 1]
 
 
 def _tasks(answer: Answer) -> list[Task]:

@@ -16,6 +16,15 @@ _NODE = {
 _PYTHON = {"django": "Django", "fastapi": "FastAPI", "flask": "Flask"}
 _RUST = {"tauri": "Tauri", "axum": "Axum", "actix-web": "Actix Web", "rocket": "Rocket", "bevy": "Bevy"}
 _GO = {"gin-gonic/gin": "Gin", "labstack/echo": "Echo", "gofiber/fiber": "Fiber", "go-chi/chi": "chi"}
+_NODE_CHECK = "^(npm|pnpm|yarn)"
+# What a check looks like, by the language whose tests it runs.
+_CHECKS = {
+    "python": "pytest|unittest|manage",
+    "javascript": _NODE_CHECK,
+    "typescript": _NODE_CHECK,
+    "rust": "^cargo",
+    "go": "^go ",
+}
 
 
 class Profile(NamedTuple):
@@ -27,48 +36,68 @@ class Profile(NamedTuple):
 
     @property
     def kind(self) -> str:
-        return f"{self.type or 'unknown'}{f' ({self.framework})' if self.framework else ''}"
+        """The language, with the framework if there is one."""
+        language = self.type or "unknown"
+        return f"{language} ({self.framework})" if self.framework else language
+
+
+class _Stack(NamedTuple):
+    language: str
+    framework: str = ""
+    build: str = ""
 
 
 def of(project: Path) -> Profile:
     if not project.is_dir():
         return Profile(project.name)
     check = detect.check_command(project)
-    kinds = [kind for kind in (_python(project), _node(project), _rust(project), _go(project)) if kind]
+    stacks = [stack for find in (_python, _node, _rust, _go) if (stack := find(project))]
+    if not stacks and re.search(_CHECKS["python"], check):  # Python needs no manifest
+        stacks = [_Stack("python")]
+    if not stacks:
+        return Profile(project.name, check=check)
     # Where there are several, the one whose tests are run speaks for the project.
-    runs = {"python": "pytest|unittest|manage", "rust": "^cargo", "go": "^go "}
-    kinds.sort(key=lambda kind: not re.search(runs.get(kind[0], "^(npm|pnpm|yarn)"), check))
-    language, framework, build = kinds[0] if kinds else ("python" if re.search(runs["python"], check) else "", "", "")
-    return Profile(project.name, language, framework, build, check)
+    tested = [stack for stack in stacks if re.search(_CHECKS[stack.language], check)]
+    stack = (tested or stacks)[0]
+    return Profile(project.name, stack.language, stack.framework, stack.build, check)
 
 
-def _named(manifest: str, frameworks: dict[str, str]) -> str:
-    found = (name for word, name in frameworks.items() if re.search(rf"(?i)(?<![\w-]){word}(?![\w-])", manifest))
-    return next(found, "")
+def _framework_in(manifest: str, frameworks: dict[str, str]) -> str:
+    for package, name in frameworks.items():
+        if re.search(rf"(?i)(?<![\w-]){package}(?![\w-])", manifest):
+            return name
+    return ""
 
 
-def _python(project: Path) -> tuple[str, str, str] | None:
-    if not any((project / name).is_file() for name in detect.PYTHON_MANIFESTS):
+def _python(project: Path) -> _Stack | None:
+    manifests = [project / name for name in detect.PYTHON_MANIFESTS if (project / name).is_file()]
+    if not manifests:
         return None
-    return "python", _named("\n".join(detect.head(project / name) for name in detect.PYTHON_MANIFESTS), _PYTHON), ""
+    text = "\n".join(detect.head(manifest) for manifest in manifests)
+    return _Stack("python", _framework_in(text, _PYTHON))
 
 
-def _node(project: Path) -> tuple[str, str, str] | None:
+def _node(project: Path) -> _Stack | None:
     if not (project / "package.json").is_file():
         return None
     packages = detect.package_table(project, "dependencies") | detect.package_table(project, "devDependencies")
-    return (
-        "typescript" if "typescript" in packages or (project / "tsconfig.json").is_file() else "javascript",
-        next((name for package, name in _NODE.items() if package in packages), ""),
-        f"{detect.package_manager(project)} run build" if "build" in detect.package_table(project, "scripts") else "",
-    )
+    is_typescript = "typescript" in packages or (project / "tsconfig.json").is_file()
+    framework = next((name for package, name in _NODE.items() if package in packages), "")
+    build = ""
+    if "build" in detect.package_table(project, "scripts"):
+        build = f"{detect.package_manager(project)} run build"
+    return _Stack("typescript" if is_typescript else "javascript", framework, build)
 
 
-def _rust(project: Path) -> tuple[str, str, str] | None:
+def _rust(project: Path) -> _Stack | None:
     manifest = project / "Cargo.toml"
-    return ("rust", _named(detect.head(manifest), _RUST), "cargo build") if manifest.is_file() else None
+    if not manifest.is_file():
+        return None
+    return _Stack("rust", _framework_in(detect.head(manifest), _RUST), "cargo build")
 
 
-def _go(project: Path) -> tuple[str, str, str] | None:
+def _go(project: Path) -> _Stack | None:
     manifest = project / "go.mod"
-    return ("go", _named(detect.head(manifest), _GO), "go build ./...") if manifest.is_file() else None
+    if not manifest.is_file():
+        return None
+    return _Stack("go", _framework_in(detect.head(manifest), _GO), "go build ./...")

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from ralph_hooks import engine, plans
 from ralph_hooks.core import config
 from ralph_hooks.core.errors import RalphError, UsageError
-from ralph_hooks.core.settings import RC_FILE
+from ralph_hooks.core.settings import RC_FILE, Settings
 from ralph_hooks.core.tasks import required
 from ralph_hooks.core.text import decode, listed, one_line
 from ralph_hooks.engine import trust
@@ -47,7 +47,7 @@ class Outcome(BaseModel):
 
 
 def destination(name: str, force: bool) -> Path:
-    """The folder of a new project. It is not made yet."""
+    """Return the folder of a new project, without making it."""
     project = Path(name).resolve()
     if project.exists() and not project.is_dir():
         raise UsageError(f"{name} is a file. Choose another name for the project.")
@@ -57,7 +57,10 @@ def destination(name: str, force: bool) -> Path:
 
 
 def refuse_loss(project: Path, specs: Iterable[tuple[str, str]] | None, force: bool) -> None:
-    """`specs` come with new tasks. This is asked before an agent is paid to write them, and again after."""
+    """Refuse to replace a user's plan or specs. `specs` are the names and texts that come with new tasks, if any.
+
+    This is asked before an agent is paid to write the tasks, and again after.
+    """
     if force:
         return
     if migration.is_flat(project) and not (project / layout.FOLDER).exists():
@@ -74,24 +77,18 @@ def create(project: Path, profile: Profile, works: Sequence[Work], force: bool, 
     """Write what is missing. With `force`, also the files in `replaced`, and a plan if there are new tasks."""
     specs = {name: text for work in works for name, text in work.specs.items()}
     refuse_loss(project, specs.items() if works else None, force)
-    tasks = [task for work in works for task in work.tasks]
-    plan = plans.checklist(tasks, "Plan") if works else templates.EMPTY_PLAN
+    spec_files = {f"{SPECS}/{name}": text for name, text in specs.items()}
+    files = _files(profile, works, spec_files)
+    replaceable = set(spec_files)
     if works:
-        plans.read(plan.encode(), f"The plan made from {listed([work.origin for work in works])}")
-    values = {"project_name": profile.name, "project_type": profile.type, "verify": profile.check}
-    files = {
-        layout.PROMPT: templates.prompt(profile, "\n\n".join(filter(None, map(_goal, works)))),
-        layout.PLAN: plan,
-        GUIDE: templates.guide(profile),
-        **{f"{SPECS}/{name}": text for name, text in specs.items()},
-        RC_FILE: templates.ralphrc(values),
-    }
-    free = {*(replaced if force else ()), *(f"{SPECS}/{name}" for name in specs), *([layout.PLAN] if works else [])}
-    written = [
-        name
-        for name, text in files.items()
-        if not os.path.lexists(project / name) or (name in free and _text(project / name) != text)
-    ]
+        replaceable.add(layout.PLAN)
+    if force:
+        replaceable.update(replaced)
+    written = []
+    for name, text in files.items():
+        if not os.path.lexists(project / name) or (name in replaceable and _text(project / name) != text):
+            written.append(name)
+
     is_new = not project.exists() or (project != Path.cwd().resolve() and not any(project.iterdir()))
     with Store() as store, Changes(project) as changes:
         changes.ignore_run_files()
@@ -100,6 +97,9 @@ def create(project: Path, profile: Profile, works: Sequence[Work], force: bool, 
         changes.make_folder(SPECS)
         if RC_FILE in written:  # never what was already in someone's file
             trust.approve(store, project, config.resolve({}, {}, files[RC_FILE], runner=True).needing_approval())
+    notices = [notice for work in works for notice in work.notices]
+    if is_new:
+        notices += _start_git(project)
     outcome = Outcome(
         project=str(project),
         name=profile.name,
@@ -108,10 +108,27 @@ def create(project: Path, profile: Profile, works: Sequence[Work], force: bool, 
         written=written,
         kept=[name for name in files if name not in written],
         backup=changes.backup or None,
-        notices=[notice for work in works for notice in work.notices] + (_start_git(project) if is_new else []),
+        notices=notices,
     )
-    _check(project, profile, outcome)
+    _read_back(project, profile, outcome)
     return outcome
+
+
+def _files(profile: Profile, works: Sequence[Work], spec_files: dict[str, str]) -> dict[str, str]:
+    """Return the text of each of a project's files, by name."""
+    plan = templates.EMPTY_PLAN
+    if works:
+        plan = plans.checklist([task for work in works for task in work.tasks], "Plan")
+        # Reading it refuses a cycle or a repeated id before anything is written.
+        plans.read(plan.encode(), f"The plan made from {listed([work.origin for work in works])}")
+    values = {"project_name": profile.name, "project_type": profile.type, "verify": profile.check}
+    return {
+        layout.PROMPT: templates.prompt(profile, "\n\n".join(_goal(work) for work in works)),
+        layout.PLAN: plan,
+        GUIDE: templates.guide(profile),
+        **spec_files,
+        RC_FILE: templates.ralphrc(values),
+    }
 
 
 def _text(path: Path) -> str:
@@ -131,28 +148,35 @@ def _start_git(project: Path) -> list[str]:
     return []
 
 
-def _check(project: Path, profile: Profile, outcome: Outcome) -> None:
-    """Read the project as a run will, files that were kept included."""
-    notices = outcome.notices
+def _read_back(project: Path, profile: Profile, outcome: Outcome) -> None:
+    """Read the project as a run will, files that were kept included, and add what is found to the outcome."""
     try:
-        settings, _, warnings = engine.configure(project, {}, True)
-        notices += warnings
-        outcome.verify = settings.verify
-        if not settings.verify:
-            example = f"VERIFY_COMMAND='{one_line(profile.check)}'" if profile.check else "VERIFY_COMMAND"
-            notices.append(f"No check is set, so nothing will prove the work done. Set {example} in {RC_FILE}.")
-        for program in (command.split()[0] for command in settings.verify):
-            if re.fullmatch(r"[\w.-]+", program) and program == profile.check.partition(" ")[0]:
-                notices += (
-                    [] if shutil.which(program) else [f"The check needs `{program}`, which may not be installed."]
-                )
-        plan = project / (settings.plan or layout.PLAN)
-        if plan.resolve() != (project / layout.PLAN).resolve():
-            notices.append(f"PLAN_FILE makes a run use {one_line(settings.plan)}, not {layout.PLAN}.")
-        if _text(plan) != templates.EMPTY_PLAN:
-            tasks = plans.load(plan, settings.optional_sections).tasks
-            outcome.tasks = len(tasks)
-            if not required(tasks):
-                notices.append("No required task is open, so a run has nothing to do.")
+        configured = engine.configure(project, {}, True)
+        outcome.verify = configured.settings.verify
+        outcome.notices += configured.notices + _check_notices(outcome.verify, profile)
+        _read_plan_back(project, configured.settings, outcome)
     except UsageError as error:
-        notices.append(f"A run cannot start yet. {error}")
+        outcome.notices.append(f"A run cannot start yet. {error}")
+
+
+def _check_notices(checks: Sequence[str], profile: Profile) -> list[str]:
+    if not checks:
+        example = f"VERIFY_COMMAND='{one_line(profile.check)}'" if profile.check else "VERIFY_COMMAND"
+        return [f"No check is set, so nothing will prove the work done. Set {example} in {RC_FILE}."]
+    program = profile.check.partition(" ")[0]
+    is_used = any(check.split()[0] == program for check in checks)
+    if is_used and re.fullmatch(r"[\w.-]+", program) and not shutil.which(program):
+        return [f"The check needs `{program}`, which may not be installed."]
+    return []
+
+
+def _read_plan_back(project: Path, settings: Settings, outcome: Outcome) -> None:
+    plan = project / (settings.plan or layout.PLAN)
+    if plan.resolve() != (project / layout.PLAN).resolve():
+        outcome.notices.append(f"PLAN_FILE makes a run use {one_line(settings.plan)}, not {layout.PLAN}.")
+    if _text(plan) == templates.EMPTY_PLAN:
+        return
+    tasks = plans.load(plan, settings.optional_sections).tasks
+    outcome.tasks = len(tasks)
+    if not required(tasks):
+        outcome.notices.append("No required task is open, so a run has nothing to do.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import textwrap
 
 from ralph_hooks.core import rcfile
 from ralph_hooks.core.errors import UsageError
@@ -11,7 +12,8 @@ from ralph_hooks.core.text import decode, one_line
 from ralph_hooks.setup.project.profile import Profile
 from ralph_hooks.workspace import layout
 
-GUIDE, SPECS = layout.GUIDES[0], layout.GUIDES[1].rstrip("/")
+GUIDE = layout.GUIDES[0]
+SPECS = layout.GUIDES[1].rstrip("/")
 
 # It has no task, not even one to get started: `ralph` refuses it, where a made-up task would end as done.
 EMPTY_PLAN = f"""\
@@ -42,18 +44,20 @@ def prompt(profile: Profile, goal: str) -> str:
 
 
 def guide(profile: Profile) -> str:
-    commands = "".join(
-        f"\n## {heading}\n\n" + "".join(f"    {line}\n" for line in command.split("\n"))
-        for heading, command in (("Build", profile.build), ("Test", profile.check))
-        if command
-    )
-    language = f"\nLanguage: {one_line(profile.kind)}\n" if profile.type else ""
-    missing = "" if profile.check else "\n## Test\n\nThere are no tests yet. Note their command here once there are.\n"
-    return f"# How to work on {one_line(profile.name)}\n{language}{commands}{missing}"
+    parts = [f"# How to work on {one_line(profile.name)}"]
+    if profile.type:
+        parts.append(f"Language: {one_line(profile.kind)}")
+    if profile.build:
+        parts += ["## Build", textwrap.indent(profile.build, "    ")]
+    if profile.check:
+        parts += ["## Test", textwrap.indent(profile.check, "    ")]
+    else:
+        parts += ["## Test", "There are no tests yet. Note their command here once there are."]
+    return "\n\n".join(parts) + "\n"
 
 
 def ralphrc(values: dict[str, str]) -> str:
-    """The file for these settings, by name. It is read back, so that no value can turn into another."""
+    """Write the file for these settings, by name. It is read back, so that no value can turn into another."""
     wanted = {SETTINGS[name].key: value for name, value in values.items() if value}
     lines = ["# Ralph's settings for this project. Options and environment variables override them."]
     lines += [f"{key}={shlex.quote(value)}" for key, value in wanted.items()]

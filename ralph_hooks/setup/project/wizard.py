@@ -29,39 +29,55 @@ def ask(
     project: Path, choices: Choices, settings: Settings, force: bool, question: Question, say: Callable[[str], None]
 ) -> Choices:
     """Ask only what is still open, and only about files that will be written."""
-    profile, sources, document, label = choices
+    profile = choices.profile
     say(f"Project:  {profile.name}\nLanguage: {profile.kind}")
     if profile.build:
         say(f"Build:    {profile.build}")
     if force or not (project / RC_FILE).exists():
         check = question("\nWhich command proves the work done?", profile.check or "none")
-        profile = profile._replace(check="" if check.lower() == "none" else check)
-    if not sources and (force or not (project / layout.PLAN).exists()):
-        say("\nWhere are the tasks?\n" + "\n".join(f"  {name:<8}{text}" for name, text in SOURCES.items()))
-        usual = ",".join(_usual(settings)) or ("beads" if (project / ".beads").is_dir() else "none")
-        while not sources or set(sources) - SOURCES.keys():
-            sources = question(f"Choose from {', '.join(SOURCES)}", usual).lower().replace(",", " ").split()
-    while "prd" in sources and not document:
-        # A file that is dragged into a terminal arrives in quotes.
-        document = os.path.expanduser(question("The document's path", "").strip("'\""))
-        if not os.path.isfile(document):
-            say("There is no such file.")
-            document = ""
-    if "github" in sources and not label:
-        label = question("Only issues with this label (Enter for all)", "")
+        choices = choices._replace(profile=profile._replace(check="" if check.lower() == "none" else check))
+    if not choices.sources and _will_write_plan(project, force):
+        choices = choices._replace(sources=_ask_sources(project, settings, question, say))
+    if "prd" in choices.sources and not choices.document:
+        choices = choices._replace(document=_ask_document(question, say))
+    if "github" in choices.sources and not choices.label:
+        choices = choices._replace(label=question("Only issues with this label (Enter for all)", ""))
     say("")
-    return Choices(profile, sources, document, label)
+    return choices
+
+
+def _ask_sources(project: Path, settings: Settings, question: Question, say: Callable[[str], None]) -> list[str]:
+    say("\nWhere are the tasks?\n" + "\n".join(f"  {name:<8}{text}" for name, text in SOURCES.items()))
+    default = ",".join(_configured_sources(settings))
+    if not default:
+        default = "beads" if (project / ".beads").is_dir() else "none"
+    while True:
+        sources = question(f"Choose from {', '.join(SOURCES)}", default).lower().replace(",", " ").split()
+        if sources and all(source in SOURCES for source in sources):
+            return sources
+
+
+def _ask_document(question: Question, say: Callable[[str], None]) -> str:
+    while True:
+        # A file that is dragged into a terminal arrives in quotes.
+        path = os.path.expanduser(question("The document's path", "").strip("'\""))
+        if os.path.isfile(path):
+            return path
+        say("There is no such file.")
 
 
 def gather(project: Path, choices: Choices, settings: Settings, force: bool) -> list[Work]:
-    # The default is for a first plan. Repeating `ralph init` must not fail because that plan is there.
-    usual = _usual(settings) if force or not (project / layout.PLAN).exists() else []
-    sources, works = choices.sources or usual, []
+    """Fetch the tasks of each source."""
+    # TASK_SOURCES is for a first plan. Repeating `ralph init` must not fail because that plan is there.
+    configured = _configured_sources(settings) if _will_write_plan(project, force) else []
+    sources = choices.sources or configured
     folder = project if project.is_dir() else Path.cwd()
+    works = []
     if "prd" in sources:
         if not choices.document:
             raise UsageError("Name the document to take the tasks from: --prd FILE.")
-        document, optional = documents.read(Path(choices.document)), settings.optional_sections
+        document = documents.read(Path(choices.document))
+        optional = settings.optional_sections
         works.append(importing.as_task_list(document, optional) or importing.from_outline(document, optional))
     if "github" in sources:
         works.append(github.fetch(folder, choices.label))
@@ -70,7 +86,11 @@ def gather(project: Path, choices: Choices, settings: Settings, force: bool) -> 
     return works
 
 
-def _usual(settings: Settings) -> list[str]:
+def _will_write_plan(project: Path, force: bool) -> bool:
+    return force or not (project / layout.PLAN).exists()
+
+
+def _configured_sources(settings: Settings) -> list[str]:
     names = [name for entry in settings.task_sources for name in entry.lower().split() if name != "local"]
     if unknown := [name for name in names if name not in SOURCES]:
         raise UsageError(f"TASK_SOURCES: '{one_line(unknown[0], 60)}' is not one of local, {', '.join(SOURCES)}.")

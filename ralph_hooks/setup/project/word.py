@@ -32,53 +32,70 @@ def to_markdown(data: bytes, limit: int) -> str:
 
 
 def _text_parts(data: bytes, limit: int) -> io.BytesIO:
-    """The archive's XML alone, measured as it is unpacked, because the sizes that a zip file states may be lies."""
-    parts, tags = io.BytesIO(), 0
+    """Copy the archive's XML alone. It is measured as it is unpacked, since the sizes in a zip file may be lies."""
+    parts = io.BytesIO()
+    room = limit
+    tags = 0
     with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(parts, "w") as target:
-        for member in {member.filename: member for member in source.infolist()}.values():
-            if member.filename.endswith((".xml", ".rels")):
-                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    raise zipfile.BadZipFile("Word does not use this kind of compression")
-                with source.open(member) as file:
-                    content = file.read(limit + 1)
-                limit, tags = limit - len(content), tags + content.count(b"<")
-                if limit < 0 or tags > _MOST_TAGS:
-                    raise TooLarge
-                target.writestr(member.filename, content)
+        members = {member.filename: member for member in source.infolist()}  # a name may be there twice
+        for name, member in members.items():
+            if not name.endswith((".xml", ".rels")):
+                continue
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise zipfile.BadZipFile("Word does not use this kind of compression")
+            with source.open(member) as file:
+                content = file.read(room + 1)
+            room -= len(content)
+            tags += content.count(b"<")
+            if room < 0 or tags > _MOST_TAGS:
+                raise TooLarge
+            target.writestr(name, content)
     return parts
 
 
 class _Markdown(HTMLParser):
+    """Turns the plain HTML that mammoth writes into Markdown."""
+
     def __init__(self) -> None:
         super().__init__()
         self.parts: list[str] = []
-        self.lists = self.cells = 0
+        self.open_lists = 0
+        self.open_cells = 0
         self.link = ""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.lists += tag in ("ul", "ol")
-        self.cells += tag in ("td", "th")
-        if tag == "a":
+        if tag in ("ul", "ol"):
+            self.open_lists += 1
+        elif tag in ("td", "th"):
+            self.open_cells += 1
+        elif tag == "a":
             self.link = dict(attrs).get("href") or ""
-        elif tag == "tr":
-            self.parts.append("\n|")
-        elif self.cells:
-            self.parts.append(" " if tag in ("p", "li", "br") else "")
-        elif tag == "li":
-            self.parts.append(f"\n{'  ' * (self.lists - 1)}- ")
-        elif tag[0] == "h" and tag[1:].isdigit():
-            self.parts.append(f"\n\n{'#' * int(tag[1:])} ")
-        elif tag == "br":
-            self.parts.append(f"\n{'  ' * self.lists}")
-        elif tag in ("p", "table"):
-            self.parts.append(" " if self.lists else "\n\n" if tag == "p" else "\n")
+        else:
+            self.parts.append(self._opening(tag))
+
+    def _opening(self, tag: str) -> str:
+        """Return the Markdown that begins an element."""
+        if tag == "tr":
+            return "\n|"
+        if self.open_cells:  # a row has to stay on one line
+            return " " if tag in ("p", "li", "br") else ""
+        if tag == "li":
+            return f"\n{'  ' * (self.open_lists - 1)}- "
+        if tag == "br":
+            return f"\n{'  ' * self.open_lists}"
+        if tag.startswith("h") and tag[1:].isdigit():
+            return f"\n\n{'#' * int(tag[1:])} "
+        if tag in ("p", "table") and self.open_lists:
+            return " "
+        return {"p": "\n\n", "table": "\n"}.get(tag, "")
 
     def handle_endtag(self, tag: str) -> None:
-        self.lists -= tag in ("ul", "ol")
-        if tag in ("td", "th"):
-            self.cells -= 1
+        if tag in ("ul", "ol"):
+            self.open_lists -= 1
+        elif tag in ("td", "th"):
+            self.open_cells -= 1
             self.parts.append(" |")
-        elif tag == "a" and self.link[:1] not in ("", "#"):
+        elif tag == "a" and self.link and not self.link.startswith("#"):
             self.parts.append(f" ({self.link})")
 
     def handle_data(self, data: str) -> None:

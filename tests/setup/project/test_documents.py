@@ -12,14 +12,16 @@ def read(project, name, data):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_text_saved_on_windows(project, encoding):
-    assert read(project, "a.md", PRD.replace("\n", "\r\n").encode(encoding)) == ("a.md", PRD, ())
+    document = read(project, "a.md", PRD.replace("\n", "\r\n").encode(encoding))
+    assert document.text == PRD
+    assert len(document.notices) == (encoding == "cp1252")
 
 
 def test_word_keeps_headings_lists_and_tables(project):
     row = f"<w:tr><w:tc>{paragraph('Limit')}</w:tc><w:tc>{paragraph('a &lt; 9')}</w:tc></w:tr>"
     parts = [("Timer", "Heading 1"), ("Count.", "List Bullet"), ("Down", "List Bullet 2"), ("Ring", "List Bullet")]
     document = read(project, "a.docx", docx("".join(paragraph(*part) for part in parts) + f"<w:tbl>{row}</w:tbl>"))
-    assert document == ("a.md", "# Timer\n- Count.\n  - Down\n- Ring\n\n| Limit | a < 9 |\n", ())
+    assert document == documents.Document("a.md", "# Timer\n- Count.\n  - Down\n- Ring\n\n| Limit | a < 9 |\n", ())
 
 
 @pytest.mark.parametrize("password", [None, ""])

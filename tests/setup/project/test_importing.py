@@ -37,6 +37,8 @@ def test_headings_and_lists_make_a_ranked_plan():
         ("## Features\n- One\nAnd also\n- Two\n## Non-goals\nWe will not:\n- Three\n", ["One", "Two"]),
         ("---\ntags:\n- a\n---\n<!--\n- b\n-->\n```\n- c\n```\n- One\n", ["One"]),
         ("1. Overview\nA timer.\n\n2. Requirements\n- One\n\n3. Out of scope\n- Two\n", ["One"]),
+        ("## Features\n- One\n## Technical Constraints\n- Two\n## 🚫 Non-Goals (v1)\n- Three\n", ["One"]),
+        ("Features\n- One\n- Constraints\n- Two\n\nConstraints\n- Three\n", ["One", "Constraints", "Two"]),
         ("# App\n## Login\nOne.\nTwo.\nThree.\nFour.\n- [ ] One\n", ["One"]),
     ],
 )
@@ -78,3 +80,39 @@ def test_a_task_list_is_taken_as_it_is(name):
 def test_a_mistake_is_not_left_for_a_model_to_guess_at(name, text, problem):
     with pytest.raises(UsageError, match=problem):
         importing.as_task_list(Document(name, text), OPTIONAL)
+
+
+def test_a_yaml_list_is_converted():
+    text = "tasks:\n  - {id: 1.10, title: Menu, completed: true}\n  - title: Search\n    completed: no\n"
+    tasks = importing.as_task_list(Document("tasks.yaml", text), OPTIONAL).tasks
+    assert [(task.id, task.done) for task in tasks] == [("1.10", True), ("Search", False)]
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ("tasks:\n  - a: b\n c: d\n", "not valid YAML.*line 3"),
+        ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        ("a: &a [*a]", "not valid YAML"),
+        (f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 200}]", "more than 10 MB"),
+    ],
+    ids=["indentation", "object", "loop", "aliases"],
+)
+def test_yaml_that_cannot_be_converted_is_refused(text, problem):
+    with pytest.raises(UsageError, match=problem):
+        importing.as_task_list(Document("tasks.yml", text), OPTIONAL)
+
+
+def test_prose_phases_beside_a_checklist_become_tasks():
+    text = (
+        "## Phase 1: Write\nQuote it.\nTest it.\n## Phase 2: Ship\nAt night.\n## End\n- [ ] Look\n  - verify: `make`\n"
+    )
+    tasks = importing.as_task_list(Document("plan.md", text), OPTIONAL).tasks
+    assert [task.title for task in ready(tasks)] == ["Phase 1: Write", "Phase 2: Ship", "Look"]
+    assert tasks[0].detail == "Quote it.\nTest it."
+    assert tasks[2].check == "make"
+
+
+def test_a_table_of_tasks_is_a_task_list():
+    text = "| Job | State |\n|---|---|\n| Sow | [ ] |\n| Reap | [ ] |\n"
+    assert [task.title for task in importing.as_task_list(Document("a.md", text), OPTIONAL).tasks] == ["Sow", "Reap"]

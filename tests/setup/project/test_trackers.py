@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from ralph_hooks.core.tasks import ready
+from ralph_hooks.setup.project import beads
 from tests.rig.box import write
 from tests.setup.project.samples import planned
 
@@ -85,7 +86,46 @@ def test_beads_keep_their_order_and_a_filter_keeps_blockers(project, ralph, prog
 def test_an_export_of_beads_needs_no_bd(project, ralph):
     export = write(project / ".beads/issues.jsonl", "\n".join(map(json.dumps, BEADS)))
     assert ralph("init", "--yes", "--from", "beads").returncode == ralph("import", export, "new").returncode == 0
-    assert [task.id for task in planned(project)] == ["first", "part", "last", "later"]
+    assert [task.id for task in planned(project)] == ["first", "part", "last"]
     assert planned(project / "new") == planned(project)
     write(export, '{"id": "a"}\n{"id"')
     assert "line 2" in ralph("import", export, "other").stderr
+
+
+def chosen(*rows, wanted=""):
+    return beads.choose(beads.parse(json.dumps([bead("a"), *rows]), "beads"), wanted)
+
+
+def linked(name, kind, to):
+    return bead(name, dependencies=[{"depends_on_id": to, "type": kind}])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"status": "deferred"}, {"status": "pinned"}, {"status": "blocked"}, {"defer_until": "2999-01-01T00:00:00Z"}],
+)
+def test_a_bead_on_hold_is_left_out_with_what_waits_for_it(fields):
+    work = chosen(bead("held", **fields), bead("after", "held"), bead("part", parent="held"))
+    assert [task.id for task in work.tasks] == ["a"]
+    assert work.notices[0].endswith("held, after, part.")
+
+
+@pytest.mark.parametrize(
+    "row", [bead("b", "a", status="blocked"), bead("b", status="hooked"), bead("b", defer_until="2001-01-01T00:00:00Z")]
+)
+def test_other_unfinished_beads_are_work(row):
+    assert [task.id for task in chosen(row).tasks] == ["a", "b"]
+
+
+def test_a_filter_can_ask_for_deferred_beads():
+    assert [task.id for task in chosen(bead("b", status="deferred"), wanted="status:deferred").tasks] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "depends", "optional"),
+    [("waits-for", ("a", "part"), False), ("conditional-blocks", ("a", "part"), True), ("related", (), False)],
+)
+def test_each_kind_of_link(kind, depends, optional):
+    task = chosen(bead("part", parent="a"), linked("b", kind, "a")).tasks[-1]
+    assert task.depends == depends
+    assert task.optional == optional

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from ralph_hooks import plans
-from tests.plans.samples import GOOD, column, prd, read, saved, story
+from tests.plans.samples import GOOD, column, prd, read, saved, story, unplaced
 
 TASK = "- [ ] Add login and logout\n  - verify: `make auth`\n"
 PLAN = f"# Plan\n\n- [x] Create the package\n{TASK}- [ ] Write the manual\n"
@@ -24,7 +24,7 @@ def test_a_tick_is_no_news():
 
 def test_an_added_task_is_accepted_without_its_check_or_agent():
     plan, _, notes = follow(PLAN, f"{PLAN}- [ ] Tidy\n  - verify: `rm x`\n  - agent: codex\n")
-    assert plan.tasks[3] == read("- [ ] Tidy").tasks[0]
+    assert unplaced(plan.tasks)[3] == unplaced(read("- [ ] Tidy").tasks)[0]
     assert notes == (
         "Added: Tidy.",
         "A check that appears or changes during the loop is not run: Tidy.",
@@ -160,7 +160,8 @@ def test_pins_outlast_every_other_change():
 @pytest.mark.parametrize("status", ["cancelled", "deferred"])
 def test_a_required_task_cannot_be_called_off(status):
     before = {"tasks": [story(1, subtasks=[story(1)])]}
-    assert follow(before, {"tasks": [story(1, status=status, subtasks=[story(1)])]}).plan.tasks == read(before).tasks
+    after = {"tasks": [story(1, status=status, subtasks=[story(1)])]}
+    assert unplaced(follow(before, after).plan.tasks) == unplaced(read(before).tasks)
 
 
 @pytest.mark.parametrize(("old", "new"), [(b'"Wait"', b'"Skip"'), (b"stops at zero", b"stops near zero")])

@@ -5,15 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from ralph_hooks.plans.scanner import Scanner
+from ralph_hooks.plans.markdown.scanner import Scanner
 
 
 def scanned(text):
     """Each task's title, its parent's, and its heading."""
     scanner = Scanner(text)
-    items = list(scanner.items())
-    titles, headings = [*(item.line.text for item in items), None], [*(x.text for x in scanner.headings), None]
-    return [(item.line.text, titles[item.parent], headings[item.heading]) for item in items]
+    list(scanner.scan())
+    titles = {index: item.box.title for index, item in enumerate(scanner.items)}
+    headings = {index: heading.text for index, heading in enumerate(scanner.headings)}
+    return [(item.box.title, titles.get(item.parent), headings.get(item.heading)) for item in scanner.items]
 
 
 def by_commonmark(text):

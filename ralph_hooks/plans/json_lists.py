@@ -1,0 +1,130 @@
+"""Finding the tasks in a JSON file: lists of objects with a title and a done mark, perhaps wrapped or grouped."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.text import listed
+from ralph_hooks.plans import json_fields as fields
+from ralph_hooks.plans.document import add_context
+from ralph_hooks.plans.jsontext import Path
+
+_DEEPEST_WRAPPING = 8
+# Where an object holds several lists, only those of the first row that it has are tasks. Milestones and risks have
+# titles and statuses too.
+_PREFERRED_KEYS = (
+    {"userStories"},
+    {"tasks"},
+    {"user_stories", "stories", "features", "todos", "items"},
+    {"phases", "epics", "sprints", "milestones"},
+)
+_FORMATS = {"userStories": "prd", "user_stories": "prd", "stories": "prd", "features": "feature-list"}
+
+
+class TaskList(NamedTuple):
+    path: Path
+    items: Any  # a list, unless the file is wrong
+    group: str = ""  # the id or name of the phase or other group that holds it
+    context: tuple[str, ...] = ()
+
+
+class Found(NamedTuple):
+    format: str
+    lists: list[TaskList]
+    passed_over: list[TaskList]
+    tag: str = ""  # Taskmaster keeps a list for each tag
+    other_tags: tuple[str, ...] = ()
+
+
+def find(root: Any, name: str, current_tag: str) -> Found | None:
+    """Find a file's task lists, or return None if it has none."""
+    tags = _tags(root)
+    for tag in (current_tag, "master"):
+        if tag in tags:
+            tasks = TaskList((tag, "tasks"), root[tag]["tasks"])
+            return Found("taskmaster", [tasks], [], tag, tuple(other for other in tags if other != tag))
+
+    passed_over: list[TaskList] = []
+    lists = _search(TaskList((), root), passed_over)
+    if len(tags) > 1 and (not lists or any("metadata" in root[tag] for tag in tags)):
+        raise UsageError(
+            f"{name} has several Taskmaster tags ({listed(tags)}), and none is 'master' or the current one. "
+            "Choose one with `task-master use-tag`."
+        )
+    if not lists:
+        return None
+    if len(tags) == 1 and [found.path for found in lists] == [(tags[0], "tasks")]:
+        return Found("taskmaster", lists, passed_over)
+    return Found(_format(lists[0].path), lists, passed_over)
+
+
+def is_task_list(key: str | int, value: Any) -> bool:
+    """Say whether a value is a list of tasks. Under the usual keys, ids and titles are enough."""
+    if not isinstance(value, list):
+        return False
+    titled = (item for item in value if isinstance(item, dict) and fields.TITLE.key_in(item))
+    if key == fields.SUBTASKS.key:
+        return any(titled)
+    needs_no_mark = key in ("userStories", "tasks")
+    return any(fields.has_mark(item) or (needs_no_mark and fields.ID.key_in(item)) for item in titled)
+
+
+def _tags(root: Any) -> list[str]:
+    if not isinstance(root, dict) or "userStories" in root or isinstance(root.get("tasks"), list):
+        return []
+    return [key for key, inner in root.items() if isinstance(inner, dict) and "tasks" in inner]
+
+
+def _format(path: Path) -> str:
+    if not path:
+        return "feature-list"
+    if path == ("tasks",):
+        return "taskmaster"
+    return _FORMATS.get(str(path[-1]), "json")
+
+
+def _search(place: TaskList, passed_over: list[TaskList]) -> list[TaskList]:
+    """Return the task lists at or inside a place in the file. Those that are not chosen go into `passed_over`."""
+    value = place.items
+    is_empty_plan = value == [] and place.path in ((), ("tasks",))
+    if place.path == ("userStories",) or is_empty_plan or is_task_list(place.path[-1] if place.path else "", value):
+        return [place]
+    if len(place.path) >= _DEEPEST_WRAPPING:
+        return []
+    if isinstance(value, dict):
+        return _search_object(place, value, passed_over)
+    found = []
+    if isinstance(value, list):
+        for number, item in enumerate(value):
+            if isinstance(item, dict):
+                found += _search(place._replace(path=(*place.path, number), items=item), passed_over)
+    return found
+
+
+def _search_object(place: TaskList, value: Mapping[str, Any], passed_over: list[TaskList]) -> list[TaskList]:
+    holders = [key for key, inner in value.items() if key == "userStories" or isinstance(inner, (list, dict))]
+    if holders and place.path:
+        place = _as_group(place, value)
+    by_key = {key: _search(place._replace(path=(*place.path, key), items=value[key]), passed_over) for key in holders}
+    keys = {key for key, lists in by_key.items() if lists}
+    chosen = next((keys & preferred for preferred in _PREFERRED_KEYS if keys & preferred), keys)
+    found = []
+    for key, lists in by_key.items():
+        if key in chosen:
+            found += lists
+        else:
+            passed_over += lists
+    return found
+
+
+def _as_group(place: TaskList, value: Mapping[str, Any]) -> TaskList:
+    """Note the name and description of an object that may hold tasks."""
+    title = fields.as_text(fields.TITLE.value_in(value))
+    name = fields.as_text(fields.ID.value_in(value)) or title
+    if not title:
+        return place._replace(group=name or place.group)
+    description = fields.as_text(value.get("description"))
+    text = title if description in ("", title) else f"{title}\n{description}"
+    return place._replace(group=name, context=add_context(place.context, f"Part of: {text}"))

@@ -1,0 +1,1 @@
+"""Markdown checklists: `scanner` finds the boxes, and `document` makes tasks of them."""

@@ -1,0 +1,87 @@
+"""Finding what looks like open work or a check in a Markdown plan, but is not read as one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from ralph_hooks.plans.markdown import boxes, fields
+from ralph_hooks.plans.markdown.parts import Heading, Item, Line, as_text
+from ralph_hooks.plans.markdown.sections import Section, words_of
+from ralph_hooks.plans.remarks import Kind, Remark
+
+_OPEN_BOX = r"(?:\[ \](?![(\[])|[☐⬜🔲])"
+# A box that begins a line, a value or a cell, or that ends one. In the middle of a sentence it is only mentioned.
+_STRAY_BOX = rf"(?:^|[:|])[\s*_#]{{0,9}}{_OPEN_BOX}"
+_STRAY_IN_LIST = rf"{_OPEN_BOX}[\s*_]{{0,9}}(?:$|\|)|^\[(?:[^\w\s\]]{{1,2}}|[oO]|TODO|WIP)\]\s"
+_NUMBERED_PHASE = r"(?:\d+ )*((?:phase|stage|step|milestone|sprint|task|story|epic|week|iteration) \d+)"
+_OPEN_WORK = r"(?:\d+ )*(?:to ?dos?|next steps|remaining(?: work| tasks)?|backlog|open tasks|pending(?: tasks)?)"
+_MARKED_DONE = r"[✅✓✔☑]|~~|\b(?:COMPLETED?|DONE)\b|(?i:[-–—(\[:] ?(?:completed?|done)\W{0,9}$)"
+
+
+def stray_boxes(lines: Sequence[Line]) -> Iterator[Remark]:
+    """Find open boxes with no bullet, at the end of an item, or with a mark that Ralph does not know."""
+    for line in lines:
+        prose = re.sub(r"`[^`]*`", "code", line.text)
+        is_in_list = line.kind in ("bullet", "row")
+        is_stray = re.search(_STRAY_BOX, prose) or (is_in_list and re.search(_STRAY_IN_LIST, prose))
+        rest = words_of(prose)
+        is_legend = boxes.names_a_state(rest)  # as in "[ ] = not started"
+        if is_stray and rest and not is_legend:
+            yield Remark(Kind.STRAY_BOX, line.number, line.text)
+
+
+def unrun_checks(lines: Sequence[Line], check_lines: Collection[int]) -> Iterator[Remark]:
+    """Find the lines that begin with Verify or Check and gave no task a check."""
+    for line in lines:
+        head = fields.keyed(line)
+        if head and head.field == "check" and line.number not in check_lines:
+            yield Remark(Kind.NOT_A_CHECK, line.number, line.text)
+
+
+def boxless_sections(
+    headings: Sequence[Heading], sections: Sequence[Section], items: Sequence[Item]
+) -> Iterator[Remark]:
+    """Find the outermost sections that are named like work, hold no box, and are neither done nor optional."""
+    with_boxes = _with_outer({item.heading for item in items}, sections)
+    phases_with_boxes = {_phase_name(headings[index]) for index in with_boxes} - {""}
+    covered = {item.heading for item in items if item.form == "heading"}  # and then the sections inside those
+    for index, heading in enumerate(headings):
+        section = sections[index]
+        is_inside_covered = section.outer is not None and section.outer in covered
+        if is_inside_covered or section.optional or re.search(_MARKED_DONE, heading.text):
+            covered.add(index)
+        elif index not in with_boxes and _is_named_like_work(heading, phases_with_boxes):
+            covered.add(index)
+            yield Remark(Kind.BOXLESS_SECTION, heading.line.number, heading.text, _text_of(index, headings))
+
+
+def _with_outer(indexes: Collection[int | None], sections: Sequence[Section]) -> set[int]:
+    found = set()
+    for index in indexes:
+        while index is not None:
+            found.add(index)
+            index = sections[index].outer
+    return found
+
+
+def _phase_name(heading: Heading) -> str:
+    found = re.match(_NUMBERED_PHASE, words_of(heading.text[:200]))
+    return found[1] if found else ""
+
+
+def _is_named_like_work(heading: Heading, phases_with_boxes: Collection[str]) -> bool:
+    if phase := _phase_name(heading):
+        return phase not in phases_with_boxes  # or this section only describes a phase that is listed elsewhere
+    has_list = any(line.kind == "bullet" for line in heading.intro)
+    return has_list and bool(re.fullmatch(_OPEN_WORK, words_of(heading.text[:200])))
+
+
+def _text_of(index: int, headings: Sequence[Heading]) -> str:
+    """Return the text of a section that holds no task, with its sub-sections."""
+    parts = [as_text(headings[index].intro)]
+    for inner in range(index + 1, len(headings)):
+        if headings[inner].level <= headings[index].level:
+            break
+        parts += [headings[inner].text, as_text(headings[inner].intro)]
+    return "\n".join(part for part in parts if part)

@@ -1,0 +1,52 @@
+import pytest
+
+from ralph_hooks import plans
+from ralph_hooks.core.errors import UsageError
+from tests.plans.samples import read
+
+
+@pytest.mark.parametrize("line", ["[ ] Sow", "**Status:** [ ] open", "- Sow [ ]", "☐ Sow", "- [🔄] Sow", "- [o] Sow"])
+def test_a_box_that_is_no_task_is_named_with_its_line(line):
+    (sentence,) = read(f"- [x] a\n\n{line}\n").unread
+    assert sentence.startswith("Not worked on: boxes in plan")
+    assert "(line 3)" in sentence
+
+
+@pytest.mark.parametrize(
+    "line", ["Change [ ] to [x] as you go.", "`[ ]` is open", "```\n[ ] Sow\n```", "[x] Sown", "- [1] A book"]
+)
+def test_a_box_that_is_only_mentioned_or_is_ticked_is_not(line):
+    assert read(f"- [x] a\n\n{line}\n").unread == ()
+
+
+def test_sections_of_prose_phases_are_named_with_their_lines():
+    plan = read("### Phase 1: Write\nText.\n#### Step 1\n### Phase 2: Ship\n## Next steps\n- Rest\n## End\n- [ ] a\n")
+    assert plan.unread == (
+        "Not worked on: sections of plan that hold no box: 'Phase 1: Write' (line 1), 'Phase 2: Ship' (line 4), "
+        "'Next steps' (line 5). `ralph import` makes tasks of them.",
+    )
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "## Phase 2: Ship ✅\nText.",
+        "## Phase 2: Ship (done)\n### Step 1\nText.",
+        "## Future\n### Phase 2\nText.",
+        "## Notes\n### Phase 1 in detail\nText.",
+        "## [ ] Ship\n### Step 1\nText.",
+        "## Overview\nText.",
+    ],
+)
+def test_sections_that_are_no_open_work_are_not(section):
+    assert read(f"## Phase 1\n### Parts\n- [ ] a\n{section}\n").unread == ()
+
+
+def test_a_file_with_nothing_but_such_work_is_refused_with_its_lines():
+    with pytest.raises(UsageError, match=r"no task list found.*'\[ \] Sow' \(line 1\).*ralph import"):
+        read("[ ] Sow\n")
+
+
+def test_what_the_agent_adds_is_named_too():
+    (sentence,) = plans.follow(read("- [ ] a\n"), b"- [x] a\n\n[ ] Sow\n").plan.unread
+    assert "(line 3)" in sentence
