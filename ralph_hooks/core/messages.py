@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ralph_hooks.core import titles
 from ralph_hooks.core.model import RUNNER, Iteration, Loop
 from ralph_hooks.core.settings import SETTINGS
 from ralph_hooks.core.text import duration, listed, one_line, plural, visible
@@ -82,5 +83,5 @@ def status(loop: Loop) -> str:
     where = "ralph run" if loop.driver == RUNNER else loop.driver
     return visible(
         f"{loop.id}  {loop.state}, {position(loop)}{plan} ({where}; {spent(loop.tokens, loop.cost_usd, loop.seconds)})"
-        f"\n  {one_line(loop.task, 100)}\n  {loop.reason}".rstrip()
+        f"\n  {titles.of_loop(loop)}\n  {loop.reason}".rstrip()
     )

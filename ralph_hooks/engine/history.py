@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_hooks.core import messages
+from ralph_hooks.core import lifecycle, messages
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import one_line, plural
@@ -49,12 +49,14 @@ def find(store: Store, loop: Loop, name: str) -> Snapshot:
     for snapshot in snapshots_of(store, loop):
         if name in (snapshot.name, backup_branch(loop.id, snapshot.name)):
             return snapshot
-    raise UsageError(f"Loop {loop.id} has no snapshot '{one_line(name, 40)}'. `ralph rollback` lists its snapshots.")
+    listing = lifecycle.command(loop, "rollback")
+    raise UsageError(f"Loop {loop.id} has no snapshot '{one_line(name, 40)}'. `{listing}` lists its snapshots.")
 
 
 def require_stopped(store: Store, loop: Loop) -> None:
     if loop.active:
-        raise UsageError(f"Loop {loop.id} is still {loop.state}. Run `ralph cancel` first, or wait for it to end.")
+        cancel = lifecycle.command(loop, "cancel")
+        raise UsageError(f"Loop {loop.id} is still {loop.state}. Run `{cancel}` first, or wait for it to end.")
     require_alone(store, loop, "A rollback")
 
 
@@ -89,7 +91,7 @@ def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]
     if failure:
         raise RalphError(
             f"{failure}\nRestored {plural(len(result.changed), 'other file')} to snapshot {target.name}.\n"
-            f"To undo this: ralph rollback {undo[0]} --loop {loop.id}"
+            f"To undo this: {lifecycle.command(loop, 'rollback')} {undo[0]} --loop {loop.id}"
         )
     return result, undo[0]
 

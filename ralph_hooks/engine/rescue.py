@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_hooks.core import lifecycle
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import one_line, plural
@@ -62,19 +63,21 @@ def rescue(store: Store, loop: Loop) -> Report:
         *_section("Could not bring back:", attempt.failed),
     ]
     if count:
-        lines.append("The project's other files are as the loop left them. `ralph rollback 0` restores those.")
+        rollback = lifecycle.command(loop, "rollback 0")
+        lines.append(f"The project's other files are as the loop left them. `{rollback}` restores those.")
     return Report(lines, not attempt.failed)
 
 
 def _require_inventory(store: Store, loop: Loop, snapshots: Snapshots) -> Inventory:
     if loop.active:
-        raise UsageError(f"Loop {loop.id} is still {loop.state}. Run `ralph cancel` first, or wait for it to end.")
+        cancel = lifecycle.command(loop, "cancel")
+        raise UsageError(f"Loop {loop.id} is still {loop.state}. Run `{cancel}` first, or wait for it to end.")
     require_alone(store, loop, "A rescue")
     kept = inventory.load(snapshots, loop.id)
     if not kept or not snapshots.kept_tree(loop.id, inventory.COPIES):
         raise UsageError(
             f"Ralph has no copies of ignored files or branches for loop {loop.id}. "
-            "`ralph rollback` lists the snapshots that it has."
+            f"`{lifecycle.command(loop, 'rollback')}` lists the snapshots that it has."
         )
     return kept
 
@@ -126,7 +129,7 @@ class _Rescue:
     def _why_commits_are_missing(self) -> str:
         if reason := self.kept.left_out.get(history.UNPUSHED):
             return f"its commits were not kept ({reason})"
-        return "it builds on commits that only a remote has. Once `git fetch` works, run `ralph rescue` again"
+        return "it builds on commits that only a remote has. Once `git fetch` works, try the rescue again"
 
     def _rescue_ref(self, lost: LostRef) -> None:
         name = safekeeping.name_ref(lost.ref)

@@ -52,7 +52,7 @@ def review(checkout: Checkout) -> tuple[str, ...]:
     loop = checkout.loop
     rest = REST.read(checkout.store, loop.id)
     try:
-        found = safekeeping.review(checkout.snapshots, loop.id, rest.lost if rest else None)
+        found = safekeeping.review(checkout.snapshots, loop, rest.lost if rest else None)
     except (GitError, OSError) as error:
         return (f"Ralph could not look for lost branches and ignored files: {error}",)
     if rest and rest.lost is None:

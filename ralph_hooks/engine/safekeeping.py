@@ -7,6 +7,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_hooks.core import lifecycle
+from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import listed, one_line
 from ralph_hooks.workspace.rescue import files, history, inventory, keeping, losses
 from ralph_hooks.workspace.rescue.files import LostFile
@@ -50,7 +52,7 @@ def keep(
     left_out = [f"{name} ({why})" for name, why in new.left_out.items() if not old or name not in old.left_out]
     if not left_out:
         return ""
-    return f"Ralph keeps no copy of {listed(left_out, _MOST_NAMED)}, so `ralph rescue` could not bring that back."
+    return f"Ralph keeps no copy of {listed(left_out, _MOST_NAMED)}, so a rescue could not bring that back."
 
 
 def excuse_checks(snapshots: Snapshots, loop_id: str) -> None:
@@ -63,9 +65,9 @@ def excuse_checks(snapshots: Snapshots, loop_id: str) -> None:
         kept._replace(written_by_checks=sorted(changed)).save(snapshots, loop_id)
 
 
-def review(snapshots: Snapshots, loop_id: str, lost_by_agent: Collection[str] | None = None) -> Review:
+def review(snapshots: Snapshots, loop: Loop, lost_by_agent: Collection[str] | None = None) -> Review:
     """Compare the loop's inventory with what is there now. `lost_by_agent` is as for `keep`."""
-    kept = inventory.load(snapshots, loop_id)
+    kept = inventory.load(snapshots, loop.id)
     if not kept:
         return Review()
     lost = losses.find(kept)
@@ -77,7 +79,8 @@ def review(snapshots: Snapshots, loop_id: str, lost_by_agent: Collection[str] | 
 
     sentences = []
     if names := describe(rescuable, kept, snapshots.project):
-        sentences.append(f"Lost during the loop: {listed(names, _MOST_NAMED)}. `ralph rescue` brings that back.")
+        rescue = lifecycle.command(loop, "rescue")
+        sentences.append(f"Lost during the loop: {listed(names, _MOST_NAMED)}. `{rescue}` brings that back.")
     if names := describe(beyond_rescue, kept, snapshots.project):
         sentences.append(f"Lost during the loop, and Ralph has no copy: {listed(names, _MOST_NAMED)}.")
     if outside := files.changed_outside(kept, snapshots.project):

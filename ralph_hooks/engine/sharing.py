@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from ralph_hooks.core import lifecycle
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.store import Store
@@ -34,7 +35,7 @@ def require_alone(store: Store, loop: Loop, what: str) -> None:
     if others := neighbours(store, loop):
         raise UsageError(
             f"{what} needs the folder to itself, but loop {others[0].id} is running there. "
-            f"Wait for it, or run `ralph cancel {others[0].id}`."
+            f"Wait for it, or run `{lifecycle.command(loop, 'cancel')} {others[0].id}`."
         )
 
 
@@ -46,5 +47,5 @@ def require_room(store: Store, loop: Loop) -> None:
         if option := rewriting_option(other):
             raise UsageError(
                 f"Loop {other.id} needs this folder to itself for {option}. "
-                f"Wait for it, or run `ralph cancel {other.id}`."
+                f"Wait for it, or run `{lifecycle.command(loop, 'cancel')} {other.id}`."
             )

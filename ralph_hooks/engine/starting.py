@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ralph_hooks.core import breaker, resuming
+from ralph_hooks.core.commands import typed_in
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Event, Loop
 from ralph_hooks.core.step import Step
@@ -77,7 +78,8 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, a
 
 def _require_free_to_resume(store: Store, loop: Loop, owner: Owner) -> None:
     if loop.active and loop.owner != owner.name:
-        raise UsageError(f"Loop {loop.id} is still {loop.state}. Run `ralph cancel {loop.id}` first to move it here.")
+        cancel = typed_in(owner.driver, f"cancel {loop.id}")
+        raise UsageError(f"Loop {loop.id} is still {loop.state}. Run `{cancel}` first to move it here.")
     if loop.role == "worker" and owner.name != (store.find(loop.parent) or loop).owner:
         raise UsageError(f"Loop {loop.id} is part of a parallel run. Resume that with `ralph resume {loop.parent}`.")
     if loop.role == "lead" and owner.driver != RUNNER:

@@ -10,7 +10,7 @@ from typing import NoReturn
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line, visible
-from ralph_hooks.engine import history
+from ralph_hooks.engine import history, rescue
 from ralph_hooks.hosts.conversation import Conversation
 from ralph_hooks.reports import changes, lines, overview, rollback
 from ralph_hooks.store import lookup
@@ -68,10 +68,20 @@ def _rollback(conversation: Conversation, words: list[str]) -> str:
     return rollback.carry_out(store, loop, target, host)
 
 
+def _rescue(conversation: Conversation, words: list[str]) -> str:
+    """It asks nothing first, since a rescue replaces nothing that git does not have."""
+    loop = _loop(conversation, _Parser("rescue").read(words).loop)
+    report = rescue.preview(conversation.store, loop)
+    if not report.is_complete:
+        report = rescue.rescue(conversation.store, loop)
+    return "\n".join(report.lines)
+
+
 _FUNCTIONS: dict[str, Callable[[Conversation, list[str]], str]] = {
     "diff": _diff,
     "report": _report,
     "rollback": _rollback,
+    "rescue": _rescue,
 }
 
 

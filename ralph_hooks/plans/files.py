@@ -17,7 +17,7 @@ def load(path: Path, optional_sections: Sequence[str] = USUAL_SECTIONS) -> Plan:
 def contents(path: Path) -> bytes:
     try:
         if not path.is_file():
-            raise UsageError(f"There is no plan file at {path}. Name one with --plan, or make one with `ralph init`.")
+            raise UsageError(f"There is no plan file at {path}. Write one, or name another with --plan.")
         refuse_huge(path.stat().st_size, str(path))
         return path.read_bytes()
     except OSError as error:

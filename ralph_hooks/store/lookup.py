@@ -61,7 +61,7 @@ def choose(store: Store, project: Path, loop_id: str = "") -> Loop:
     if loop_id:
         if loop := store.find(loop_id):
             return loop
-        raise UsageError(f"There is no loop '{one_line(loop_id, 40)}'. `ralph status --all` lists the loops.")
+        raise UsageError(f"There is no loop '{one_line(loop_id, 40)}'. See `ralph status --all` or /ralph:status.")
     if loops := store.loops(project, 1):
         return loops[0]
     raise UsageError(f"No loop has run in {project}. Start one with `ralph run` or /ralph:loop.")

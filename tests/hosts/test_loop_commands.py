@@ -49,7 +49,7 @@ def test_a_rollback_happens_at_once_and_can_be_undone(host, project):
 def test_a_mistake_is_answered_and_leaves_the_loop_running(host, store, project):
     assert "unrecognized arguments: --stats" in answer(host, "/ralph:diff --stats")
     assert "No closing quotation" in answer(host, "/ralph:diff it's")
-    assert "is still running" in answer(host, "/ralph:rollback 0")
+    assert "Run `/ralph:cancel` first" in answer(host, "/ralph:rollback 0")
     assert "under way is not shown" in answer(host, "/ralph:diff")
     assert store.loops(project)[0].state == "running"
 

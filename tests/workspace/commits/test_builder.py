@@ -1,7 +1,19 @@
 import pytest
 
 from ralph_hooks.workspace import commits
-from tests.rig.scripted import commit_all, git, put
+from tests.rig.scripted import SAY_DONE, ShellAgent, commit_all, git, put
+
+
+@pytest.mark.parametrize(
+    ("reply", "subject"),
+    [("Fixed.", "Round the totals"), ("Done. I switched totals to Decimal.", "Switched totals to Decimal")],
+)
+def test_a_run_s_commit_describes_the_work(project, ralph, tmp_path, reply, subject):
+    commit_all(project)
+    agent = ShellAgent(tmp_path, f"touch total.py; echo '{reply}'; {SAY_DONE}")
+    ralph("run", "Round the totals. Then say <promise>DONE</promise>", "--commit", *agent.options)
+    assert git("log", "-1", "--format=%s") == subject
+    assert "promise" not in git("log", "-1", "--format=%B")
 
 
 def test_a_message_closes_no_issue():
