@@ -11,6 +11,9 @@ from ralph_hooks.core.text import one_line
 MOST_EXTRA_TURNS = 10
 LIMIT_WAIT = 3600  # when a usage limit names no reset
 LONGEST_BACKOFF = 600
+# How often one iteration may wait and try again. A daily quota that names no reset takes 24 long waits.
+MOST_SHORT_WAITS = 10
+MOST_LONG_WAITS = 30
 
 
 def interrupts(loop: Loop, turn: Turn) -> bool:
@@ -33,7 +36,7 @@ def after_fault(loop: Loop, turn: Turn, now: float) -> Step:
         return Step(lifecycle.stop(loop, "blocked", cause))
     if fault.kind == "limit":
         until = max(fault.retry_at or now + LIMIT_WAIT, now + 1)
-        return Step(limits.wait(loop, Hold(until, f"The agent is at its usage limit ({summary})")))
+        return _retry(loop, Hold(until, f"The agent is at its usage limit ({summary})"), now)
     return _after_temporary_error(loop, fault, summary, now)
 
 
@@ -46,7 +49,19 @@ def _after_temporary_error(loop: Loop, fault: Fault, summary: str, now: float) -
     # Counted apart from the breaker, since temporary errors may each read differently.
     backoff = min(2 * 4**loop.extra_turns, LONGEST_BACKOFF)
     hold = Hold(max(fault.retry_at, now + backoff), f"The agent met a temporary error ({summary})")
-    return Step(limits.wait(loop._replace(extra_turns=loop.extra_turns + 1), hold))
+    return _retry(loop, hold, now)
+
+
+def _retry(loop: Loop, hold: Hold, now: float) -> Step:
+    """Wait and try again. That uses no iteration, so it has a bound of its own."""
+    if hold.until >= now + LIMIT_WAIT:
+        loop = loop._replace(long_waits=loop.long_waits + 1)
+    else:
+        loop = loop._replace(extra_turns=loop.extra_turns + 1)
+    if loop.extra_turns > MOST_SHORT_WAITS or loop.long_waits > MOST_LONG_WAITS:
+        tries = loop.extra_turns + loop.long_waits
+        return Step(lifecycle.stop(loop, "stalled", f"{hold.why}, and {tries} tries in a row have failed"))
+    return Step(limits.wait(loop, hold))
 
 
 def extra_turn(loop: Loop, now: float) -> Step:

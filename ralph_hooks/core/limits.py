@@ -1,12 +1,14 @@
 """Every limit: a loop's budgets, the hourly limits, and what the workers of a parallel run share.
 
-A loop that comes out of `enforce`, `wake` or `admit` running may call the model.
+A loop that comes out of `enforce`, `wake` or `admit` running may call the model. A budget is a limit on time, tokens
+or cost. Budgets also hold inside a turn, and a worker spends those of its run: its "payer" is the run's lead.
 """
 
 from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from math import inf
 from typing import NamedTuple
 
 from ralph_hooks.core import lifecycle
@@ -36,18 +38,48 @@ class Hold(NamedTuple):
     why: str
 
 
+class Allowance(NamedTuple):
+    """What may still be spent. Infinity stands for no budget."""
+
+    seconds: float = inf
+    tokens: float = inf
+    cost_usd: float = inf
+
+
+def allowance(loop: Loop, now: float) -> Allowance:
+    """Work out what is left of a loop's budgets."""
+
+    def left(budget: float, spent: float) -> float:
+        return max(0, budget - spent) if budget else inf
+
+    settings = loop.settings
+    return Allowance(
+        seconds=left(settings.max_time, lifecycle.add_time(loop, now).seconds),
+        tokens=left(settings.max_tokens, loop.tokens),
+        cost_usd=left(settings.max_cost, loop.cost_usd or 0),
+    )
+
+
 def reached(loop: Loop, now: float) -> Limit | None:
     """Find a limit that forbids another model call."""
     settings = loop.settings
-    cost = loop.cost_usd or 0
     if settings.max_iterations and loop.finished >= settings.max_iterations:
         cause = f"The limit of {plural(settings.max_iterations, 'iteration')} is reached"
         return Limit(cause, "--max-iterations", str(loop.finished * 2))
+    if budget := spent_budget(loop):
+        return budget
+    if loop.deadline and now >= loop.deadline:
+        return Limit(f"It is past the --until time, {settings.until}", "--until", "HH:MM")
+    return None
+
+
+def spent_budget(loop: Loop) -> Limit | None:
+    """Find a budget that is spent, and so ends even a turn that is under way."""
+    settings = loop.settings
+    cost = loop.cost_usd or 0
     if settings.max_time and loop.seconds >= settings.max_time:
         cause = f"The time budget of {duration(settings.max_time)} is spent"
         return Limit(cause, "--max-time", duration(max(loop.seconds * 2, 60)))
-    if loop.deadline and now >= loop.deadline:
-        return Limit(f"It is past the --until time, {settings.until}", "--until", "HH:MM")
     if settings.max_tokens and loop.tokens >= settings.max_tokens:
         cause = f"The budget of {plural(settings.max_tokens, 'token')} is spent"
         return Limit(cause, "--max-tokens", str(loop.tokens * 2))
@@ -59,6 +91,13 @@ def reached(loop: Loop, now: float) -> Limit | None:
 def exhaust(loop: Loop, limit: Limit) -> Loop:
     ending = lifecycle.resumable(loop, f"{limit.cause} and the work is not done", limit.raised)
     return lifecycle.end(loop, "exhausted", ending)
+
+
+def cut_short(loop: Loop, payer: Loop, now: float, cause: str) -> Loop:
+    """End a loop whose agent or check was stopped: as exhausted if a budget is spent, and otherwise as cancelled."""
+    if budget := spent_budget(lifecycle.add_time(payer, now)):
+        return exhaust(loop, budget)
+    return lifecycle.stop(loop, "cancelled", cause)
 
 
 def enforce_budgets(loop: Loop, now: float) -> Loop:
@@ -78,16 +117,22 @@ def enforce(loop: Loop, now: float) -> Loop:
 
 def wait(loop: Loop, hold: Hold) -> Loop:
     """Make the loop wait, unless a budget would run out first."""
-    afterwards = lifecycle.add_time(loop, max(hold.until, loop.updated))
-    limit = reached(afterwards, hold.until)
-    if limit and not reached(loop, loop.updated):
-        cause = f"{hold.why}, and the wait would pass the loop's {limit.option} limit"
-        advice = f"carry on later with `{lifecycle.resume_command(loop, limit.raised)}`"
-        return lifecycle.end(loop, "exhausted", Ending(cause, advice, limit.raised))
+    loop = refuse_late_wait(loop, loop, hold)
     loop = enforce(loop, loop.updated)
     if not loop.active:
         return loop
     return loop._replace(state="waiting", wake_at=hold.until, reason=hold.why)
+
+
+def refuse_late_wait(loop: Loop, payer: Loop, hold: Hold) -> Loop:
+    """End a loop whose wait would pass --max-time or --until."""
+    afterwards = lifecycle.add_time(payer, max(hold.until, payer.updated))
+    limit = reached(afterwards, hold.until)
+    if not limit or reached(payer, payer.updated):
+        return loop
+    cause = f"{hold.why}, and the wait would pass the loop's {limit.option} limit"
+    advice = f"carry on later with `{lifecycle.resume_command(loop, limit.raised)}`"
+    return lifecycle.end(loop, "exhausted", Ending(cause, advice, limit.raised))
 
 
 def wake(loop: Loop, now: float) -> Loop:

@@ -164,6 +164,7 @@ class Loop(NamedTuple):
     turn_role: TurnRole = "work"  # of the turn that is under way, or comes next
     repairs: int = 0  # in this iteration
     extra_turns: int = 0  # in this iteration
+    long_waits: int = 0  # for a usage limit, in this iteration
     guard_refusals: int = 0
     exit_signals: int = 0
     breaker: Breaker = Breaker()

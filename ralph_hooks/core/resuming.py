@@ -32,6 +32,7 @@ def resume(loop: Loop, changes: Mapping[str, Any], now: float) -> Loop:
         turn_role="work",
         repairs=0,
         extra_turns=0,
+        long_waits=0,
         guard_refusals=0,
         plan=loop.plan._replace(parked={}, refusals={}),
     )

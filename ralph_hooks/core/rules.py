@@ -109,6 +109,7 @@ def _count_iteration(loop: Loop, verdict: Verdict) -> Loop:
         turn_role="work",
         repairs=0,
         extra_turns=0,
+        long_waits=0,
         exit_signals=loop.exit_signals + 1 if verdict.signals.exit_signal else 0,
     )
 

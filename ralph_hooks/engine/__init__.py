@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ralph_hooks.engine import new_loop, starting
 from ralph_hooks.engine.before_turn import begin_turn, begin_wait
-from ralph_hooks.engine.control import Owner, cancel, pause, settle, steer, stop, update
+from ralph_hooks.engine.control import Owner, cancel, cut_short, pause, settle, steer, stop, update
 from ralph_hooks.engine.known_plan import drop_task, known_tasks
 from ralph_hooks.engine.recovery import recover
 from ralph_hooks.engine.turn import end_iteration
@@ -26,6 +26,6 @@ else:
 
 
 __all__ = [
-    "Draft", "Owner", "begin_turn", "begin_wait", "cancel", "configure", "draft", "drop_task", "end_iteration",
-    "known_tasks", "pause", "recover", "resume", "settle", "start", "steer", "stop", "update",
+    "Draft", "Owner", "begin_turn", "begin_wait", "cancel", "configure", "cut_short", "draft", "drop_task",
+    "end_iteration", "known_tasks", "pause", "recover", "resume", "settle", "start", "steer", "stop", "update",
 ]  # fmt: skip

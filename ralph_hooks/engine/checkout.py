@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from ralph_hooks.core import limits
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import listed
@@ -20,6 +21,13 @@ from ralph_hooks.workspace.snapshots import Snapshots
 def mark_of(loop: Loop) -> str:
     """Give the mark that the loop's agents and checks carry, so that survivors of a crash can be found."""
     return f"{loop.id}{round(loop.created * 1000):x}"
+
+
+def payer_of(store: Store, loop: Loop) -> Loop:
+    """Give the loop whose budgets this one spends: a worker's lead, or else itself."""
+    if loop.role == "worker":
+        return store.find(loop.parent) or loop
+    return loop
 
 
 def backup_branch(loop_id: str, name: object) -> str:
@@ -50,11 +58,13 @@ class Checkout:
         return cls(store, loop._replace(project=str(project), origin=loop.project), should_stop)
 
     def is_stopped(self) -> bool:
-        """Whether the loop has been interrupted, ended or resumed elsewhere since this checkout was made."""
+        """Whether the loop has been interrupted, ended or resumed elsewhere, or has run out of time."""
         if self._should_stop():
             return True
         now = self.store.find(self.loop.id)
-        return not now or not now.active or now.epoch != self.loop.epoch
+        if not now or not now.active or now.epoch != self.loop.epoch:
+            return True
+        return limits.allowance(payer_of(self.store, now), time.time()).seconds == 0
 
     def tell(self, kind: str, text: str) -> None:
         self.events.append(Event(kind, text))

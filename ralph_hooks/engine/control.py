@@ -7,12 +7,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ralph_hooks.core import lifecycle
+from ralph_hooks.core import lifecycle, limits
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop, State, Turn
 from ralph_hooks.core.step import Step
 from ralph_hooks.engine import resting
-from ralph_hooks.engine.checkout import Checkout
+from ralph_hooks.engine.checkout import Checkout, payer_of
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.store import Store
 from ralph_hooks.system.process import never_stop
@@ -40,6 +40,9 @@ def update(store: Store, loop_id: str, change: Callable[[Loop], Step | Loop]) ->
             raise RalphError(f"Loop {loop_id} is no longer in Ralph's store. Start a new loop.")
         changed = change(before)
         step = changed if isinstance(changed, Step) else Step(changed)
+        if step.loop.role == "worker" and step.loop.state == "waiting":  # the deadlines are its run's
+            hold = limits.Hold(step.loop.wake_at, step.loop.reason)
+            step = step._replace(loop=limits.refuse_late_wait(step.loop, payer_of(store, step.loop), hold))
         loop = step.loop
         if loop.state != before.state and loop.state != "running":
             step = step._replace(events=(*step.events, _state_event(loop)))
@@ -74,6 +77,18 @@ def stop(store: Store, loop_id: str, state: State, cause: str, turn: Turn = Turn
         return lifecycle.stop(lifecycle.add_spending(loop, turn, time.time()), state, cause)
 
     return update(store, loop_id, stopped).loop
+
+
+def cut_short(store: Store, loop_id: str, cause: str, turn: Turn = Turn()) -> Loop:  # noqa: B008
+    """End a loop whose agent, check or snapshot was stopped, by a budget or else by a person."""
+
+    def end(loop: Loop) -> Loop:
+        return limits.cut_short(loop, payer_of(store, loop), time.time(), cause)
+
+    with store.transaction():
+        # In two steps, so that a worker's spending has reached its run when the budgets are looked at.
+        update(store, loop_id, lambda loop: lifecycle.add_spending(loop, turn, time.time()))
+        return update(store, loop_id, end).loop
 
 
 def settle(store: Store, loop: Loop) -> Loop:

@@ -14,7 +14,7 @@ from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import guard, housekeeping, resting, safekeeping, sharing
 from ralph_hooks.engine.checkout import Checkout
-from ralph_hooks.engine.control import stop, update
+from ralph_hooks.engine.control import cut_short, stop, update
 from ralph_hooks.engine.long_snapshot import SnapshotInterrupted, StartWatcher
 from ralph_hooks.engine.plan_review import PlanReview
 from ralph_hooks.engine.prove import prove
@@ -39,9 +39,9 @@ def survey(checkout: Checkout, show: Callable[[Event], None] | None = None) -> S
     try:
         return _Survey(checkout, StartWatcher(checkout, show)).run()
     except SnapshotInterrupted:
-        return Step(stop(store, loop.id, "cancelled", "Interrupted during a snapshot"))
+        return Step(cut_short(store, loop.id, "Interrupted during a snapshot"))
     except Interrupted:
-        return Step(stop(store, loop.id, "cancelled", "Interrupted during a check"))
+        return Step(cut_short(store, loop.id, "Interrupted during a check"))
     except StoreError:
         raise
     except UsageError as error:

@@ -6,15 +6,15 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ralph_hooks.core import interruptions, lifecycle, rules, signals
+from ralph_hooks.core import interruptions, lifecycle, limits, rules, signals
 from ralph_hooks.core.errors import RalphError, StoreError
 from ralph_hooks.core.evidence import Proof
-from ralph_hooks.core.model import RUNNER, Change, Iteration, Loop, State, Turn
+from ralph_hooks.core.model import RUNNER, Change, Iteration, Loop, Turn
 from ralph_hooks.core.rules import JudgedTurn
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import listed, plural, shorten
 from ralph_hooks.engine import before_turn, housekeeping, resting
-from ralph_hooks.engine.checkout import Checkout
+from ralph_hooks.engine.checkout import Checkout, payer_of
 from ralph_hooks.engine.control import note_losses, settle, update
 from ralph_hooks.engine.plan_review import PlanReview
 from ralph_hooks.engine.prove import prove
@@ -44,11 +44,11 @@ def end_iteration(store: Store, loop: Loop, turn: Turn, should_stop: Callable[[]
         review = _TurnReview(checkout, turn)
         judged = review.judge()
     except Interrupted:
-        return _halt(store, loop, turn, "cancelled", "Interrupted during a check")
+        return _record(store, loop, turn, lambda now: _interrupted(store, now, turn))
     except StoreError:
         raise
     except Exception as error:
-        return _halt(store, loop, turn, "failed", describe(error))
+        return _fail(store, loop, turn, describe(error))
     _begin_rest(checkout, "" if judged.verdict.send_back else review.tree)
     return _record(store, loop, turn, lambda now: review.conclude(now, judged))
 
@@ -61,9 +61,15 @@ def _begin_rest(checkout: Checkout, tree: str = "") -> None:
         resting.begin(checkout, tree or checkout.take())
 
 
-def _halt(store: Store, loop: Loop, turn: Turn, state: State, cause: str) -> Step:
+def _interrupted(store: Store, loop: Loop, turn: Turn) -> Step:
+    now = time.time()
+    loop = lifecycle.add_spending(loop, turn, now)
+    return Step(limits.cut_short(loop, payer_of(store, loop), now, "Interrupted during a check"))
+
+
+def _fail(store: Store, loop: Loop, turn: Turn, cause: str) -> Step:
     def stop(now: Loop) -> Step:
-        return Step(lifecycle.stop(lifecycle.add_spending(now, turn, time.time()), state, cause))
+        return Step(lifecycle.stop(lifecycle.add_spending(now, turn, time.time()), "failed", cause))
 
     return _record(store, loop, turn, stop)
 

@@ -73,7 +73,7 @@ def _survey(agent_pid: int) -> _Descendants:
     with suppress(psutil.Error):
         for child in psutil.Process(agent_pid).children(recursive=True):
             with suppress(psutil.Error, OSError):
-                group = child.pid if sys.platform == "win32" else os.getpgid(child.pid)
+                group = _group_of(child.pid)
                 if group == agent_pid:
                     continue
                 times = child.cpu_times()
@@ -81,3 +81,9 @@ def _survey(agent_pid: int) -> _Descendants:
                 if any(socket.status == psutil.CONN_LISTEN for socket in child.net_connections("tcp")):
                     listening_groups.add(group)
     return _Descendants(len(listening_groups), processor_time)
+
+
+def _group_of(pid: int) -> int:
+    if sys.platform == "win32":
+        return pid
+    return os.getpgid(pid)

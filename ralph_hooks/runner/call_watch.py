@@ -1,22 +1,20 @@
-"""Following one agent call for the driver: show it, record its spending as it goes, and notice a cancel."""
+"""Following one agent call for the driver: show it, record its spending as it goes, and say when to stop."""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from typing import Literal
 
 from ralph_hooks import engine
-from ralph_hooks.core import lifecycle
+from ralph_hooks.core import lifecycle, limits
 from ralph_hooks.core.model import Loop, Turn
+from ralph_hooks.engine.checkout import payer_of
+from ralph_hooks.runner.agents.base import ActivityKind
 from ralph_hooks.runner.reporting import Reporter
 from ralph_hooks.store import Store
 from ralph_hooks.system import processes
 
-# Seconds between recordings of a call's time and spending, which a crash would otherwise lose.
-_RECORD_TIME_EVERY = 5
-_RECORD_SPENDING_EVERY = 1
-_LOOK_EVERY = 0.1
+_RECORD_TIME_EVERY = 5  # seconds; a crash loses the time since the last recording
 
 
 class CallWatch:
@@ -30,7 +28,6 @@ class CallWatch:
         self._spent = Turn()
         self._recorded = Turn()
         self._recorded_at = time.monotonic()
-        self._looked_at = time.monotonic()
 
     def started(self, pid: int) -> None:
         process = processes.identity(pid)
@@ -40,7 +37,7 @@ class CallWatch:
 
         engine.update(self.store, self.loop.id, remember)
 
-    def activity(self, kind: Literal["text", "tool"], text: str) -> None:
+    def activity(self, kind: ActivityKind, text: str) -> None:
         if kind == "tool":
             self._doing = text
         elif last_line := text.strip().rpartition("\n")[2]:
@@ -58,15 +55,15 @@ class CallWatch:
         return turn._replace(cost_usd=max(0, turn.cost_usd - (self._recorded.cost_usd or 0)))
 
     def should_stop(self) -> bool:
-        now = time.monotonic()
-        interval = _RECORD_TIME_EVERY if self._spent == self._recorded else _RECORD_SPENDING_EVERY
-        if now - self._recorded_at > interval:
+        # Spending is recorded at once, since other workers may share the budget.
+        if self._spent != self._recorded or time.monotonic() - self._recorded_at > _RECORD_TIME_EVERY:
             self._record()
-        if now - self._looked_at > _LOOK_EVERY:
-            self._looked_at = now
-            self.loop = self.store.find(self.loop.id) or self.loop._replace(state="cancelled")
-            self.reporter.refresh(self.loop, self._doing)
-        return not self.loop.active or self.loop.epoch != self._epoch or self.interrupted()
+        self.loop = self.store.find(self.loop.id) or self.loop._replace(state="cancelled")
+        self.reporter.refresh(self.loop, self._doing)
+        if not self.loop.active or self.loop.epoch != self._epoch or self.interrupted():
+            return True
+        payer = lifecycle.add_time(payer_of(self.store, self.loop), time.time())
+        return limits.spent_budget(payer) is not None
 
     def _record(self) -> None:
         spent = self.unrecorded(self._spent)

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_hooks import engine
-from ralph_hooks.core import check_text, messages, prompt
+from ralph_hooks.core import check_text, limits, messages, prompt
 from ralph_hooks.core.limits import Hold
 from ralph_hooks.core.model import Event, Fault, Loop, Turn
 from ralph_hooks.core.step import Continue, Step, Wait
-from ralph_hooks.engine.checkout import mark_of
+from ralph_hooks.engine.checkout import mark_of, payer_of
 from ralph_hooks.runner import call, pacing, sessions
 from ralph_hooks.runner.agents import Agent
 from ralph_hooks.runner.call_watch import CallWatch
@@ -88,7 +88,7 @@ class Driver:
             time.sleep(min(POLL, max(0, wake_at - time.time())))
             # The wall clock ends a wait after a suspend, and the steady one after the clock is set back.
             skip_wait = self.reporter.display.key_pressed() or time.monotonic() > give_up + POLL
-        return _Admission(Step(self._cancel(loop, Turn())))
+        return _Admission(Step(self._cut_short(loop, Turn())))
 
     def _ask_for_admission(self, loop: Loop, skip_wait: bool) -> _Admission:
         store = self.store
@@ -103,8 +103,8 @@ class Driver:
         self.reporter.tell(step.loop, step.events)
         return _Admission(step, call_number)
 
-    def _cancel(self, loop: Loop, turn: Turn) -> Loop:
-        return engine.settle(self.store, engine.stop(self.store, loop.id, "cancelled", "Interrupted", turn))
+    def _cut_short(self, loop: Loop, turn: Turn) -> Loop:
+        return engine.settle(self.store, engine.cut_short(self.store, loop.id, "Interrupted", turn))
 
     def _take_turn(self, loop: Loop, decision: Continue, call_number: int) -> Loop:
         prepared = engine.begin_turn(self.store, loop)
@@ -120,7 +120,7 @@ class Driver:
             turn = result.turn
             self.last_fault = turn.fault
             if result.stopped or self.interrupted():
-                return self._cancel(loop, turn)
+                return self._cut_short(loop, turn)
 
         self.reporter.refresh(self.store.find(loop.id) or loop, "checking the work")
         step = engine.end_iteration(self.store, loop, turn, self.interrupted)
@@ -151,11 +151,19 @@ class Driver:
         return result
 
     def _run(self, loop: Loop, session: str) -> call.Result:
-        request = call_for(loop, session, self.reporter.iteration_log(loop))
+        request = replace(
+            call_for(loop, session, self.reporter.iteration_log(loop)),
+            allowance=limits.allowance(payer_of(self.store, loop), time.time()),
+            shares_budget=loop.role == "worker",
+        )
         if loop.settings.verbose:
             self.reporter.tell(loop, [Event("detail", shlex.join(self.agent.command(request)))])
         watch = CallWatch(self.store, loop, self.reporter, self.interrupted)
         result = call.run(self.agent, request, watch)
+        if result.warning:
+            warnings = [Event("warning", result.warning)]
+            self.store.log(loop, warnings)
+            self.reporter.tell(loop, warnings)
         return replace(result, turn=watch.unrecorded(result.turn))
 
     def _summarise_iteration(self, loop: Loop) -> None:

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 
-from ralph_hooks.core.budgets import Allowance
+from ralph_hooks.core.limits import Allowance
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.runner import agents
 from ralph_hooks.runner.call import Call, run

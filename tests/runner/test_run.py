@@ -148,7 +148,7 @@ def test_an_open_breaker_refuses_a_run_until_it_cools_or_is_reset(ralph, agent, 
     assert ralph("run", "Go", *script.options).returncode == 4
     refused = ralph("run", "Go", *script.options)
     assert (refused.returncode, "--reset-circuit" in refused.stderr, len(script.prompts)) == (4, True, 3)
-    assert "half-open -> open" in ralph("--circuit-status").stdout
+    assert "No progress in 3 iterations; the circuit breaker is open" in ralph("--circuit-status").stdout
     monkeypatch.setenv("CB_COOLDOWN_MINUTES", "0")
     assert (ralph("run", "Go", *script.options).returncode, len(script.prompts)) == (4, 4)
     monkeypatch.delenv("CB_COOLDOWN_MINUTES")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ralph_hooks.core.budgets import Allowance
+from ralph_hooks.core.limits import Allowance
 from ralph_hooks.core.model import Fault
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.system.processes import new_mark
