@@ -13,6 +13,7 @@ from pathlib import Path
 import click
 
 from ralph_hooks import __version__
+from ralph_hooks.cli import foreign_flags
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import one_line, visible
@@ -39,6 +40,7 @@ class _Ralph(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:  # a shell that is completing a word gives unfinished arguments
+            foreign_flags.refuse(args)
             args = _with_command(args)
         return super().parse_args(ctx, args)
 

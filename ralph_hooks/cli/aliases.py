@@ -29,3 +29,12 @@ def monitor() -> None:
 
 def setup() -> None:
     main(["init", *sys.argv[1:]])
+
+
+def stats() -> None:
+    main(["stats", *sys.argv[1:]])
+
+
+def queue() -> None:
+    """Ralph has no such command, and its refusal says what to use instead."""
+    main(["queue", *sys.argv[1:]])

@@ -17,7 +17,7 @@ GROUPS = {
     "The agent": "--model --agent-cmd --continue --session-expiry",
     "Permissions": "--trust --allowed-tools --yolo --sandbox",
     "Git and files": "--commit --parallel --worktree-setup --backup --clean --progress",
-    "Watching": "--monitor --live --verbose --notify --notify-url --json --output-format",
+    "Watching": "--monitor --live --show-tool-args --verbose --notify --notify-url --json --output-format",
     "Instead of running": "--status --circuit-status --reset-circuit --reset-session --rollback",
 }
 

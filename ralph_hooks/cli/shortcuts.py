@@ -1,4 +1,4 @@
-"""The flags of frankbria/ralph-claude-code that do something else instead of running."""
+"""The flags of frankbria/ralph-claude-code that set nothing. Most do something else instead of running."""
 
 from __future__ import annotations
 
@@ -17,6 +17,9 @@ from ralph_hooks.store import Store
 _LIST = "\0list"  # the value of a bare --rollback; no argument can hold a NUL
 
 _OPTIONS = (
+    click.option(
+        "--show-tool-args", is_flag=True, expose_value=False, help="Changes nothing: --live always shows them."
+    ),
     click.option("-s", "--status", is_flag=True, help="Print status.json, and exit."),
     click.option("--circuit-status", is_flag=True, help="Show the circuit breaker and its history, and exit."),
     click.option("--reset-circuit", is_flag=True, help="Close the circuit breaker, and exit."),
