@@ -331,12 +331,12 @@ def test_talk_of_a_limit_is_no_limit(call, name):
 def test_geminis_own_policies_still_hold(box, call, where):
     repository(box)
     folder = box.home / (".gemini/policies" if where == "the usual folder" else "my policies")
-    rule = 'toolName = "run_shell_command"\ncommandPrefix = "git tag"\ndecision = "deny"\npriority = 1\n'
+    rule = 'toolName = "run_shell_command"\ncommandPrefix = "git switch"\ndecision = "deny"\npriority = 1\n'
     write(folder / "mine.toml", f"[[rule]]\n{rule}")
     if where == "policyPaths":
         path = box.home / ".gemini/settings.json"
         write(path, "// mine\n" + json.dumps({**json.loads(path.read_text()), "policyPaths": ["$HOME/my policies"]}))
-    assert call("gemini", Run("git tag v1"), Run("git branch side")).turn.denied == ("git tag v1",)
+    assert call("gemini", Run("git switch -c a"), Run("git checkout -b b")).turn.denied == ("git switch -c a",)
 
 
 def test_gemini_trusts_only_a_folder_without_settings_of_its_own(box, call):

@@ -90,6 +90,7 @@ class Claude(Host):
         if self.settings.yolo:
             return ["--dangerously-skip-permissions"]
         rules = [f"Bash({git} *)" for git in permissions.GIT]
+        rules += [f"Bash({git})" for git in permissions.GIT_EXACT]
         rules += map(str, self._allowed)
         options = ["--permission-mode", "acceptEdits", "--allowedTools", ",".join(rules)]
         if not permissions.may_push(self._allowed):

@@ -59,9 +59,10 @@ def read_only() -> str:
 
 def working(allowed: Sequence[Tool], checks: Sequence[str]) -> str:
     """Return the policy for a call that may use git, the checks and the tools that the user allowed."""
+    exact = [Tool("Bash", command) for command in permissions.GIT_EXACT]
     rules = [
         _allow(toolName=_SHELL, commandPrefix=[*permissions.GIT, *permissions.commands(checks)]),
-        *filter(None, map(translate, allowed)),
+        *filter(None, map(translate, [*exact, *allowed])),
         _deny(toolName=_PLAN_MODE),
     ]
     if not permissions.may_push(allowed):

@@ -14,12 +14,22 @@ from ralph_hooks.core.text import one_line
 
 PUSH = "git push"
 # Named one by one: `git *` would take in `git -C . push`, aliases and `git subtree push`.
-_GIT = (
-    "add am apply bisect blame branch cat-file check-ignore checkout cherry-pick clean commit describe diff fetch grep "
-    "init log ls-files ls-tree merge merge-base mv pull rebase reflog remote reset restore rev-list rev-parse revert "
-    "rm shortlog show stash status switch tag worktree"
+_SUBCOMMANDS = (
+    "add am apply bisect blame cat-file check-ignore checkout cherry-pick commit describe diff fetch grep init log "
+    "ls-files ls-tree merge merge-base mv pull restore rev-list rev-parse revert rm shortlog show status switch"
 )
-GIT = tuple(f"git {name}" for name in _GIT.split())
+# Other forms of these subcommands delete ignored files, branches, stashes, commits or another worktree's files.
+# So do `git clean` and `git rebase`, which are not granted in any form.
+_HARMLESS_FORMS = (
+    *("branch --list", "branch --show-current", "tag --list", "worktree list"),
+    *("reflog show", "remote get-url", "remote show", "reset HEAD", "reset --"),
+    *("stash apply", "stash list", "stash pop", "stash push", "stash show"),
+)
+_HARMLESS_ALONE = ("branch", "branch -a", "branch -v", "reflog", "remote", "remote -v", "reset", "stash", "tag")
+# The git commands that an agent may run by default: these with any further words,
+GIT = tuple(f"git {start}" for start in (*_SUBCOMMANDS.split(), *_HARMLESS_FORMS))
+# and these with none.
+GIT_EXACT = tuple(f"git {command}" for command in _HARMLESS_ALONE)
 
 _TOOL = r"([\w*.:-]+)(?:\(((?:\\.|[^()\\]|\([^()]*\))*)\))?"
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
