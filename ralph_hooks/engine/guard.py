@@ -6,6 +6,7 @@ from ralph_hooks.core.evidence import Comparison, Proof, Run
 from ralph_hooks.core.text import listed
 from ralph_hooks.engine import sharing
 from ralph_hooks.engine.checkout import Checkout
+from ralph_hooks.workspace import globs
 from ralph_hooks.workspace.guard import rerun, suspects, test_files
 
 _DIFF_SHOWN = 3000  # bytes
@@ -60,10 +61,10 @@ def rebased(checkout: Checkout, now: str) -> str:
 
 def warn_at_start(checkout: Checkout) -> None:
     loop = checkout.loop
-    globs = [glob for glob in loop.settings.protect if not glob.startswith("!")]
-    held = checkout.snapshots.paths(loop.base) if globs and loop.base else []
-    for glob in globs:
-        if not any(test_files.matches(path, [glob]) for path in held):
+    patterns = [glob for glob in loop.settings.protect if not glob.startswith("!")]
+    held = checkout.snapshots.paths(loop.base) if patterns and loop.base else []
+    for glob in patterns:
+        if not any(globs.matches(path, [glob]) for path in held):
             checkout.tell("warning", f"--protect {glob} matches no file yet.")
 
     for last in checkout.store.loops(checkout.project, 2)[1:]:

@@ -190,7 +190,7 @@ def _entries(home: Path, rows: Sequence[Row], size: Size) -> list[Entry]:
 def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
     """List what needs a person."""
     loop = past.loop
-    notes = []
+    notes = [Note("Warning", sentence) for sentence in loop.losses]
     detail = shorten(loop.detail, max(size.diff, size.output))
     if loop.ending.detail_kind == "parked":
         detail = ""  # each parked task has its own note

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_hooks.store import Store
+from ralph_hooks.store.notes import Note
 from ralph_hooks.store.records import pack, unpack
 
 HISTORY = 50
@@ -19,15 +20,18 @@ class Session(NamedTuple):
     history: tuple[tuple[float, str], ...] = ()  # when, and what happened
 
 
+SESSION: Note[Session] = Note("session", lambda stored: unpack(Session, stored or {}), pack)
+
+
 def load(store: Store, project: Path) -> Session:
-    return unpack(Session, store.note(project, "session") or {})
+    return SESSION.read(store, project)
 
 
 def _change(store: Store, project: Path, session_id: str, agent: str, what: str) -> None:
     now = time.time()
     with store.transaction():
         history = (*load(store, project).history, (now, what))[-HISTORY:]
-        store.set_note(project, "session", pack(Session(session_id, agent, now, history)))
+        SESSION.write(store, project, Session(session_id, agent, now, history))
 
 
 def reset(store: Store, project: Path, why: str) -> None:

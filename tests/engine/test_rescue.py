@@ -47,7 +47,9 @@ def wrecked(store, folder, script):
 
 
 @pytest.mark.parametrize("roll_back_first", [False, True])
-@pytest.mark.parametrize("script", [f"{WRECK}; git tag -d v1; {PURGE}", "rm -rf .git .env app/db.sqlite3"])
+@pytest.mark.parametrize(
+    "script", [f"{WRECK}; git tag -d v1; {PURGE}", f"rm .env; {PURGE}", "rm -rf .git .env app/db.sqlite3"]
+)
 def test_everything_comes_back(store, repository, script, roll_back_first):
     before = git_state()
     loop = wrecked(store, repository, script)
@@ -68,7 +70,7 @@ def test_the_ending_and_the_report_name_the_losses_and_show_no_secret(ralph, rep
     agent = ShellAgent(tmp_path, f"{WRECK}; {SAY_DONE}")
     ending = ralph("run", "Tidy", *agent.options, "--backup").stdout
     report = ralph("report").stdout
-    for text in (ending,):
+    for text in (ending, report):
         text = " ".join(text.split())
         for words in ("branch idea (deleted)", "branch main (reset", "On main: two", ".env (ignored", "ralph rescue"):
             assert words in text

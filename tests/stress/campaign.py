@@ -13,7 +13,7 @@ import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
-from tests.stress import clock_and_folder, crowd, disks, killing, kills, limits, properties, scaling, stores
+from tests.stress import clock_and_folder, crowd, disks, killing, kills, limits, losses, properties, scaling, stores
 
 # Each with its share of the kills.
 KILLS = {
@@ -32,6 +32,9 @@ OTHERS = {
     "newer-store": stores.newer_store,
     "jumping-clock": clock_and_folder.jumping_clock,
     "lost-project": clock_and_folder.lost_project,
+    "destructive-agent": losses.destructive_agent,
+    "edits-in-a-wait": losses.edits_in_a_wait,
+    "refused-rollback": losses.refused_rollback,
     "input-limits": limits.input_limits,
     "long-run": limits.long_run,
     "parser-scaling": scaling.parser_scaling,
@@ -107,7 +110,7 @@ def main():
             complaint = "; ".join(filter(None, complaints))
             broken += [name] if complaint else []
             print(
-                f"{'BROKEN' if complaint else 'ok':6} {name:16} {sum(seconds):4.0f}s  {complaint or counted}",
+                f"{'BROKEN' if complaint else 'ok':6} {name:17} {sum(seconds):4.0f}s  {complaint or counted}",
                 flush=True,
             )
     verdict = f"broken in {', '.join(broken)}" if broken else "every promise held"

@@ -54,7 +54,7 @@ def named_refs(git: Git, *namespaces: str) -> dict[str, str]:
     return {name: object_id for object_id, name in pairs}
 
 
-def _stashes(git: Git) -> list[Ref]:
+def stashes(git: Git) -> list[Ref]:
     """List the stashes, oldest first."""
     entries = split(
         git("log", "--walk-reflogs", "-z", "--no-show-signature", "--format=%H %gs", STASH, "--", ok=(0, 128))
@@ -67,7 +67,7 @@ def read(git: Git, loop_id: str) -> History:
     named = named_refs(git, "refs/heads", "refs/tags")
     ours = (f"refs/heads/ralph-{loop_id}/", f"refs/heads/ralph-backup-{loop_id}-")
     refs = [Ref(name, object_id) for name, object_id in named.items() if not name.startswith(ours)]
-    refs += _stashes(git)
+    refs += stashes(git)
     branch = git.current_branch()
     head = git.resolve("HEAD")
     if not branch:
@@ -113,7 +113,7 @@ def find_lost(git: Git, history: History) -> list[LostRef]:
     if not is_repository(git):
         return [LostRef(ref, "") for ref in history.refs]
     named = named_refs(git, "refs/heads", "refs/tags")
-    stashed = {stash.id for stash in _stashes(git)}
+    stashed = {stash.id for stash in stashes(git)}
     lost = []
     for ref in history.refs:
         now = named.get(ref.name, "")

@@ -64,6 +64,9 @@ def put_back(git: Git, lost: LostRef) -> str:
     """Give a commit its name again, or another if that is taken. Returns the ref's name. Raises GitError."""
     ref = lost.ref
     if ref.name == STASH:
+        # Expiring the reflog empties the list but leaves the ref, and git logs no update that changes nothing.
+        if not history.stashes(git):
+            git("update-ref", "-d", STASH)
         git("update-ref", "--create-reflog", "-m", ref.message or _REASON, STASH, ref.id)
         return STASH
     if ref.name == "HEAD":
