@@ -10,7 +10,8 @@ from ralph_hooks.core.text import one_line
 LENGTH = 72  # the usual limit of a commit's subject
 _READ = 20_000  # characters of a text that are searched for a title
 
-_NOT_PROSE = r"(?ms)\A---\n.*?^---$|<!--.*?-->|^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)"  # front matter, comments, code
+# Front matter, comments and blocks of code.
+_NOT_PROSE = r"(?ms)\A---\n.*?^---$|<!--.*?(?:-->|\Z)|^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)"
 _DECORATION = r"^(?:[\s>#*+•✅✔✓-]|\d+[.)]\s|\[[ xX]\])+|\*\*|\s#+$"
 _SENTENCE_END = r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+|(?<=[。！？])"
 _HEADING_OF_ANY_TASK = r"(?i)(the |your )?(task|goal|prompt|context|instructions|overview|summary|description)s?:?"
@@ -95,4 +96,4 @@ def _sentences(text: str) -> list[str]:
     for line in prose.split("\n"):
         undecorated = re.sub(_DECORATION, "", " ".join(line[:1000].split()))
         sentences += re.split(_SENTENCE_END, undecorated)
-    return [sentence for sentence in sentences if re.search(r"\w", sentence)]
+    return [sentence for sentence in sentences if re.search(r"[^\W_]", sentence)]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import re
 import shlex
 from collections.abc import Callable
 from typing import NoReturn
 
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
-from ralph_hooks.core.text import one_line, visible
+from ralph_hooks.core.text import code_span, one_line, visible
 from ralph_hooks.engine import history, rescue
 from ralph_hooks.hosts.conversation import Conversation
 from ralph_hooks.reports import changes, lines, overview, rollback
@@ -22,9 +23,20 @@ _LONGEST_DIFF = 20_000  # characters; a host's screen has no pager
 def answer(conversation: Conversation, name: str, typed: str) -> str:
     """Carry out a command, and return what to show. No failure may let the prompt through to the model."""
     try:
-        return visible(_FUNCTIONS[name](conversation, _split(typed)))
+        text = visible(_FUNCTIONS[name](conversation, _split(typed)))
     except Exception as error:
         return f"Ralph: {visible(describe(error))}"
+    if conversation.owner.driver == "gemini":
+        return "\n".join(_literal_in_gemini(line) for line in text.split("\n"))
+    return text
+
+
+def _literal_in_gemini(line: str) -> str:
+    """Gemini CLI reads a hook's answer as inline Markdown and LaTeX, and would show `a * b * c` without its stars."""
+    if not re.search(r"[*`~$\\]|\]\(|<u>|\b_", line):
+        return line
+    content = line.strip()
+    return line.replace(content, code_span(content), 1)
 
 
 def _diff(conversation: Conversation, words: list[str]) -> str:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.rig.box import CACHE
@@ -21,7 +23,7 @@ def answer(host, command):
     output = host.type(command)
     if host.host == "gemini":
         assert output["decision"] == "deny"
-        return output["reason"]
+        return re.sub(r"(?m)^( *)(`+) ?(.*?) ?\2$", r"\1\3", output["reason"])  # as its screen shows a line of code
     assert output["continue"] is False
     return output["stopReason"]
 
