@@ -55,10 +55,10 @@ def rescue(store: Store, loop: Loop) -> Report:
         attempt.run()
     still_lost = resting.review(Checkout(store, loop))
     update(store, loop.id, lambda now: now._replace(losses=still_lost))
-    count = len(attempt.restored) + len(attempt.beside)
+    count = len(attempt.restored) + len(attempt.restored_tags) + len(attempt.beside)
     store.log(loop, [Event("rescue", f"Rescued {plural(count, 'item')}.")])
     lines = [
-        *_section("Brought back:", attempt.restored),
+        *_section("Brought back:", attempt.restored + attempt.restored_tags),
         *_section("Put beside the present version:", attempt.beside),
         *_section("Could not bring back:", attempt.failed),
     ]
@@ -98,6 +98,7 @@ class _Rescue:
         self.top = Path(kept.top)
         self.git = user_git(self.top)
         self.restored: list[str] = []
+        self.restored_tags: list[str] = []  # listed last, as there may be hundreds
         self.beside: list[str] = []
         self.failed: list[str] = []
 
@@ -125,6 +126,11 @@ class _Rescue:
             else:
                 self.failed.append(f"{safekeeping.name_ref(lost.ref)}: {self._why_commits_are_missing()}")
         revival.rebuild_index(self.git)
+        for path in revival.broken_submodules(self.git):
+            self.failed.append(
+                f"the history of the submodule {path}: it was not kept. "
+                "Move that folder aside, and run `git submodule update --init`"
+            )
 
     def _why_commits_are_missing(self) -> str:
         if reason := self.kept.left_out.get(history.UNPUSHED):
@@ -138,10 +144,12 @@ class _Rescue:
         except GitError as error:
             self.failed.append(f"{name}: {error}")
             return
-        if place == lost.ref.name:
-            self.restored.append(name)
-        else:
+        if place != lost.ref.name:
             self.beside.append(f"{name}, as {history.short_name(place)}")
+        elif lost.ref.is_tag:
+            self.restored_tags.append(name)
+        else:
+            self.restored.append(name)
 
     def _rescue_files(self) -> None:
         lost_files = files.find_lost(self.kept)

@@ -120,7 +120,7 @@ def name_ref(ref: Ref) -> str:
         return f'stash "{one_line(ref.message, 60)}"'
     if ref.name == "HEAD":
         return f"commit {ref.id[:7]}"
-    kind = "tag" if ref.name.startswith("refs/tags/") else "branch"
+    kind = "tag" if ref.is_tag else "branch"
     return f"{kind} {history.short_name(ref.name)}"
 
 

@@ -117,6 +117,24 @@ def test_a_repository_with_no_remote_comes_back_beside_the_agents_new_one(store,
     assert {"Fresh", "Idea", "Unpushed", "On no branch"} <= set(git("log", "--branches", "--format=%s").split("\n"))
 
 
+def test_a_submodule_whose_history_went_with_the_repository_is_named(store, repository):
+    git(
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        "-b",
+        "main",
+        str(repository.parent / "remote.git"),
+        "sub",
+    )
+    git("commit", "-qm", "Submodule")
+    report = rescue.rescue(store, wrecked(store, repository, "rm -rf .git .env"))
+    assert not report.is_complete
+    assert "submodule sub" in "\n".join(report.lines)
+    assert (repository / ".env").read_text() == SECRET
+
+
 def test_commits_wait_for_a_remote_that_cannot_be_reached(store, repository):
     before = git_state()
     loop = wrecked(store, repository, "rm -rf .git; mv ../remote.git ../away.git")

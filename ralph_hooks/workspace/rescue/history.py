@@ -42,7 +42,7 @@ def short_name(name: str) -> str:
 
 def beside(ref: Ref) -> str:
     """Return the ref that a commit is given if its own name is taken."""
-    namespace = "refs/tags" if ref.name.startswith("refs/tags/") else "refs/heads"
+    namespace = "refs/tags" if ref.is_tag else "refs/heads"
     name = "detached" if ref.name == "HEAD" else short_name(ref.name)
     return f"{namespace}/ralph-rescued-{ref.id[:7]}/{name}"
 

@@ -44,6 +44,10 @@ class Ref(NamedTuple):
     id: str
     message: str = ""  # a stash's
 
+    @property
+    def is_tag(self) -> bool:
+        return self.name.startswith("refs/tags/")
+
 
 class History(NamedTuple):
     """The state of the user's repository."""

@@ -16,6 +16,7 @@ from ralph_hooks.workspace.restore import remove
 from ralph_hooks.workspace.snapshots import Snapshots
 
 _REASON = "ralph rescue"  # for the reflog
+_SUBMODULE_MODE = "160000"
 
 
 def recreate_repository(git: Git, state: History, settings: Sequence[KeptFile], snapshots: Snapshots) -> None:
@@ -120,6 +121,14 @@ def rebuild_index(git: Git) -> None:
     """Give a new repository an index, without which git would show every file as deleted."""
     if not (git_folder(git.folder) / "index").exists() and git.resolve("HEAD"):
         git("read-tree", "HEAD")
+
+
+def broken_submodules(git: Git) -> list[str]:
+    """List the submodules whose own repositories are missing. Those were inside the deleted .git."""
+    entries = [entry.split("\t", 1) for entry in split(git("ls-files", "-z", "--stage"))]
+    submodules = [path for details, path in entries if details.startswith(_SUBMODULE_MODE)]
+    checked_out = [path for path in submodules if (git.folder / path / ".git").is_file()]
+    return [path for path in checked_out if not git_folder(git.folder / path).exists()]
 
 
 def ignore_rescued_files(git: Git) -> None:
