@@ -27,7 +27,7 @@ def command(loop_id: str) -> None:
         return
     if loop_id:
         with chosen_loop(loop_id) as (store, loop):
-            project = Path(loop.project)
+            project = Path(loop.user_folder)
     else:
         with project_store() as (store, project):
             pass  # with no loop yet, the monitor waits for one

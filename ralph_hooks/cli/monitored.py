@@ -39,7 +39,7 @@ def _watch(store: Store, loop: Loop) -> None:
     if tmux and "TMUX" not in os.environ:
         # A tmux server that is already running has an environment of its own.
         inner = shlex.join(["env", f"RALPH_HOME={store.home}", *background.RALPH, "monitor", loop.id])
-        session = subprocess.run([tmux, "new-session", "-s", f"ralph-{loop.id}", "-c", loop.project, inner])
+        session = subprocess.run([tmux, "new-session", "-s", f"ralph-{loop.id}", "-c", loop.user_folder, inner])
         if session.returncode == 0:
             return
-    monitor.show(store.home, Path(loop.project), loop.id)
+    monitor.show(store.home, Path(loop.user_folder), loop.id)

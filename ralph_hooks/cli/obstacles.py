@@ -85,11 +85,11 @@ class _Search:
                 engine.draft(self.project, "", {"prompt": self.flags["prompt"], "verify": []}, RUNNER)
 
     def _check_git(self) -> None:
-        options = [f"--{name}" for name in ("parallel", "commit", "backup") if getattr(self.settings, name)]
+        options = [f"--{name}" for name in ("branch", "parallel", "commit", "backup") if getattr(self.settings, name)]
         if not options:
             return
         with self._noted():
-            commits.require_ready(self.project, options[0], clean=options[0] != "--backup")
+            commits.require_ready(self.project, options[0], clean=options[0] in ("--parallel", "--commit"))
         with self._noted():  # an unclean tree hides a missing name
             commits.require_ready(self.project, options[0], clean=False)
 

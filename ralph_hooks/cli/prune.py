@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
+from pathlib import Path
 
 import click
 
@@ -12,8 +13,9 @@ from ralph_hooks.core import values
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import plural
-from ralph_hooks.engine import history
+from ralph_hooks.engine import branch, history
 from ralph_hooks.runner import parallel
+from ralph_hooks.store import Store
 
 
 @click.command("prune")
@@ -44,10 +46,29 @@ def command(keep: int, older_than: str, everywhere: bool, yes: bool) -> None:
         if not yes:
             confirm(f"Forget {plural(len(old), 'loop')} and their snapshots, for good?")
         for loop in old:
-            for branch in parallel.forget(store.home, store.find(loop.id) or loop):
-                say(f"Kept branch {branch}, as its work is not merged.")
+            if not _remove_worktrees(store, store.find(loop.id) or loop, old):
+                old = [each for each in old if each.id != loop.id]  # so that a later prune can finish the job
         history.prune(store, old)
         say(f"Pruned {plural(len(old), 'loop')}.")
+
+
+def _remove_worktrees(store: Store, loop: Loop, going: list[Loop]) -> bool:
+    """Remove the worktrees that no other loop needs, and say if they have all gone."""
+    for name in parallel.forget(store.home, loop):
+        say(f"Kept branch {name}, as its work is not merged.")
+    left = parallel.worktrees_left(store.home, loop)
+
+    going_ids = {each.id for each in going}
+    staying = [each for each in store.loops(Path(loop.user_folder)) if each.id not in going_ids]
+    is_last_on_branch = loop.settings.branch and all(each.project != loop.project for each in staying)
+    if is_last_on_branch and not left and (worktree := branch.remove_worktree(store, loop)):
+        left.append(worktree)
+    for worktree in left:
+        say(
+            f"Kept loop {loop.id} and its worktree {worktree}, which has files that Ralph could not commit. "
+            "Move or delete those, and prune again."
+        )
+    return not left
 
 
 def _old_loops(newest_first: list[Loop], keep: int, cutoff: float) -> list[Loop]:
@@ -55,7 +76,7 @@ def _old_loops(newest_first: list[Loop], keep: int, cutoff: float) -> list[Loop]
     seen: Counter[str] = Counter()
     old = []
     for loop in newest_first:
-        seen[loop.project] += 1
-        if seen[loop.project] > keep and not loop.active and loop.updated <= cutoff:
+        seen[loop.user_folder] += 1
+        if seen[loop.user_folder] > keep and not loop.active and loop.updated <= cutoff:
             old.append(loop)
     return old

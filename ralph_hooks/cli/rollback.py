@@ -6,7 +6,7 @@ import click
 
 from ralph_hooks.cli.common import chosen_loop, confirm, loop_option, say
 from ralph_hooks.core.commands import TERMINAL
-from ralph_hooks.engine import history
+from ralph_hooks.engine import history, workplace
 from ralph_hooks.reports import rollback
 
 
@@ -18,7 +18,7 @@ def command(name: str, yes: bool, loop_id: str) -> None:
     """Put the files back as they were after iteration N (0: before the loop).
 
     With no N, list the choices. The files are snapshotted first, so a rollback can be undone. Git's commits, branches
-    and index are left alone.
+    and index are left alone. If the loop's work is on a branch, the rollback is a new commit there.
     """
     roll_back(name, loop_id, yes)
 
@@ -31,5 +31,8 @@ def roll_back(name: str, loop_id: str, yes: bool) -> None:
         target = history.find(store, loop, name)
         history.require_stopped(store, loop)
         if not yes:
-            confirm(f"Put the files in {loop.project} back as they were {target.why}?")
+            where = f"in {loop.project}"
+            if workplace.rolls_back_branch(store, loop, target.name):
+                where = f"on branch {loop.branch}"
+            confirm(f"Put the files {where} back as they were {target.why}?")
         say(rollback.carry_out(store, loop, target, TERMINAL))

@@ -9,6 +9,7 @@ import click
 from ralph_hooks import engine
 from ralph_hooks.cli.common import json_option, project_store, say
 from ralph_hooks.core import messages
+from ralph_hooks.engine import branch
 from ralph_hooks.store import Store, lookup
 from ralph_hooks.views import output, status
 
@@ -23,6 +24,9 @@ def command(everywhere: bool, as_json: bool) -> None:
     with project_store() as (store, project):
         if recovered := engine.recover(store, project):
             say(recovered, err=True)
+        for loop in store.loops(project, 1):
+            if loop.settings.branch and loop.state == "done":
+                branch.catch_up(store, loop)
         limit = -1 if everywhere or as_json else _SHOWN + 1
         found = _find_loops(None if everywhere else project, limit)
         if as_json:
@@ -54,7 +58,9 @@ def _print_loops(found: list[status.LoopAndWorkers], everywhere: bool) -> None:
     for loop, workers in shown:
         say(messages.status(loop))
         if everywhere:
-            say(f"  in {loop.project}")
+            say(f"  in {loop.user_folder}")
+        if loop.branch:
+            say(f"  on branch {loop.branch}")
         for line in status.workers(workers):
             say(line)
     if len(shown) < len(found):

@@ -13,8 +13,10 @@ import click
 from ralph_hooks import engine, plans
 from ralph_hooks.cli.common import json_option, project_store, say
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.model import Loop
 from ralph_hooks.core.tasks import Task, ready, required
 from ralph_hooks.core.text import listed, one_line, plural
+from ralph_hooks.engine import known_plan, work, workplace
 from ralph_hooks.store import Store
 from ralph_hooks.views import output
 from ralph_hooks.workspace import layout
@@ -33,15 +35,22 @@ class Chosen(NamedTuple):
     project: Path
     path: Path
     sections: Sequence[str]
-    parked: Mapping[str, str]
+    loop: Loop | None = None  # the latest, if this is its plan
 
     def load(self) -> plans.Plan:
         return plans.load(self.path, self.sections)
 
+    def as_the_work_has_it(self) -> plans.Plan:
+        """Read the plan. A parallel run's ticks reach the file only when its result is delivered."""
+        loop = self.loop
+        if loop and workplace.is_on_branch(loop) and (loop.role == "lead" or not self.path.exists()):
+            return known_plan.load(self.store, loop)
+        return self.load()
+
 
 @contextmanager
-def _chosen(given: Path | None) -> Iterator[Chosen]:
-    """Choose the plan. If it is the latest loop's, it is read with that loop's settings."""
+def _chosen(given: Path | None, of_branch: bool = True) -> Iterator[Chosen]:
+    """Choose the plan. If it is the latest loop's, it is read with that loop's settings, and from its branch."""
     group = click.get_current_context().parent
     if group and not given:
         given = group.params.get("plan")  # as in `ralph tasks --plan FILE check`
@@ -50,11 +59,14 @@ def _chosen(given: Path | None) -> Iterator[Chosen]:
         if loop:
             used = project / loop.settings.plan
             if not given or os.path.realpath(given) == os.path.realpath(used):
-                yield Chosen(store, project, given or used, loop.settings.optional_sections, loop.plan.parked)
+                path = given or used
+                if loop.settings.branch and of_branch:
+                    path = Path(loop.project, loop.settings.plan)
+                yield Chosen(store, project, path, loop.settings.optional_sections, loop)
                 return
         settings = engine.configure(project, {}, False).settings
         path = given or project / (settings.plan or layout.PLAN)
-        yield Chosen(store, project, path, settings.optional_sections, {})
+        yield Chosen(store, project, path, settings.optional_sections)
 
 
 @click.group("tasks", invoke_without_command=True)
@@ -71,14 +83,17 @@ def command(plan: Path | None, as_json: bool) -> None:
             raise UsageError(f"`ralph tasks {name}` has no --json. Its exit code gives the result.")
         return
     with _chosen(plan) as chosen:
-        loaded = chosen.load()
-    parked = {task.id: chosen.parked[task.id] for task in loaded.tasks if task.id in chosen.parked and not task.done}
+        loaded = chosen.as_the_work_has_it()
+    reasons = chosen.loop.plan.parked if chosen.loop else {}
+    parked = {task.id: reasons[task.id] for task in loaded.tasks if task.id in reasons and not task.done}
     first = next(iter(ready(loaded.tasks, parked)), None)
     if as_json:
         click.echo(output.PlanStatus.of(loaded.format, loaded.tasks, parked, first).as_json())
     else:
         say("\n".join(_lines(loaded.tasks, parked)))
         say(f"\n{_summary(loaded.tasks, first)}")
+        if chosen.loop and workplace.is_on_branch(chosen.loop):
+            say(f"That is the plan on branch {chosen.loop.branch}.")
     _warn(loaded)
 
 
@@ -86,7 +101,7 @@ def command(plan: Path | None, as_json: bool) -> None:
 @plan_option
 def check(plan: Path | None) -> None:
     """Check a plan, and name the line of each mistake."""
-    with _chosen(plan) as chosen:
+    with _chosen(plan, of_branch=False) as chosen:
         loaded = chosen.load()
     checks = sum(bool(task.check) for task in loaded.tasks)
     counts = f"{plural(len(loaded.tasks), 'task')}, {checks:,} with a check"
@@ -104,30 +119,21 @@ def drop(name: str, plan: Path | None) -> None:
     """
     with _chosen(plan) as chosen:
         before = chosen.load()
-        task = _find_task(before, name)
+        task = work.task_named(before.tasks, name, before.name)
         engine.drop_task(chosen.store, chosen.project, chosen.path.absolute(), task.id, chosen.sections)
+        loop = chosen.loop
+        where = before.name
+        if loop and loop.settings.branch:
+            where = f"{loop.settings.plan} on branch {loop.branch}"
+            if not loop.active:
+                workplace.commit_edits(chosen.store, loop, f"Drop the task {task.label}")
     parts = " and its sub-tasks" if any(other.parent == task.id for other in before.tasks) else ""
-    say(f"Dropped '{one_line(task.label)}'{parts} from {before.name}.")
+    say(f"Dropped '{one_line(task.label)}'{parts} from {where}.")
 
 
 def _warn(plan: plans.Plan) -> None:
     for sentence in (*plan.notices, *plan.unread):
         say(sentence, err=True, fg="yellow")
-
-
-def _find_task(plan: plans.Plan, name: str) -> Task:
-    """Find a task by its exact id, or else by its id or title in any case, or else by the start of its title."""
-    start = name.strip().casefold()
-    found = [task for task in plan.tasks if task.id == name]
-    if not found:
-        found = [task for task in plan.tasks if start in (task.id.casefold(), task.title.casefold())]
-    if not found and start:
-        found = [task for task in plan.tasks if task.title.casefold().startswith(start)]
-    if not found:
-        raise UsageError(f"{plan.name} has no task '{one_line(name, 60)}'. `ralph tasks` lists them.")
-    if len(found) > 1:
-        raise UsageError(f"'{one_line(name, 60)}' could be {listed([task.id for task in found])}. Give one of these.")
-    return found[0]
 
 
 def _lines(tasks: Sequence[Task], parked: Mapping[str, str]) -> Iterator[str]:

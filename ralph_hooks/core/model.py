@@ -126,7 +126,8 @@ class Loop(NamedTuple):
     owner: str = ""  # the conversation or runner; blank matches nothing
     process: str = ""  # the identity of the owner's process, where it is known
     parent: str = ""  # the parallel run that this loop is a worker of
-    origin: str = ""  # a worker's main checkout; its own project is a worktree
+    origin: str = ""  # the user's folder, where `project` is a worktree: a worker's, or that of --branch
+    branch: str = ""  # has the work, where the user's folder does not: --branch, or an undelivered parallel run's
     conflicts: tuple[str, ...] = ()  # files that a worker was given with conflict markers in them
     epoch: int = 0  # counts resumes, so that a late result from before one is discarded
 
@@ -174,6 +175,11 @@ class Loop(NamedTuple):
     @property
     def active(self) -> bool:
         return self.state in ACTIVE
+
+    @property
+    def user_folder(self) -> str:
+        """Where the loop was started."""
+        return self.origin or self.project
 
     @property
     def role(self) -> LoopRole:

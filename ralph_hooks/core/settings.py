@@ -147,8 +147,10 @@ class Settings:
                              "SESSION_EXPIRY_HOURS", scope="run")
     parallel = Setting(v.COUNT, 0, "Work on up to N of the plan's tasks at once, each in a git worktree.",
                        scope="run")
-    worktree_setup = Setting(v.text("CMD"), "", "Prepares each fresh worktree of --parallel.", "WORKTREE_SETUP",
-                             scope="run", risky=True)
+    branch = Setting(v.text("NAME"), "", "Work on this git branch, in a worktree, and leave your checkout alone.",
+                     "RALPH_BRANCH", scope="run")
+    worktree_setup = Setting(v.text("CMD"), "", "Prepares each fresh worktree of --branch or --parallel.",
+                             "WORKTREE_SETUP", scope="run", risky=True)
     backup = Setting(v.SWITCH, False, "Also keep each snapshot as a git branch.", short="-b", scope="run")
     auto_reset_circuit = Setting(v.SWITCH, False, "Start even though the breaker is open.", "CB_AUTO_RESET",
                                  scope="run")

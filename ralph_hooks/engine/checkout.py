@@ -55,7 +55,7 @@ class Checkout:
     @classmethod
     def of_worktree(cls, store: Store, loop: Loop, project: Path, should_stop: Callable[[], bool]) -> Checkout:
         """Make a checkout for the loop's commands in a worktree of its repository."""
-        return cls(store, loop._replace(project=str(project), origin=loop.project), should_stop)
+        return cls(store, loop._replace(project=str(project), origin=loop.user_folder), should_stop)
 
     def is_stopped(self) -> bool:
         """Whether the loop has been interrupted, ended or resumed elsewhere, or has run out of time."""

@@ -102,6 +102,7 @@ def settle(store: Store, loop: Loop) -> Loop:
             checkout.save(tree, "when the parallel run stopped")
         elif tree != loop.tree:
             checkout.save(tree, f"unfinished work of iteration {loop.finished + 1}")
+        resting.note_cut_short(checkout, tree)
         if not resting.take_in_edits(checkout, tree):
             resting.begin(checkout, tree)
         loop = update(store, loop.id, lambda now: now if now.active else now._replace(tree=tree, settled=True)).loop

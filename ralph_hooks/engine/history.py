@@ -11,7 +11,7 @@ from ralph_hooks.core import lifecycle, messages
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import one_line, plural
-from ralph_hooks.engine import known_plan, safekeeping
+from ralph_hooks.engine import known_plan, revert, safekeeping, workplace
 from ralph_hooks.engine.checkout import Checkout, backup_branch
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.engine.sharing import require_alone
@@ -65,6 +65,16 @@ def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]
 
     If some files cannot be changed, the others still are, and the error that is raised says how to undo that.
     """
+    require_stopped(store, loop)
+    with workplace.opened(store, loop, workplace.rolls_back_branch(store, loop, target.name)) as place:
+        try:
+            return _roll_back_files(store, place, target)
+        finally:
+            place.commit(f"Roll back to snapshot {target.name} of loop {loop.id}")
+
+
+def _roll_back_files(store: Store, place: workplace.Workplace, target: Snapshot) -> tuple[Restored, str]:
+    loop = place.loop
     checkout = Checkout(store, loop)
     undo: list[str] = []
     checkout.project.mkdir(parents=True, exist_ok=True)
@@ -78,6 +88,7 @@ def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]
 
     def save(tree: str) -> None:
         undo.append(checkout.save(tree, why))
+        place.note_snapshot(store, undo[0])
 
     failure = None
     try:
@@ -85,7 +96,8 @@ def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]
     except PartlyRestored as error:
         failure = error
         result = error.result
-    if loop.settings.plan in result.changed:
+    undoes_revert = not failure and revert.undo_records(store, loop, target.name)
+    if loop.settings.plan in result.changed and not undoes_revert:
         known_plan.accept_rollback(store, loop)
     store.log(loop, [Event("rollback", f"Rolled back to snapshot {target.name}; snapshot {undo[0]} undoes that.")])
     if failure:
@@ -109,10 +121,19 @@ def apply_retention(store: Store, project: Path) -> None:
             released = True
         for worker in store.workers(loop.id):
             if not Path(worker.project).exists():  # its task has landed
+                released |= _release_all(store, worker)
                 remove_tree(Snapshots(store.home, Path(worker.project)).folder)
     if released:
         with suppress(RalphError):  # disk space is no reason not to start
             snapshots.collect_garbage()
+
+
+def _release_all(store: Store, loop: Loop) -> bool:
+    """Let go of every snapshot of a loop, and say if it had any."""
+    snapshots = Snapshots(store.home, Path(loop.project))
+    names = snapshots.kept(loop.id)
+    snapshots.release(loop.id, names)
+    return bool(names)
 
 
 def _is_dispensable(loop: Loop, name: str) -> bool:
@@ -138,11 +159,13 @@ def prune(store: Store, loops: list[Loop]) -> None:
             for member in family:
                 store.delete(member.id)
         for member in family:
+            _release_all(store, member)
             snapshots = Snapshots(store.home, Path(member.project))
-            snapshots.release(member.id, snapshots.kept(member.id))
             (snapshots.folder / f"progress-{member.id}.md").unlink(missing_ok=True)
-            projects.add(snapshots.project)
-    for project in projects - {Path(loop.project) for loop in store.active()}:
+            if member.parent and not snapshots.project.exists():
+                remove_tree(snapshots.folder)
+        projects.add(Path(loop.user_folder))  # whose repository its worktrees share
+    for project in projects - {Path(loop.user_folder) for loop in store.active()}:
         recover(store, project)
         _free_disk_space(Snapshots(store.home, project))
 

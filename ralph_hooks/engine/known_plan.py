@@ -47,6 +47,8 @@ def without(plan: plans.Plan, dropped: Sequence[str]) -> plans.Plan:
 
 def amendment(store: Store, loop: Loop) -> Amendment | None:
     """Take in the checks that a person has changed while the loop was stopped."""
+    if loop.role != "plain":
+        return None
     edited = _edited_file(store, loop)
     if not edited:
         return None
@@ -65,6 +67,8 @@ def amendment(store: Store, loop: Loop) -> Amendment | None:
 
 def accept_rollback(store: Store, loop: Loop) -> None:
     """A rollback is a person's doing, so the tasks that it removed are not to be put back."""
+    if loop.role != "plain" and not loop.origin:
+        return  # a parallel run's commits stay, and with them its ticks
     edited = _edited_file(store, loop)
     if not edited:
         return
@@ -75,7 +79,7 @@ def accept_rollback(store: Store, loop: Loop) -> None:
 
 def _edited_file(store: Store, loop: Loop) -> plans.Plan | None:
     """Read the plan's file, if it is sound and differs from what the loop knows."""
-    if not loop.settings.plan or loop.role != "plain":
+    if not loop.settings.plan:
         return None
     known = load(store, loop)
     try:
@@ -94,7 +98,7 @@ def drop_task(store: Store, project: Path, file: Path, task_id: str, optional_se
 
     rest = plans.drop(plans.load(file, optional_sections), task_id)
     for loop in store.loops(project):  # first, or a running loop would put the task back
-        uses_the_file = bool(loop.settings.plan) and (project / loop.settings.plan).resolve() == file.resolve()
+        uses_the_file = bool(loop.settings.plan) and Path(loop.project, loop.settings.plan).resolve() == file.resolve()
         if uses_the_file and loop.state != "done":
             update(store, loop.id, note_the_drop)
     write_atomic(file, rest.data)

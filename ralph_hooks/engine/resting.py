@@ -27,11 +27,38 @@ class Rest(NamedTuple):
     lost: tuple[str, ...] | None = None  # `Losses.keys`; looked for only when the rest may be long
 
 
+class CutShort(NamedTuple):
+    """What the agent had changed when an iteration was stopped. No iteration's record has it."""
+
+    iteration: int
+    task: str  # its label
+    before: str  # snapshots
+    after: str
+
+
+def _parse_cut_short(stored: list[dict[str, Any]] | None) -> list[CutShort]:
+    return [unpack(CutShort, each) for each in stored or ()]
+
+
 def _parse(stored: dict[str, Any] | None) -> Rest | None:
     return unpack(Rest, stored) if stored else None
 
 
 REST: notes.Note[Rest | None] = notes.Note("rest", _parse, pack)
+CUT_SHORT = notes.Note("cut short", _parse_cut_short, lambda records: [pack(each) for each in records])
+
+
+def note_cut_short(checkout: Checkout, now: str) -> None:
+    """Remember which task the work of a stopped iteration was for. Call it before `take_in_edits`."""
+    loop = checkout.loop
+    if loop.settled or loop.role != "plain" or not loop.plan.current:
+        return
+    rest = REST.read(checkout.store, loop.id)
+    record = CutShort(loop.finished + 1, loop.plan.current.label, loop.tree, rest.tree if rest else now)
+    known = CUT_SHORT.read(checkout.store, loop.id)
+    if record.before != record.after and record not in known:
+        checkout.snapshots.keep(loop.id, f"cut-{len(known)}", record.after)
+        CUT_SHORT.write(checkout.store, loop.id, [*known, record])
 
 
 def begin(checkout: Checkout, tree: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ralph_hooks.core import breaker, resuming
@@ -33,8 +34,8 @@ def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None
     if loop.role != "worker":
         for name in ("parallel", "commit", "backup"):
             if getattr(loop.settings, name):
-                commits.require_ready(project, f"--{name}", clean=name != "backup")
-    history.apply_retention(store, project)
+                commits.require_ready(project, f"--{name}", clean=name != "backup" and not loop.settings.branch)
+        history.apply_retention(store, Path(loop.user_folder))
 
     with store.transaction():
         loop = store.save(_take_folder(store, loop, owner))
@@ -61,7 +62,7 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, a
         raise UsageError(f"The folder {project} has been moved or deleted. Put it back, or start a new loop.")
     if loop.settings.commit and loop.role == "plain" and not loop.active:
         commits.require_unlocked(project, "--commit")
-        if loop.settled:
+        if loop.settled and not loop.settings.branch:
             _require_no_edits_to_commit(checkout)
     amendment = known_plan.amendment(store, loop) if loop.settled else None
     if amendment:
@@ -82,6 +83,8 @@ def _require_free_to_resume(store: Store, loop: Loop, owner: Owner) -> None:
         raise UsageError(f"Loop {loop.id} is still {loop.state}. Run `{cancel}` first to move it here.")
     if loop.role == "worker" and owner.name != (store.find(loop.parent) or loop).owner:
         raise UsageError(f"Loop {loop.id} is part of a parallel run. Resume that with `ralph resume {loop.parent}`.")
+    if loop.settings.branch and owner.driver != RUNNER:
+        raise UsageError(f"Loop {loop.id} works on branch {loop.branch}. Resume it in a terminal with `ralph resume`.")
     if loop.role == "lead" and owner.driver != RUNNER:
         raise UsageError(f"Loop {loop.id} is a parallel run. Resume it in a terminal with `ralph resume`.")
 

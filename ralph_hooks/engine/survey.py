@@ -96,6 +96,7 @@ class _Survey:
             checkout.loop = update(self.store, loop.id, lambda now: now._replace(base=found, tree=found)).loop
         elif found != loop.tree:
             checkout.save(found, f"when resumed after iteration {loop.finished}")
+            resting.note_cut_short(checkout, found)
         return found
 
     def _keep_the_rest(self, found: str) -> None:

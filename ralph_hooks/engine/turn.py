@@ -13,7 +13,7 @@ from ralph_hooks.core.model import RUNNER, Change, Iteration, Loop, Turn
 from ralph_hooks.core.rules import JudgedTurn
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import listed, plural, shorten
-from ralph_hooks.engine import before_turn, housekeeping, resting
+from ralph_hooks.engine import before_turn, check_outputs, housekeeping, resting
 from ralph_hooks.engine.checkout import Checkout, payer_of
 from ralph_hooks.engine.control import note_losses, settle, update
 from ralph_hooks.engine.plan_review import PlanReview
@@ -118,6 +118,7 @@ class _TurnReview:
         self.changes: list[Change] = []  # since the iteration began
         self.ran_checks = False
         self.fingerprint = ""
+        self.artefacts = checkout.loop.artefacts
 
     def judge(self) -> JudgedTurn:
         checkout = self.checkout
@@ -138,6 +139,8 @@ class _TurnReview:
         if proved.proof.answers:  # something has run, or has been written
             housekeeping.remove_litter(checkout)
             self._take_snapshot()
+        if proved.ran_checks:
+            self.artefacts = check_outputs.still_outputs(checkout, proof.tree, self.tree)
         self._finish_iteration()
         novel = not self.loop.base or (did_work and not checkout.store.has_seen(self.loop.id, self.fingerprint))
         return judged._replace(novel=novel, notes=tuple(self.plan.notes) if self.plan else ())
@@ -189,7 +192,9 @@ class _TurnReview:
         self.checkout.store.add_iteration(before.id, self._iteration(before, step, judged), self.fingerprint)
         if self.plan:
             self.plan.record()
-        return step._replace(loop=step.loop._replace(tree=self.tree, settled=not step.loop.active))
+        return step._replace(
+            loop=step.loop._replace(tree=self.tree, artefacts=self.artefacts, settled=not step.loop.active)
+        )
 
     def _iteration(self, before: Loop, step: Step, judged: JudgedTurn) -> Iteration:
         loop = step.loop

@@ -10,7 +10,7 @@ from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Iteration, Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed, one_line
-from ralph_hooks.engine import known_plan
+from ralph_hooks.engine import known_plan, resting
 from ralph_hooks.store import Store
 from ralph_hooks.store.notes import Note
 from ralph_hooks.store.records import pack, unpack
@@ -53,21 +53,35 @@ def of_loop(store: Store, loop: Loop) -> Span:
 def of_task(store: Store, loop: Loop, task: Task) -> list[Span]:
     """Return what a loop has changed for one task, oldest first."""
     if loop.role != "lead":
-        return _joined([Span(Path(loop.project), each.before, each.after) for each in iterations_of(store, loop, task)])
+        return of_tasks_in_series(store, loop, [task])
     if landings := [landing for landing in LANDINGS.read(store, loop.id) if landing.task == task.id]:
         return [Span(Path(loop.project), landing.before, landing.after) for landing in landings]
     workers = [worker for worker in store.workers(loop.id) if worker.plan.focus == task.id and worker.base]
     return [of_loop(store, worker) for worker in workers]
 
 
-def iterations_of(store: Store, loop: Loop, task: Task) -> list[Iteration]:
-    """List the iterations that finished a task, or were given it and finished no other."""
+def iterations_of(store: Store, loop: Loop, tasks: Sequence[Task]) -> list[Iteration]:
+    """List the iterations that finished one of the tasks, or were given one and finished no other."""
+    labels = {task.label for task in tasks}
     found = []
     for iteration in store.iterations(loop.id, 1):
         worked_on = iteration.ticked or (iteration.task,)
-        if task.label in worked_on and iteration.before and iteration.after:
+        if labels.intersection(worked_on) and iteration.before and iteration.after:
             found.append(iteration)
     return found
+
+
+def of_tasks_in_series(store: Store, loop: Loop, tasks: Sequence[Task]) -> list[Span]:
+    """Return what a loop that is no parallel run has changed for some tasks, oldest first."""
+    project = Path(loop.project)
+    labels = {task.label for task in tasks}
+    by_iteration: dict[int, list[Span]] = {}
+    for cut in resting.CUT_SHORT.read(store, loop.id):
+        if cut.task in labels:
+            by_iteration.setdefault(cut.iteration, []).append(Span(project, cut.before, cut.after))
+    for iteration in iterations_of(store, loop, tasks):
+        by_iteration.setdefault(iteration.number, []).append(Span(project, iteration.before, iteration.after))
+    return _joined([span for number in sorted(by_iteration) for span in by_iteration[number]])
 
 
 def _joined(spans: Sequence[Span]) -> list[Span]:

@@ -7,7 +7,7 @@ import re
 from ralph_hooks.core.commands import typed_in
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import listed, plural
-from ralph_hooks.engine import history
+from ralph_hooks.engine import history, workplace
 from ralph_hooks.reports.labels import moment
 from ralph_hooks.store import Store
 
@@ -28,8 +28,11 @@ def choices(store: Store, loop: Loop, place: str) -> str:
 
 def carry_out(store: Store, loop: Loop, target: history.Snapshot, place: str) -> str:
     """Roll back, and say what was restored and how to undo that."""
+    on_branch = workplace.rolls_back_branch(store, loop, target.name)
     restored, undo = history.rollback(store, loop, target)
     lines = [f"Restored {plural(len(restored.changed), 'file')} to snapshot {target.name} ({target.why})."]
+    if on_branch and restored.changed:
+        lines[0] += f" That is a new commit on branch {loop.branch}; your checkout is as it was."
     if restored.changed:
         lines.append(f"  {listed(restored.changed, 10)}")
     if restored.left:

@@ -59,13 +59,18 @@ class Driver:
     def drive(self, loop: Loop) -> Loop:
         """Run the loop until it ends."""
         while loop.active:
-            admission = self._wait_for_admission(loop)
-            loop = admission.step.loop
-            decision = admission.step.decision
-            if isinstance(decision, Continue):
-                loop = self._take_turn(loop, decision, admission.call_number)
-            elif not loop.active and not loop.settled:  # it ended between two calls
-                loop = engine.settle(self.store, loop)
+            loop = self.step(loop)
+        return loop
+
+    def step(self, loop: Loop) -> Loop:
+        """Wait for as long as need be, and take one turn unless the loop ends first."""
+        admission = self._wait_for_admission(loop)
+        loop = admission.step.loop
+        decision = admission.step.decision
+        if isinstance(decision, Continue):
+            return self._take_turn(loop, decision, admission.call_number)
+        if not loop.active and not loop.settled:  # it ended between two calls
+            return engine.settle(self.store, loop)
         return loop
 
     def _wait_for_admission(self, loop: Loop) -> _Admission:

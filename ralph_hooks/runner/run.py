@@ -7,20 +7,22 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from ralph_hooks import engine
+from ralph_hooks.core import resuming
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import RUNNER, Breaker, Event, Loop
 from ralph_hooks.core.rules import Step, breaker_events
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.engine import trust
+from ralph_hooks.engine.branch import Branch
 from ralph_hooks.engine.recovery import end_survivors
-from ralph_hooks.runner import agents, circuit, parallel, sessions
+from ralph_hooks.runner import agents, branch_run, circuit, parallel, sessions
 from ralph_hooks.runner.display import BufferedDisplay, Display
 from ralph_hooks.runner.driver import Driver
 from ralph_hooks.runner.reporting import Reporter
@@ -28,6 +30,7 @@ from ralph_hooks.store import Store
 from ralph_hooks.system import processes, watchdog
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.system.home import project_folder
+from ralph_hooks.workspace.checks import Interrupted
 
 Crew = dict[tuple[str, str], agents.Agent]  # by the agent and the model that a task names
 _ANY_TASK = ("", "")
@@ -44,17 +47,15 @@ def start(store: Store, draft: engine.Draft, display: Display, ask: trust.Ask | 
     if settings.parallel and (not settings.plan or Path(settings.plan).is_absolute()):
         raise UsageError("--parallel needs a plan inside the project. Name one with --plan.")
 
-    def begin(owner: engine.Owner) -> Step:
-        breaker = circuit.admit(store, project, settings, time.time())
-        step = engine.start(store, draft._replace(loop=draft.loop._replace(breaker=breaker)), owner)
-        if breaker.state != "half-open":
-            return step
-        cooled = breaker_events(Breaker("open"), breaker)
-        store.log(step.loop, cooled)
-        return step._replace(events=(*step.events, *cooled))
+    if settings.branch:
+        draft = branch_run.moved_to_worktree(store, draft)
 
-    tasks = draft.plan.tasks if draft.plan else ()
-    return _run(store, draft.loop, tasks, display, begin)
+    with _runner(store, draft.loop, display) as runner:
+        if not settings.branch:
+            return runner.start(draft)
+        with branch_run.for_new_loop(store, draft, ask, runner.should_stop) as opened:
+            runner.branch = opened.branch
+            return runner.start(opened.draft, opened.events)
 
 
 def resume(store: Store, loop: Loop, changes: Mapping[str, Any], display: Display, ask: trust.Ask | None) -> Loop:
@@ -65,10 +66,14 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], display: Displa
     def begin(owner: engine.Owner) -> Step:
         return engine.resume(store, loop, changes, owner, ask)
 
-    if loop.state == "done" or not Path(loop.project).is_dir():
-        begin(engine.Owner(RUNNER, "", "", True))  # the engine refuses these, and does so before an agent is looked for
+    resuming.require_resumable(loop)
+    if not Path(loop.project).is_dir() and not loop.settings.branch:
+        begin(engine.Owner(RUNNER, "", "", True))  # the engine refuses this, and does so before an agent is looked for
     changed = loop._replace(settings=loop.settings.updated(**changes))
-    return _run(store, changed, engine.known_tasks(store, loop), display, begin)
+    with _runner(store, loop, display) as runner, ExitStack() as stack:
+        if loop.settings.branch:
+            runner.branch = stack.enter_context(branch_run.for_resume(store, loop, runner.should_stop))
+        return runner.run(changed, engine.known_tasks(store, loop), begin)
 
 
 def wait_until_stopped(store: Store, loop: Loop) -> None:
@@ -87,31 +92,80 @@ def _is_released(store: Store, loop: Loop, timeout: float) -> bool:
     return False
 
 
-def _run(
-    store: Store, loop: Loop, tasks: Sequence[Task], display: Display, begin: Callable[[engine.Owner], Step]
-) -> Loop:
-    project = Path(loop.project)
+@contextmanager
+def _runner(store: Store, loop: Loop, display: Display) -> Iterator[_Runner]:
     # The display comes first and so is closed last: the run is over and the checkout free before we wait for it.
     with (
         closing(BufferedDisplay(display)) as buffered,
-        _holding(store, project),
+        _holding(store, loop),
         _interruptible() as interrupt,
         watchdog.watching(),
     ):
-        crew = _choose_crew(loop, tasks)
-        owner = _owner(crew, interrupt.is_set)
-        step = begin(owner)
-        reporter = Reporter(project, buffered)
         try:
-            warnings = _warnings(crew, loop)
-            store.log(step.loop, warnings)
-            reporter.tell(step.loop, (*step.events, *warnings))
-            loop = _drive(store, step.loop, owner, crew, reporter)
+            yield _Runner(store, buffered, interrupt.is_set)
+        except Interrupted:  # while a worktree was being set up, so there is no loop to cancel
+            raise KeyboardInterrupt from None
+
+
+class _Runner:
+    def __init__(self, store: Store, display: Display, should_stop: Callable[[], bool]) -> None:
+        self.store = store
+        self.display = display
+        self.should_stop = should_stop
+        self.branch: Branch | None = None  # with --branch
+
+    def start(self, draft: engine.Draft, events: Sequence[Event] = ()) -> Loop:
+        """Run a new loop. The `events` are told after its start line."""
+
+        def begin(owner: engine.Owner) -> Step:
+            loop = draft.loop
+            breaker = circuit.admit(self.store, Path(loop.user_folder), loop.settings, time.time())
+            step = engine.start(self.store, draft._replace(loop=loop._replace(breaker=breaker)), owner)
+            added = list(events)
+            if breaker.state == "half-open":
+                added += breaker_events(Breaker("open"), breaker)
+            self.store.log(step.loop, added)
+            return step._replace(events=(*step.events, *added))
+
+        return self.run(draft.loop, draft.plan.tasks if draft.plan else (), begin)
+
+    def run(self, loop: Loop, tasks: Sequence[Task], begin: Callable[[engine.Owner], Step]) -> Loop:
+        store = self.store
+        project = Path(loop.project)
+        crew = _choose_crew(loop, tasks)
+        owner = _owner(crew, self.should_stop)
+        step = begin(owner)
+        reporter = Reporter(project, self.display)
+        try:
+            reporter.tell(step.loop, step.events)
+            self._tell(reporter, step.loop, _warnings(crew, loop))
+            loop = self._drive(step.loop, owner, crew, reporter)
         except Exception as error:
             loop = _fail(store, step.loop, error)
+        if self.branch:
+            self._tell(reporter, loop, self.branch.commit_the_rest(loop))
         if loop.state in ("done", "stalled", "cancelled"):
             sessions.reset(store, project, f"the loop ended {loop.state}")
         reporter.status(store, loop)
+        return loop
+
+    def _tell(self, reporter: Reporter, loop: Loop, events: Sequence[Event]) -> None:
+        self.store.log(loop, events)
+        reporter.tell(loop, events)
+
+    def _drive(self, loop: Loop, owner: engine.Owner, crew: Crew, reporter: Reporter) -> Loop:
+        if not loop.active:
+            return loop
+        if loop.settings.parallel:
+            return parallel.Scheduler(self.store, loop, owner, crew, reporter, self.branch).lead()
+        driver = Driver(self.store, crew[_ANY_TASK], reporter, owner.should_stop)
+        if not self.branch:
+            return driver.drive(loop)
+        self._tell(reporter, loop, self.branch.commit_tasks(loop))  # one that a crash left uncommitted
+        while loop.active:
+            before = loop
+            loop = driver.step(loop)
+            self._tell(reporter, loop, self.branch.commit_turn(before, loop))
         return loop
 
 
@@ -138,14 +192,6 @@ def _warnings(crew: Crew, loop: Loop) -> list[Event]:
     return [Event("warning", notice) for notice in dict.fromkeys(notices)]
 
 
-def _drive(store: Store, loop: Loop, owner: engine.Owner, crew: Crew, reporter: Reporter) -> Loop:
-    if not loop.active:
-        return loop
-    if loop.settings.parallel:
-        return parallel.Scheduler(store, loop, owner, crew, reporter).lead()
-    return Driver(store, crew[_ANY_TASK], reporter, owner.should_stop).drive(loop)
-
-
 def _fail(store: Store, loop: Loop, error: Exception) -> Loop:
     """End a loop because of an error. If even that cannot be recorded, raise the error itself."""
     try:
@@ -162,13 +208,15 @@ def checkout_lock(store: Store, project: Path) -> FileLock:
 
 
 @contextmanager
-def _holding(store: Store, project: Path) -> Iterator[None]:
+def _holding(store: Store, loop: Loop) -> Iterator[None]:
+    project = Path(loop.project)
+    place = f"branch {loop.branch}" if loop.settings.branch else "this checkout"
     lock = checkout_lock(store, project)
     try:
         lock.acquire(timeout=1)
     except Timeout:
         raise RalphError(
-            f"Another `ralph run` holds this checkout ({_holder(store, project)}). Watch it with `ralph monitor`, "
+            f"Another `ralph run` holds {place} ({_holder(store, project)}). Watch it with `ralph monitor`, "
             "or end it with `ralph cancel`."
         ) from None
     try:

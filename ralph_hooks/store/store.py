@@ -140,7 +140,8 @@ class Store:
                 fields = overlay(json.loads(rows[0][0]), fields)
             else:
                 raise StoreError(_DAMAGED.format(loop.id))
-            self._run(sql, _key(loop.project), _key(loop.owner), loop.parent, loop.state, json.dumps(fields), loop.id)
+            project = loop.project if loop.parent else loop.user_folder  # where a person will ask for it
+            self._run(sql, _key(project), _key(loop.owner), loop.parent, loop.state, json.dumps(fields), loop.id)
             self.log(loop, events)
         return loop
 

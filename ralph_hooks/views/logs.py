@@ -97,19 +97,21 @@ def one_iteration(store: Store, loop: Loop, number: int, follow: bool) -> Iterat
 def _log_of(past: History, number: int) -> Path:
     """Find where an iteration's log is or will be, and refuse a number that names no iteration."""
     if row := past.find_row(number):
-        return _log_path(row.loop, row.iteration.number)
+        return _log_path(past, row.loop, row.iteration.number)
     loop = past.loop
     if not number:
         raise UsageError(f"No check ran before loop {loop.id}. Its iterations count from 1.")
-    path = _log_path(loop, number)
+    path = _log_path(past, loop, number)
     under_way = loop.active and not loop.settings.parallel and number == loop.finished + 1
     if not (under_way or path.is_file()):
         raise past.no_such_iteration(number)
     return path
 
 
-def _log_path(loop: Loop, number: int) -> Path:
-    return Path(loop.origin or loop.project) / layout.iteration_log(loop.id, number)
+def _log_path(past: History, loop: Loop, number: int) -> Path:
+    """A worker's logs are with those of its run."""
+    run = past.store.find(loop.parent) or loop
+    return Path(run.project) / layout.iteration_log(loop.id, number)
 
 
 def _checks(row: Row) -> Iterator[str]:

@@ -36,6 +36,9 @@ class LoopStatus(Output):
     created: float = Field(description="Seconds since 1970.")
     wake_at: float | None = Field(description="When a waiting loop carries on.")
     project: str
+    branch: str | None = Field(
+        description="The branch that has the loop's work, unless that is in the project's folder."
+    )
     driver: str = Field(description="gemini, claude or runner.")
     breaker: str
     current_task: str | None = Field(description="The id of the plan's task that is being worked on.")
@@ -61,7 +64,8 @@ class LoopStatus(Output):
             cost_usd=loop.cost_usd,
             seconds=loop.seconds,
             created=loop.created,
-            project=loop.project,
+            project=loop.project if loop.parent else loop.user_folder,
+            branch=loop.branch or None,
             driver=loop.driver,
             max_iterations=loop.settings.max_iterations,
             completion_promise=loop.settings.completion_promise or None,

@@ -1,6 +1,6 @@
 """`ralph run --parallel`: each task is an ordinary loop in a worktree, and one queue lands their commits."""
 
-from ralph_hooks.runner.parallel.cleanup import forget
+from ralph_hooks.runner.parallel.cleanup import forget, worktrees_left
 from ralph_hooks.runner.parallel.scheduler import Scheduler, choose_agents
 
-__all__ = ["Scheduler", "choose_agents", "forget"]
+__all__ = ["Scheduler", "choose_agents", "forget", "worktrees_left"]

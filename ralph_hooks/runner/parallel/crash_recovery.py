@@ -10,7 +10,8 @@ import psutil
 
 from ralph_hooks.runner.parallel.repository import Repository, uncommitted
 from ralph_hooks.system.files import read_if_present
-from ralph_hooks.workspace.git import FROM_STDIN, join, split
+from ralph_hooks.workspace import worktrees
+from ralph_hooks.workspace.git import split
 
 # The locks that the user's own git takes too.
 _SHARED_LOCKS = ("index.lock", "HEAD.lock", "ORIG_HEAD.lock", "config.lock", "packed-refs.lock", "packed-refs.new")
@@ -73,14 +74,7 @@ def _undo_half_a_delivery(repository: Repository, tip: str) -> None:
         for name in uncommitted(repository.project)
         if repository.from_top(name) in incoming and _was_written_by_git(repository, name, tip)
     ]
-    if not written:
-        return
-    git("reset", "--quiet", "HEAD", *FROM_STDIN, stdin=join(written))
-    for name in written:
-        path = repository.top / name
-        if path.is_file() or path.is_symlink():
-            path.unlink()
-    git("checkout-index", "--quiet", "--index", "-z", "--stdin", stdin=join(written), ok=(0, 1, 128))
+    worktrees.discard(repository.top, written)
 
 
 def _was_written_by_git(repository: Repository, name: str, tip: str) -> bool:

@@ -23,7 +23,7 @@ from ralph_hooks.runner.parallel.repository import Repository, merge
 from ralph_hooks.runner.reporting import Reporter
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present, write_atomic
-from ralph_hooks.workspace import layout, progress
+from ralph_hooks.workspace import layout, progress, worktrees
 
 # These count all of a run's workers together, so no worker has one of its own.
 _SHARED_LIMITS = {"max_iterations": 0, "max_time": 0.0, "max_tokens": 0, "max_cost": 0.0, "until": ""}
@@ -58,7 +58,7 @@ class Outcome:
 
 def settings_for(run: Settings, task: Task) -> Settings:
     """Return the settings of a task's own loop."""
-    settings = run.updated(parallel=0, backup=False, **_SHARED_LIMITS)
+    settings = run.updated(parallel=0, branch="", backup=False, **_SHARED_LIMITS)
     if task.agent:
         agent = SETTINGS["agent"].parse(task.agent, f"The agent of task {one_line(task.id, 60)}")
         settings = settings.updated(agent=agent, agent_cmd="")
@@ -69,7 +69,7 @@ def settings_for(run: Settings, task: Task) -> Settings:
     return settings
 
 
-def work(job: Job, owner: engine.Owner, agent: Agent, reporter: Reporter) -> Outcome:
+def run_job(job: Job, owner: engine.Owner, agent: Agent, reporter: Reporter) -> Outcome:
     """Run the attempt until its loop stops."""
     with Store(job.repository.home) as store:
         attempt = _Attempt(job, store, owner, reporter)
@@ -117,14 +117,14 @@ class _Attempt:
         worker = Loop(
             id=self.slot.worker_id(self.run),
             project=str(self.project),
-            origin=self.run.project,
+            origin=self.run.user_folder,
             parent=self.run.id,
             conflicts=tuple(path.removeprefix(prefix) for path in conflicts),
             task="\n\n".join([self.run.task, *brief]),
             settings=settings,
             created=now,
             updated=now,
-            green=self.run.green,
+            green=tuple(check for check in self.run.green if check in (*settings.verify, self.job.task.check)),
             plan=planning.positioned(plan, [self.job.task._replace(depends=(), optional=False)]),
         )
         return engine.start(self.store, engine.Draft(worker, Config(settings, {}, []), self.job.plan, []), self.owner)
@@ -144,7 +144,7 @@ class _Attempt:
             conflicts = merge(self.folder, slot.base, "--no-gpg-sign", "-m", "Merge the other tasks")
         brief = _brief(slot.setback, conflicts)
 
-        changed_before = worktree.changed(self.folder, slot.base)
+        changed_before = worktrees.differing(self.folder, slot.base)
         shell = Checkout.of_worktree(self.store, self.run, self.project, self.owner.should_stop).shell
         if failure := worktree.set_up(self.run, shell):
             if not earlier_work:
@@ -154,7 +154,7 @@ class _Attempt:
         if self.job.progress is not None:
             write_atomic(self.project / layout.PROGRESS_FILE, self.job.progress)
 
-        made = worktree.outputs(self.folder, slot.base, changed_before)
+        made = worktrees.outputs(self.folder, slot.base, changed_before)
         note = WorktreeNote(made, self._read_progress(), len(self.job.plan.tasks), conflicts)
         note.save(self.store, self.run.id, slot.name)
         return conflicts, brief
@@ -180,12 +180,12 @@ class _Attempt:
         note = WorktreeNote.load(self.store, self.run.id, self.slot.name)
         if not note or (not is_done and (not self.folder.is_dir() or worktree.is_merging(self.folder))):
             return Outcome(worker)
-        if nested := [path for path in worktree.nested(self.folder, self.slot.base) if path not in note.made]:
+        if nested := [path for path in worktrees.nested(self.folder, self.slot.base) if path not in note.made]:
             obstacle = f"a commit cannot carry its changes to the nested repository {listed(nested)} in {self.folder}"
             return Outcome(worker, obstacle=obstacle)
 
         for path in worker.artefacts:
-            note.made[self.repository.from_top(path)] = worktree.ANY_CONTENT
+            note.made[self.repository.from_top(path)] = worktrees.digest_of(self.project / path)
         note.save(self.store, self.run.id, self.slot.name)
         committed = self._commit(note, "" if is_done else " (unfinished)")
         if committed.secrets:
@@ -208,12 +208,9 @@ class _Attempt:
         return decode(read_if_present(self.project / layout.PROGRESS_FILE) or b"")
 
     def _commit(self, note: WorktreeNote, remark: str) -> worktree.Committed:
-        """Commit the task's work. The plan and the progress file stay as the base has them, and so never conflict."""
-        left_out = worktree.untouched(self.folder, note.made)
-        left_out.add(self.repository.from_top(self.settings.plan))
-        left_out.add(self.repository.from_top(layout.PROGRESS_FILE))
-        subject = one_line(self.job.task.label, 72) + remark
-        return worktree.commit(self.folder, self.repository.branch(self.slot.name), self.slot.base, left_out, subject)
+        leaving = worktree.left_out(self.repository, self.slot, note, self.settings.plan)
+        subject = one_line(self.job.task.label, 72 - len(remark)) + remark
+        return worktree.commit(self.repository, self.slot, leaving, subject)
 
 
 def _brief(setback: str, conflicts: list[str]) -> list[str]:

@@ -12,14 +12,14 @@ from __future__ import annotations
 from ralph_hooks import plans
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import decode
-from ralph_hooks.engine import known_plan
+from ralph_hooks.engine import known_plan, work
 from ralph_hooks.runner.parallel import plan_merge
 from ralph_hooks.runner.parallel.notes import LedgerNote, Slot, WorktreeNote
-from ralph_hooks.runner.parallel.repository import INTEGRATION, Repository, is_ignored, uncommitted
-from ralph_hooks.runner.parallel.worktree import digest
+from ralph_hooks.runner.parallel.repository import INTEGRATION, Repository, uncommitted
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.workspace import layout, progress
+from ralph_hooks.workspace.worktrees import digest, is_ignored, is_tracked
 
 
 class Ledger:
@@ -29,6 +29,7 @@ class Ledger:
         self.plan_name = run.settings.plan
         self.plan = known_plan.load(store, run)
         self._stored_plan = self.plan
+        self.landings = work.LANDINGS.read(store, run.id)
         self._note = LedgerNote.load(store, run.id) or self._first_note()
 
     def _first_note(self) -> LedgerNote:
@@ -36,6 +37,8 @@ class Ledger:
         loose = [name for name in (self.plan_name, layout.PROGRESS_FILE) if is_ignored(project, name)]
         if layout.PROGRESS_FILE in uncommitted(project):
             loose.append(layout.PROGRESS_FILE)
+        if project != self.repository.user_folder:  # --branch commits no file of Ralph's that the user does not
+            loose += [name for name in (self.plan_name, layout.PROGRESS_FILE) if not is_tracked(project, name)]
         head = self.repository.head()
         return LedgerNote(head.branch, start=head.commit, tip=head.commit, loose=loose, seen=digest(self.plan.data))
 
@@ -63,6 +66,7 @@ class Ledger:
         with self.store.transaction():
             self._note.save(self.store, self.repository.run_id)
             if self.plan is not self._stored_plan:
+                work.LANDINGS.write(self.store, self.repository.run_id, self.landings)
                 known_plan.save(self.store, self.repository.run_id, self.plan)
         self._stored_plan = self.plan
 
@@ -73,9 +77,10 @@ class Ledger:
             self.slots[task_id] = Slot(f"task-{self._note.opened}")
         return self.slots[task_id]
 
-    def land(self, task_id: str, commit: str, plan: plans.Plan, notes: str) -> None:
+    def land(self, landing: work.Landing, commit: str, plan: plans.Plan, notes: str) -> None:
         """Make a task's commit the tip. It counts once the ledger is saved."""
-        slot = self.slots.pop(task_id)
+        slot = self.slots.pop(landing.task)
+        self.landings.append(landing)
         self._note.leaving[slot.name] = notes
         self._note.tip = commit
         self.plan = plan
@@ -129,20 +134,23 @@ class Ledger:
             if self.repository.contains(commit, self.tip):
                 self._note.tip = commit
         if self.tip != old_tip and self.plan_name not in self.loose:
-            self._follow(self.repository.file_at(self.tip, self.plan_name))
+            # The user's commits are on top of every tick, so one that is gone was taken back on purpose.
+            self._follow(self.repository.file_at(self.tip, self.plan_name), keep_ticks=False)
 
     def adopt_edits(self) -> bool:
         """Take in the user's edits to a loose plan, and say if there were any. Only while no task is under way."""
         saved = self.loose_file(self.plan_name)
         if digest(saved) == self._note.seen or not plan_merge.readable(self.plan, saved):
             return False
-        self._follow(saved)
+        self._follow(saved, keep_ticks=True)
         self._note.seen = digest(saved)
         return True
 
-    def _follow(self, saved: bytes | None) -> None:
-        """Switch to a new text of the plan. A task that was reworded keeps its tick and its slot."""
+    def _follow(self, saved: bytes | None, keep_ticks: bool) -> None:
+        """Switch to a new text of the plan. A task that was reworded keeps its slot."""
         plan, renamed, _ = plans.follow(self.plan, saved)
-        done = {renamed.get(task_id, task_id) for task_id in plan_merge.done_in(self.plan)}
-        self.plan = plan_merge.ticked(plan, done | plan_merge.done_in(plan))
+        if keep_ticks:
+            done = {renamed.get(task_id, task_id) for task_id in plan_merge.done_in(self.plan)}
+            plan = plan_merge.ticked(plan, done | plan_merge.done_in(plan))
+        self.plan = plan
         self._note.slots = {renamed.get(task_id, task_id): slot for task_id, slot in self.slots.items()}

@@ -19,9 +19,10 @@ from ralph_hooks.engine.prove import prove
 from ralph_hooks.runner.parallel import worktree
 from ralph_hooks.runner.parallel.job import Outcome
 from ralph_hooks.runner.parallel.ledger import Ledger
-from ralph_hooks.runner.parallel.repository import git_in, merge
+from ralph_hooks.runner.parallel.repository import merge
 from ralph_hooks.system.files import remove_tree, write_atomic
 from ralph_hooks.workspace import commits, layout, progress
+from ralph_hooks.workspace.worktrees import git_in
 
 _TRIAL = "trial"
 
@@ -32,6 +33,8 @@ class Landing:
 
     commit: str
     verdict: Verdict
+    before: str  # snapshots of the tip, and of the commit
+    after: str
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ class MergeQueue:
     def audit(self, run: Loop) -> Verdict:
         """Judge the whole run. A landing's guard sees nothing in a check that is still red then."""
         with self._trial(run, self.ledger.start) as trial:
-            _take_base(trial, self.ledger.plan)
+            _take_base(trial)
             git_in(self.folder)("reset", "--hard", "--quiet", self.ledger.tip)
             proof = Proof("audit", trial.take(), tasks=self.ledger.plan.tasks)
             if _has_checks(run, self.ledger.plan):
@@ -71,7 +74,7 @@ class MergeQueue:
     def try_landing(self, run: Loop, task: Task, outcome: Outcome, plan: plans.Plan) -> Landing | Setback:
         """Judge a finished task together with those that have landed. `plan` has the task ticked."""
         with self._trial(run, self.ledger.tip) as trial:
-            _take_base(trial, plan)
+            _take_base(trial)
             if conflicts := merge(self.folder, outcome.commit, "--squash"):
                 return Setback(f"It conflicts with other work in {listed(conflicts, 20)}.")
             if marked := [path for path in outcome.conflicts if _has_conflict_markers(self.folder / path)]:
@@ -79,13 +82,15 @@ class MergeQueue:
             commit = self._commit(trial, task, outcome, plan)
 
             proof = Proof("landing", trial.take(), tasks=plan.tasks, ticked=(task._replace(done=True),))
-            if _has_checks(run, plan) and (failure := worktree.set_up(run, trial.shell)):
+            if _has_checks(run, plan) and (failure := worktree.set_up(run, trial.shell, for_checks_only=True)):
                 return Setback(f"There, the set-up {check_text.failure(failure)}")
             # The worker knew nothing of other tasks' checks, and its guard had to let it rewrite what conflicted.
             verdict = prove(trial, proof).verdict
             if verdict.failures:
                 return _setback(verdict.failures[0])
-            return Landing(commit, verdict)
+            for tree in (trial.loop.base, proof.tree):
+                trial.snapshots.keep(run.id, f"landing-{tree}", tree)
+            return Landing(commit, verdict, trial.loop.base, proof.tree)
 
     @contextmanager
     def _trial(self, run: Loop, commit: str) -> Iterator[Checkout]:
@@ -121,14 +126,13 @@ def _has_checks(run: Loop, plan: plans.Plan) -> bool:
     return bool(run.settings.verify) or any(task.done and task.check for task in plan.tasks)
 
 
-def _take_base(trial: Checkout, plan: plans.Plan) -> None:
-    """Snapshot the files that the judge will compare with. Without a check, it compares nothing."""
-    if _has_checks(trial.loop, plan):
-        trial.loop = trial.loop._replace(base=trial.snapshots.take(afresh=True))
+def _take_base(trial: Checkout) -> None:
+    """Snapshot the files that the judge will compare with."""
+    trial.loop = trial.loop._replace(base=trial.snapshots.take(afresh=True))
 
 
 def _require_set_up(run: Loop, trial: Checkout) -> None:
-    if failure := worktree.set_up(run, trial.shell):
+    if failure := worktree.set_up(run, trial.shell, for_checks_only=True):
         raise worktree.Unprepared("the set-up", failure)
 
 

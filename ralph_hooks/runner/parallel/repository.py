@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,23 +10,15 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
-from ralph_hooks.core.errors import RalphError, UsageError
+from ralph_hooks.core.errors import RalphError
+from ralph_hooks.core.model import Loop
 from ralph_hooks.system.files import remove_tree, write_atomic
-from ralph_hooks.workspace import commits, layout
+from ralph_hooks.workspace import commits, layout, worktrees
 from ralph_hooks.workspace.git import Git, GitError, split, top_level
 from ralph_hooks.workspace.snapshots import Snapshots
+from ralph_hooks.workspace.worktrees import git_in
 
 INTEGRATION = "integration"  # the run's branch that tasks land on
-# The user's hooks and merge settings are for their own work, not for our scratch copies.
-_SETTINGS = {
-    "core.hooksPath": os.devnull,
-    "merge.ff": "true",
-    "merge.verifySignatures": "false",
-    "merge.autoStash": "false",
-    "rerere.enabled": "false",
-    "gc.auto": "0",
-    "maintenance.auto": "false",
-}
 
 
 class Head(NamedTuple):
@@ -37,29 +28,9 @@ class Head(NamedTuple):
     commit: str
 
 
-def git_in(folder: Path) -> Git:
-    """Return a git that runs no hooks, and takes every path literally."""
-    inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    variables = {"GIT_CONFIG_COUNT": str(inherited + len(_SETTINGS)), "GIT_LITERAL_PATHSPECS": "1"}
-    for index, (key, value) in enumerate(_SETTINGS.items(), inherited):
-        variables[f"GIT_CONFIG_KEY_{index}"] = key
-        variables[f"GIT_CONFIG_VALUE_{index}"] = value
-    return Git(folder, variables)
-
-
-def resolve(folder: Path, revision: str) -> str:
-    """Return the id that a revision stands for, or blank if there is none."""
-    return git_in(folder).text("rev-parse", "--quiet", "--verify", revision, ok=(0, 1))
-
-
-def is_ignored(project: Path, path: str) -> bool:
-    return bool(Git(project)("check-ignore", "--", path, ok=(0, 1)))
-
-
 def uncommitted(project: Path) -> list[str]:
     """List the project's changed and new files."""
-    paths, _secrets = commits.pending(project)
-    return paths
+    return commits.pending(project).paths
 
 
 def merge(worktree: Path, commit: str, *options: str) -> list[str]:
@@ -74,17 +45,6 @@ def merge(worktree: Path, commit: str, *options: str) -> list[str]:
     return []
 
 
-def require_commit(project: Path) -> None:
-    """Refuse a project that no worktree can be made of."""
-    top = top_level(project)
-    if not top:
-        return  # the engine says so
-    if top != project and is_ignored(top, str(project)):
-        raise UsageError(f"--parallel needs a project that git tracks, but {top} ignores it. Run `git init` in it.")
-    if not resolve(top, "HEAD"):
-        raise UsageError("--parallel needs a commit to start from. Commit your files first.")
-
-
 @dataclass(frozen=True)
 class Repository:
     """The user's repository, as one run sees it. A `name` is that of one of the run's worktrees and its branch."""
@@ -92,7 +52,7 @@ class Repository:
     project: Path
     home: Path
     run_id: str
-    origin: Path | None = None  # the user's folder, where `project` is the worktree of --branch
+    user_folder: Path  # the same as `project`, unless that is the worktree of --branch
 
     @property
     def top(self) -> Path:
@@ -111,6 +71,10 @@ class Repository:
     def journal(self) -> Path:
         """A file that exists while a git of ours may hold the user's locks. It names any commit being delivered."""
         return self.folder / "journal"
+
+    @classmethod
+    def of(cls, home: Path, run: Loop) -> Repository:
+        return cls(Path(run.project), home, run.id, Path(run.user_folder))
 
     def branch(self, name: str) -> str:
         # Not under `ralph/`, which a branch named `ralph` would make impossible.
@@ -132,25 +96,19 @@ class Repository:
         return (self.project.relative_to(self.top) / path).as_posix()
 
     def tip_of(self, name: str) -> str:
-        return resolve(self.top, f"refs/heads/{self.branch(name)}")
+        return self.git.resolve(f"refs/heads/{self.branch(name)}")
 
     def head(self) -> Head:
-        branch = self.git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
-        return Head(branch, resolve(self.top, "HEAD"))
+        return Head(self.git.current_branch(), self.git.resolve("HEAD"))
 
     def contains(self, commit: str, earlier: str) -> bool:
         """Say if `earlier` is `commit` or one of its ancestors."""
-        if not commit:
-            return False
-        return not self.git("rev-list", "-1", earlier, f"^{commit}", "--")
+        return bool(commit) and worktrees.contains(self.top, commit, earlier)
 
     def file_at(self, commit: str, path: str) -> bytes | None:
         """Read a file of the project as a checkout of `commit` would have it, line ends included."""
-        process = self.git.start("cat-file", "--filters", f"{commit}:{self.from_top(path)}")
-        content, _errors = process.communicate()
-        if process.returncode:
-            return None
-        return content
+        result = self.git.run("cat-file", "--filters", f"{commit}:{self.from_top(path)}")
+        return None if result.code else result.output
 
     def _lock(self) -> FileLock:
         # Git's list of worktrees cannot be read while it changes.
@@ -176,7 +134,7 @@ class Repository:
             self.git("worktree", "add", "--quiet", "--no-checkout", *options, str(worktree), commit)
         git_in(worktree)("reset", "--hard", "--quiet")  # the slow part, which needs no lock
         self.inside(worktree).mkdir(parents=True, exist_ok=True)
-        Snapshots(self.home, self.origin or self.project).share_with(self.inside(worktree))
+        Snapshots(self.home, self.user_folder).share_with(self.inside(worktree))
         return worktree
 
     def remove_worktree(self, name: str) -> None:
@@ -203,8 +161,12 @@ class Repository:
             raise RalphError(f"Somebody has committed to {branch}, so rename that branch")
         self.git("update-ref", f"refs/heads/{branch}", commit, current)
 
-    def deliver(self, branch: str, start: str, tip: str, check_outputs: Collection[str]) -> str:
-        """Fast-forward the user's branch from `start` to `tip`. Returns why not, if it must stay."""
+    def deliver(self, branch: str, start: str, tip: str, ours: Collection[str], replaceable: Collection[str]) -> str:
+        """Fast-forward the user's branch from `start` to `tip`. Returns why not, if it must stay.
+
+        `ours` are the project's uncommitted files that Ralph or a check wrote. Those that are also `replaceable`
+        hold nothing else, and give way to the commit's version.
+        """
         head = self.head()
         if head.branch != branch:
             return "you have switched branches"
@@ -212,10 +174,12 @@ class Repository:
             return ""
         if not (self.contains(head.commit, start) and self.contains(tip, head.commit)):
             return "your branch has changed"
-        if any(not layout.is_own(path) and path not in check_outputs for path in uncommitted(self.project)):
+        if any(not layout.is_own(path) and path not in ours for path in uncommitted(self.project)):
             return "you have uncommitted changes"
+        incoming = split(self.git("diff", "--name-only", "--no-renames", "-z", "HEAD", tip, "--"))
         try:
             with self._journalled(delivering=tip):
+                worktrees.discard(self.top, set(map(self.from_top, replaceable)).intersection(incoming))
                 self.git("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", tip)
         except GitError:
             return "git could not update your files"

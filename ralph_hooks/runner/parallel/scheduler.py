@@ -11,7 +11,6 @@ from pathlib import Path
 
 from ralph_hooks import engine, plans
 from ralph_hooks.core import lifecycle, limits, parallel, planning
-from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.evidence import Verdict
 from ralph_hooks.core.gates import checks
 from ralph_hooks.core.model import Ending, Event, Loop
@@ -20,19 +19,20 @@ from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task, ready, required
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import known_plan
+from ralph_hooks.engine import known_plan, work
+from ralph_hooks.engine.branch import Branch
 from ralph_hooks.runner import agents, pacing
 from ralph_hooks.runner.driver import POLL
-from ralph_hooks.runner.parallel import crash_recovery, plan_merge
-from ralph_hooks.runner.parallel.job import Job, Outcome, settings_for, work
+from ralph_hooks.runner.parallel import crash_recovery, delivery, plan_merge
+from ralph_hooks.runner.parallel.job import Job, Outcome, run_job, settings_for
 from ralph_hooks.runner.parallel.ledger import Ledger
 from ralph_hooks.runner.parallel.merge_queue import MergeQueue, Setback
-from ralph_hooks.runner.parallel.repository import INTEGRATION, Repository, require_commit
+from ralph_hooks.runner.parallel.repository import INTEGRATION, Repository
 from ralph_hooks.runner.parallel.worktree import Unprepared
 from ralph_hooks.runner.reporting import Reporter
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
-from ralph_hooks.workspace import layout
+from ralph_hooks.workspace import layout, worktrees
 from ralph_hooks.workspace.checks import CANNOT_START, Interrupted
 
 Crew = dict[tuple[str, str], agents.Agent]  # by a task's agent and model
@@ -40,7 +40,7 @@ Crew = dict[tuple[str, str], agents.Agent]  # by a task's agent and model
 
 def choose_agents(project: Path, settings: Settings, tasks: Sequence[Task]) -> Crew:
     """Find every agent that the plan names. A missing one, or a missing commit, is reported before the run starts."""
-    require_commit(project)
+    worktrees.require_commit(project, "--parallel")
     kinds = {(task.agent, task.model): task for task in tasks if not task.done}
     return {kind: agents.choose(settings_for(settings, task), root=project) for kind, task in kinds.items()}
 
@@ -50,7 +50,11 @@ def _unchanged(run: Loop) -> Loop:
 
 
 class Scheduler:
-    def __init__(self, store: Store, run: Loop, owner: engine.Owner, crew: Crew, reporter: Reporter) -> None:
+    def __init__(
+        self, store: Store, run: Loop, owner: engine.Owner, crew: Crew, reporter: Reporter, branch: Branch | None = None
+    ) -> None:
+        """With --branch, the run's checkout is the worktree of that `branch`."""
+        self.branch = branch
         self.store = store
         self.run = run
         self.crew = crew
@@ -58,7 +62,7 @@ class Scheduler:
         self.interrupted = owner.should_stop
         self.stopping = threading.Event()
         self.owner = owner._replace(should_stop=lambda: self.stopping.is_set() or self.interrupted())
-        self.repository = Repository(Path(run.project), store.home, run.id)
+        self.repository = Repository.of(store.home, run)
         self.ledger = Ledger(store, self.repository, run)
         self.queue = MergeQueue(self.ledger, self.owner.should_stop)
         self.pool = ThreadPoolExecutor(run.settings.parallel)
@@ -136,11 +140,15 @@ class Scheduler:
 
     def _record_tip(self, verdict: Verdict, *events: Event) -> None:
         def with_checks(run: Loop) -> Loop:
+            if not run.settings.branch and self.ledger.tip != self.ledger.start:
+                run = run._replace(branch=self.repository.branch(INTEGRATION))  # until it is delivered
             # Counted afresh, since a task cannot be blamed for what the user's own commits have broken.
             return checks.with_green(run._replace(checks=verdict.checks, green=()), verdict.passed_checks())
 
         self._save(with_checks, *events)
         self.ledger.publish()
+        if self.branch:  # which nobody else is using, so it need not wait for the end
+            delivery.fast_forward(self.ledger, self.run, self.branch)
         self.reporter.status(self.store, self.run)
 
     def _hand_out(self) -> bool:
@@ -182,7 +190,7 @@ class Scheduler:
         if kind not in self.crew:
             self.crew |= choose_agents(self.repository.project, self.run.settings, [task])
         job = Job(self.repository, self.run, ledger.plan, ledger.loose_file(layout.PROGRESS_FILE), task, slot)
-        self.jobs[self.pool.submit(work, job, self.owner, self.crew[kind], self.reporter)] = job
+        self.jobs[self.pool.submit(run_job, job, self.owner, self.crew[kind], self.reporter)] = job
 
     def _receive(self, job: Job, outcome: Outcome) -> None:
         worker = outcome.worker
@@ -210,7 +218,7 @@ class Scheduler:
         if isinstance(landing, Setback):
             self._refuse(job, outcome, landing)
             return
-        self.ledger.land(job.task.id, landing.commit, plan, outcome.notes)
+        self.ledger.land(work.Landing(job.task.id, landing.before, landing.after), landing.commit, plan, outcome.notes)
         position = planning.positioned(self.run.plan, plan.tasks)
         landed = Event("task", f"Landed {position.done} of {position.total}: {one_line(job.task.label)}")
         self._record_tip(landing.verdict, landed)
@@ -244,31 +252,17 @@ class Scheduler:
         )
 
     def _end(self, audit: Verdict | None) -> Loop:
-        why_undelivered = self._deliver()
+        why_undelivered = delivery.deliver(self.ledger, self.run, self.branch)
         self.repository.tidy()
 
         def end(run: Loop) -> Loop:
             run = parallel.end_run(lifecycle.add_time(run, time.time()), self.ledger.plan.tasks, audit, self.halt)
             if why_undelivered:
                 return parallel.undelivered(run, self.repository.branch(INTEGRATION), why_undelivered)
-            return run
+            return run._replace(branch=run.settings.branch)
 
         self._save(end)
         return engine.settle(self.store, self.run)
-
-    def _deliver(self) -> str:
-        """Bring the user's branch up to the tip. Returns why not, if it must stay where it is."""
-        repository = self.repository
-        ledger = self.ledger
-        why_not = ""
-        try:
-            if ledger.tip != ledger.start:
-                why_not = repository.deliver(ledger.branch, ledger.start, ledger.tip, self.run.artefacts)
-            if not why_not and repository.tip_of(INTEGRATION) == ledger.tip:
-                repository.delete_branch(INTEGRATION)
-        except RalphError:
-            return "git cannot reach your checkout"
-        return why_not
 
 
 def _runs_alone(plan: plans.Plan, task: Task) -> bool:

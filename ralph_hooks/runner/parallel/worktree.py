@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,14 +12,11 @@ from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.model import Check, Loop
 from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import one_line
-from ralph_hooks.runner.parallel.repository import git_in, is_ignored, resolve
-from ralph_hooks.system.files import read_if_present
-from ralph_hooks.workspace import commits, dependencies, layout
+from ralph_hooks.runner.parallel.notes import Slot, WorktreeNote
+from ralph_hooks.runner.parallel.repository import Repository
+from ralph_hooks.workspace import commits, dependencies, layout, worktrees
 from ralph_hooks.workspace.checks import Shell
-from ralph_hooks.workspace.git import FROM_STDIN, join, split
-from ralph_hooks.workspace.scan import CACHES
-
-ANY_CONTENT = ""  # in place of a digest: the file is left out of commits, whatever it holds
+from ralph_hooks.workspace.worktrees import git_in
 
 
 class Unprepared(RalphError):
@@ -41,22 +37,22 @@ class Committed(NamedTuple):
     secrets: list[str]  # the new files that were left out, because they look like secrets
 
 
-def set_up(run: Loop, shell: Shell) -> Check | None:
-    """Give a fresh worktree Ralph's ignored files, and run the set-up command. Returns its failure, if any."""
+def set_up(run: Loop, shell: Shell, for_checks_only: bool = False) -> Check | None:
+    """Give a fresh worktree what git does not, and run the set-up command. Returns that command's failure, if any."""
     for name in (RC_FILE, run.settings.prompt or layout.PROMPT, *layout.GUIDES):
-        _copy_if_ignored(Path(run.project), shell.project, name)
+        _copy_if_untracked(Path(run.project), shell.project, name)
     if run.settings.worktree_setup:
         result = shell.run(run.settings.worktree_setup)
         if not result.passed:
             return result
-    dependencies.provide(Path(run.origin or run.project), shell.project)
+    dependencies.provide(Path(run.user_folder), shell.project, for_checks_only)
     return None
 
 
-def _copy_if_ignored(origin: Path, project: Path, name: str) -> None:
+def _copy_if_untracked(origin: Path, project: Path, name: str) -> None:
     source = origin / name
     target = project / name
-    if not source.exists() or target.exists() or not is_ignored(origin, name):
+    if not source.exists() or target.exists() or worktrees.is_tracked(origin, name):
         return
     target.parent.mkdir(parents=True, exist_ok=True)
     if source.is_dir():
@@ -65,64 +61,29 @@ def _copy_if_ignored(origin: Path, project: Path, name: str) -> None:
         shutil.copy(source, target)
 
 
-def digest(content: bytes | None) -> str:
-    return hashlib.sha1(content or b"").hexdigest()
-
-
-def changed(worktree: Path, base: str) -> list[str]:
-    """List the tracked files that differ from a commit."""
-    return split(git_in(worktree)("diff", "--name-only", "--no-renames", "-z", base, "--"))
-
-
-def _untracked(worktree: Path) -> list[str]:
-    without_caches = [f"--exclude={cache}" for cache in CACHES]
-    listing = git_in(worktree)("ls-files", "-z", "--others", "--exclude-standard", *without_caches)
-    return [path.rstrip("/") for path in split(listing)]
-
-
-def outputs(worktree: Path, base: str, changed_before: Collection[str]) -> dict[str, str]:
-    """Return the files that the set-up wrote, as `WorktreeNote.made` has them."""
-    made = dict.fromkeys(_untracked(worktree), ANY_CONTENT)
-    for path in changed(worktree, base):
-        if path not in changed_before:
-            made[path] = digest(read_if_present(worktree / path))  # a task may edit a tracked file too
-    return made
-
-
-def untouched(worktree: Path, made: Mapping[str, str]) -> set[str]:
-    """Return those of the files in `made` that hold none of the task's work."""
-    return {path for path, was in made.items() if was in (ANY_CONTENT, digest(read_if_present(worktree / path)))}
-
-
-def nested(worktree: Path, base: str) -> list[str]:
-    """List the new repositories and changed submodules, whose files no commit of ours can carry."""
-    paths = _untracked(worktree) + changed(worktree, base)
-    return [path for path in paths if (worktree / path / ".git").exists()]
-
-
 def is_merging(worktree: Path) -> bool:
-    return bool(resolve(worktree, "MERGE_HEAD"))
+    return bool(git_in(worktree).resolve("MERGE_HEAD"))
 
 
-def commit(worktree: Path, branch: str, base: str, left_out: Collection[str], subject: str) -> Committed:
-    """Commit everything but secrets and the files `left_out`. That concludes any merge."""
+def left_out(repository: Repository, slot: Slot, note: WorktreeNote, plan_name: str) -> set[str]:
+    """Return the files that a task's commit leaves as the base has them. So the plan never conflicts."""
+    own_files = {repository.from_top(plan_name), repository.from_top(layout.PROGRESS_FILE)}
+    return own_files | worktrees.untouched(repository.folder / slot.name, note.made)
+
+
+def commit(repository: Repository, slot: Slot, leaving: Collection[str], subject: str) -> Committed:
+    """Commit all of a task's work on its branch. That concludes any merge."""
+    worktree = repository.folder / slot.name
     git = git_in(worktree)
-    merging = resolve(worktree, "MERGE_HEAD")
-    fork = merging or git.text("merge-base", "HEAD", base)
-    _staged, secrets = commits.stage(worktree, left_out)
+    merging = git.resolve("MERGE_HEAD")
+    fork = merging or git.text("merge-base", "HEAD", slot.base)
+    secrets = worktrees.stage_work(worktree, fork, leaving)
 
-    # The agent or --commit may have committed some of them already.
-    differing = split(git("diff", "--cached", "--name-only", "--no-renames", "-z", fork, "--"))
-    if unwanted := {*left_out, *secrets}.intersection(differing):
-        git("reset", "--quiet", fork, *FROM_STDIN, stdin=join(unwanted))
-
-    tip = resolve(worktree, "HEAD")
-    tree = git.text("write-tree")
-    if merging:
-        tip = git.text("commit-tree", "--no-gpg-sign", "-m", subject, "-p", tip, "-p", merging, tree)
-    elif tree != resolve(worktree, "HEAD^{tree}"):
-        tip = git.text("commit-tree", "--no-gpg-sign", "-m", subject, "-p", tip, tree)
-    git("update-ref", f"refs/heads/{branch}", tip)
-    git("symbolic-ref", "HEAD", f"refs/heads/{branch}")  # the agent may have left it
+    tip = git.resolve("HEAD")
+    if merging or git.text("write-tree") != git.resolve("HEAD^{tree}"):
+        tip = commits.create(git, commits.message(subject), [tip, merging])
+    branch = f"refs/heads/{repository.branch(slot.name)}"
+    git("update-ref", branch, tip)
+    git("symbolic-ref", "HEAD", branch)  # the agent may have left it
     git("merge", "--quit")
-    return Committed(tip, [path for path in secrets if not resolve(worktree, f"{fork}:{path}")])
+    return Committed(tip, secrets)
