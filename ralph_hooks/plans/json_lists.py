@@ -61,14 +61,18 @@ def find(root: Any, name: str, current_tag: str) -> Found | None:
 
 
 def is_task_list(key: str | int, value: Any) -> bool:
-    """Say whether a value is a list of tasks. Under the usual keys, ids and titles are enough."""
+    """Say whether a value is a list of tasks. The more its key suggests that, the fewer done marks it needs."""
     if not isinstance(value, list):
         return False
-    titled = (item for item in value if isinstance(item, dict) and fields.TITLE.key_in(item))
+    titled = [item for item in value if isinstance(item, dict) and fields.TITLE.key_in(item)]
     if key == fields.SUBTASKS.key:
-        return any(titled)
-    needs_no_mark = key in ("userStories", "tasks")
-    return any(fields.has_mark(item) or (needs_no_mark and fields.ID.key_in(item)) for item in titled)
+        return bool(titled)
+    if key in ("userStories", "tasks") and any(fields.ID.key_in(item) for item in titled):
+        return True
+    marked = sum(fields.has_mark(item) for item in titled)
+    if not key or any(key in usual for usual in _PREFERRED_KEYS):
+        return marked > 0
+    return marked * 2 > len(titled)  # in a list of packages, say, one or two may happen to have a status
 
 
 def _tags(root: Any) -> list[str]:

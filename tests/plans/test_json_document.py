@@ -208,3 +208,8 @@ def test_a_state_file_that_is_broken_is_an_error(tmp_path):
     write(tmp_path / ".taskmaster/state.json", "{")
     with pytest.raises(UsageError, match="current tag is not known"):
         plans.load(path)
+
+
+def test_a_list_of_other_things_is_no_task_list_just_because_one_has_a_status():
+    with pytest.raises(UsageError, match="no task list found"):
+        read({"packages": [{"name": "core"}, {"name": "cli"}, {"name": "web", "status": "implemented"}]})

@@ -65,10 +65,10 @@ def priority_in(heading: str) -> float | None:
 
 
 def is_optional(heading: str, names: Collection[str]) -> bool:
-    """Say whether a heading is one of these names, perhaps with a number or a remark, or ends with one in brackets."""
+    """Say whether a heading is one of these names, perhaps with a number or a remark, or has one in brackets."""
     heading = heading[:_LONGEST_HEADING]
     unnumbered = re.sub(_NUMBERING, "", heading).lstrip("-–— ")
     readings = [heading, unnumbered, re.split(_REMARK_START, unnumbered)[0]]
-    readings += re.findall(r"\(([^()]*)\)\W*$", heading)
+    readings += re.findall(r"\(([^()]*)\)(?:\W*$|:)", heading)
     wanted = {words_of(name) for name in names} - {""}
     return any(words_of(reading) in wanted for reading in readings)

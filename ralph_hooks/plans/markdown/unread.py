@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ralph_hooks.plans.markdown import boxes, fields
 from ralph_hooks.plans.markdown.parts import Heading, Item, Line, as_text
@@ -44,7 +44,7 @@ def boxless_sections(
 ) -> Iterator[Remark]:
     """Find the outermost sections that are named like work, hold no box, and are neither done nor optional."""
     with_boxes = _with_outer({item.heading for item in items}, sections)
-    phases_with_boxes = {_phase_name(headings[index]) for index in with_boxes} - {""}
+    phases_with_boxes = {_phase_name(headings[index]): headings[index].level for index in with_boxes}
     covered = {item.heading for item in items if item.form == "heading"}  # and then the sections inside those
     for index, heading in enumerate(headings):
         section = sections[index]
@@ -70,9 +70,10 @@ def _phase_name(heading: Heading) -> str:
     return found[1] if found else ""
 
 
-def _is_named_like_work(heading: Heading, phases_with_boxes: Collection[str]) -> bool:
+def _is_named_like_work(heading: Heading, phases_with_boxes: Mapping[str, int]) -> bool:
     if phase := _phase_name(heading):
-        return phase not in phases_with_boxes  # or this section only describes a phase that is listed elsewhere
+        # At another level, a heading such as "Phase 1 in detail" only describes a phase that is listed elsewhere.
+        return phases_with_boxes.get(phase, heading.level) == heading.level
     has_list = any(line.kind == "bullet" for line in heading.intro)
     return has_list and bool(re.fullmatch(_OPEN_WORK, words_of(heading.text[:200])))
 

@@ -238,6 +238,7 @@ def test_a_legend_holds_no_task():
         ("🔮 Phase 5: Future Enhancements", True),
         ("7. Optional: sounds", True),
         ("Polish (optional)", True),
+        ("Phase 2 (Future): more pages", True),
         ("Future-proof the schema", False),
         ("Handle optional arguments", False),
         ("Tests (optional in the template, wanted here)", False),

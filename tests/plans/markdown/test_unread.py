@@ -50,3 +50,8 @@ def test_a_file_with_nothing_but_such_work_is_refused_with_its_lines():
 def test_what_the_agent_adds_is_named_too():
     (sentence,) = plans.follow(read("- [ ] a\n"), b"- [x] a\n\n[ ] Sow\n").plan.unread
     assert "(line 3)" in sentence
+
+
+def test_a_phase_is_named_even_if_another_part_has_one_of_that_number():
+    (sentence,) = read("# Web\n## Phase 1\n- [ ] a\n# Phone\n## Phase 1\nText.\n").unread
+    assert "'Phase 1' (line 5)" in sentence
