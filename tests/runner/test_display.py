@@ -1,9 +1,12 @@
 import subprocess
 import threading
 
+import pytest
+
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.runner import display
 from tests.rig.box import RALPH, until
+from tests.rig.scripted import SAY_DONE
 
 
 class StuckScreen:
@@ -42,3 +45,12 @@ def test_a_run_ends_in_time_while_nobody_reads_its_output(project, store):
         shown = runner.stdout.read()
     assert "\n30000\n" in shown
     assert runner.returncode == 3
+
+
+@pytest.mark.parametrize("option", ["--live", "--json"])
+@pytest.mark.parametrize("closing", ["| true", ">&-", ">/dev/full"])
+def test_a_closed_stdout_changes_no_exit_code(project, closing, option):
+    line = f'set -o pipefail; "$0" run Go {option} --agent-cmd "$1" {closing}'
+    done = subprocess.run(["bash", "-c", line, RALPH, SAY_DONE], capture_output=True, text=True)
+    assert done.stderr == ""
+    assert done.returncode == 0
