@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import shutil
-import subprocess
 from pathlib import Path
 
 from ralph_hooks.core.errors import RalphError
-from ralph_hooks.core.text import decode, duration, one_line
+from ralph_hooks.core.text import duration, one_line
+from ralph_hooks.system import process
 
-_PATIENCE = 600
+_TIMEOUT = 600
 
 
 def output(program: str, *args: str, cwd: Path) -> str:
+    """Run a program and return what it printed. Raises RalphError if it fails."""
     path = shutil.which(program)
     if not path:
         raise RalphError(f"`{program}` is not installed, or not on PATH. Install it and try again.")
-    try:
-        done = subprocess.run([path, *args], cwd=cwd, input=b"", capture_output=True, timeout=_PATIENCE)
-    except subprocess.TimeoutExpired:
-        raise RalphError(f"`{program} {args[0]}` gave no answer in {duration(_PATIENCE)}. Try it by hand.") from None
-    if done.returncode:
-        said = one_line(decode(done.stderr or done.stdout), 400) or f"exit code {done.returncode}"
+    # A tracker's command may start a daemon of its own, which is the user's to keep.
+    done = process.capture(process.Program([path, *args], cwd, timeout=_TIMEOUT, spare_descendants=True))
+    if done.code is None:
+        raise RalphError(f"`{program} {args[0]}` gave no answer in {duration(_TIMEOUT)}. Try it by hand.")
+    if done.code:
+        said = one_line(done.stderr or done.stdout, 400) or f"exit code {done.code}"
         raise RalphError(f"`{program} {args[0]}` failed: {said}")
-    return decode(done.stdout)
+    return done.stdout

@@ -5,7 +5,6 @@ from __future__ import annotations
 import html
 import importlib.util
 import os
-import subprocess
 import sys
 import threading
 import time
@@ -13,6 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from ralph_hooks.core.text import one_line
+from ralph_hooks.system import process
 
 URLS = "RALPH_NOTIFY_URLS"
 _DESKTOP_TIMEOUT = 3
@@ -85,10 +85,10 @@ def desktop_command(platform: str, title: str, body: str) -> list[str]:
 
 def _desktop(title: str, body: str) -> None:
     """Show a notice on the desktop, or else ring the terminal's bell."""
-    with suppress(OSError, subprocess.SubprocessError):
-        if command := desktop_command(sys.platform, title, body):
-            quiet = subprocess.DEVNULL
-            subprocess.run(command, stdin=quiet, stdout=quiet, stderr=quiet, timeout=_DESKTOP_TIMEOUT, check=True)
-            return
+    if command := desktop_command(sys.platform, title, body):
+        program = process.Program(command, timeout=_DESKTOP_TIMEOUT, spare_descendants=True)
+        with suppress(OSError):
+            if process.capture(program).code == 0:
+                return
     if sys.stderr.isatty():
         print("\a", end="", file=sys.stderr, flush=True)

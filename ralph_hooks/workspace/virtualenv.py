@@ -10,11 +10,11 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.text import one_line
+from ralph_hooks.system import process
 
 _POSIX = os.name == "posix"
 _SCRIPTS = "bin" if _POSIX else "Scripts"
@@ -53,11 +53,11 @@ def _create(source: Path, target: Path) -> None:
     command = [str(source / _PYTHON), "-I", "-B", "-m", "venv", "--without-pip", str(target)]
     if re.search(r"include-system-site-packages\s*=\s*true", _read(source / "pyvenv.cfg")):
         command.append("--system-site-packages")
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT)
-    if done.returncode:
+    done = process.capture(process.Program(command, timeout=_TIMEOUT))
+    if done.code != 0:
         raise RalphError(
             f"The Python in {source} cannot make a virtualenv for the worktree "
-            f"({one_line(os.fsdecode(done.stderr), 300)}). Fix it, or make one with --worktree-setup."
+            f"({one_line(done.stderr, 300) or 'it gave no answer'}). Fix it, or make one with --worktree-setup."
         )
 
 

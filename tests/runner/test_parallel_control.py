@@ -37,9 +37,11 @@ def test_the_iteration_limit_is_shared_and_never_overrun(bench, limit):
 
 def test_the_time_budget_is_the_runs(bench):
     bench.plan(*"abc")
-    bench.scripts(f"{WRITE}; sleep 5")
+    bench.scripts(f"{WRITE}; sleep 999")
     assert "time budget of 5s" in bench.run("--max-time", "5s", code=3)
-    assert sorted(bench.commits()) == ["a", "b"] and not bench.prompts("c")
+    assert bench.commits() == []
+    assert [bench.commits(branch) for branch in bench.branches] == [["a (unfinished)"], ["b (unfinished)"]]
+    assert not bench.prompts("c")
 
 
 def test_the_time_budget_holds_while_a_worker_waits(bench):

@@ -8,7 +8,7 @@ import pytest
 
 from ralph_hooks import engine
 from ralph_hooks.core.errors import StoreError
-from ralph_hooks.engine import history, starting
+from ralph_hooks.engine import history
 from ralph_hooks.workspace.guard import swap
 from ralph_hooks.workspace.snapshots import Snapshots
 from tests.rig.scripted import Hand, put
@@ -39,7 +39,7 @@ def test_a_damaged_loop_can_be_rolled_back_and_pruned_but_not_resumed(store, pro
 def test_a_start_killed_right_after_its_snapshot_can_be_rolled_back_and_that_undone(store, project, monkeypatch):
     put(project, {"file": "mine"})
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(starting, "update", lambda *_: sys.exit())
+        patch.setattr("ralph_hooks.engine.survey.update", lambda *_: sys.exit())
         Hand(store, project)
     loop = engine.cancel(store, store.loops(project)[0].id)
     put(project, {"file": "later"})

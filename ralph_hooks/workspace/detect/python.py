@@ -6,10 +6,10 @@ import os
 import posixpath
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
+from ralph_hooks.system import process
 from ralph_hooks.workspace.detect.folder import Folder, Suite, is_plain
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile")
@@ -150,6 +150,6 @@ def _has_pytest(python: str) -> bool:
     # The path's first entry is the current folder, whose code nobody has approved.
     probe = "import sys; del sys.path[0]; import importlib.util as u; sys.exit(not u.find_spec('pytest'))"
     try:
-        return subprocess.run([python, "-c", probe], input=b"", capture_output=True, timeout=10).returncode == 0
-    except (OSError, subprocess.TimeoutExpired):
+        return process.capture(process.Program([python, "-c", probe], timeout=10)).code == 0
+    except OSError:
         return False
