@@ -14,10 +14,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from ralph_hooks import engine
-from ralph_hooks.core import resuming
+from ralph_hooks.core import breaker, resuming
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import RUNNER, Breaker, Event, Loop
-from ralph_hooks.core.rules import Step, breaker_events
+from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.engine import trust
 from ralph_hooks.engine.branch import Branch
@@ -119,11 +119,11 @@ class _Runner:
 
         def begin(owner: engine.Owner) -> Step:
             loop = draft.loop
-            breaker = circuit.admit(self.store, Path(loop.user_folder), loop.settings, time.time())
-            step = engine.start(self.store, draft._replace(loop=loop._replace(breaker=breaker)), owner)
+            admitted = circuit.admit(self.store, Path(loop.user_folder), loop.settings, time.time())
+            step = engine.start(self.store, draft._replace(loop=loop._replace(breaker=admitted)), owner)
             added = list(events)
-            if breaker.state == "half-open":
-                added += breaker_events(Breaker("open"), breaker)
+            if admitted.state == "half-open":
+                added += breaker.events(Breaker("open"), admitted)
             self.store.log(step.loop, added)
             return step._replace(events=(*step.events, *added))
 
