@@ -154,8 +154,13 @@ def plan(box):
         box.project,
         {"plan.md": "".join(f"- [ ] Task {n}\n" for n in range(10_000)), "prd.json": {"userStories": stories}},
     )
+
+    def load_afresh(name):
+        plans.plan.parse.cache_clear()
+        plans.load(box.project / name)
+
     for name in ("plan.md", "prd.json"):
-        took = statistics.median(timed(lambda: plans.load(box.project / name)) for _ in range(5))  # noqa: B023
+        took = statistics.median(timed(lambda: load_afresh(name)) for _ in range(5))  # noqa: B023
         yield Figure(f"loading 10,000 tasks, {name}, against a second", took, 1000, 1)
 
 

@@ -19,7 +19,7 @@ class JsonTask:
 
     def __init__(self, value: Mapping[str, Any], prefers_status: bool, prefers_description: bool) -> None:
         self.value = value
-        self.keys = {field.key: key for field in fields.FIELDS if (key := field.key_in(value))}
+        self.keys = {field.key: key for field in fields.possible_fields(tuple(value)) if (key := field.key_in(value))}
         if prefers_description and isinstance(value.get("description"), str) and value["description"].strip():
             self.keys[fields.TITLE.key] = "description"
         if not json_lists.is_task_list(self.key(fields.SUBTASKS), self.get(fields.SUBTASKS)):
@@ -35,6 +35,8 @@ class JsonTask:
         return self.value[self.keys[field.key]] if field.key in self.keys else None
 
     def text(self, field: fields.Field) -> str:
+        if field.key not in self.keys:
+            return ""
         return as_text(self.get(field))
 
     @property

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ralph_hooks.plans.jsontext import Number
@@ -117,13 +118,19 @@ def status_word(status: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", status.lower()))
 
 
+@lru_cache(maxsize=64)  # most tasks of a file have the same keys
+def possible_fields(keys: tuple[str, ...]) -> list[Field]:
+    """Return the fields that a task with these keys may have."""
+    return [field for field in FIELDS if any(key in keys for key in (field.key, *field.other_keys))]
+
+
 def has_mark(task: Mapping[str, Any]) -> bool:
     return DONE.key in task or bool(DONE.key_in(task) or STATUS.key_in(task))
 
 
 def mistakes(task: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Yield the key and the problem for each way in which a task is not valid. The key may be blank."""
-    for field in FIELDS:
+    for field in possible_fields(tuple(task)):
         if task.get(field.key) is not None and not field.kind.fits(task[field.key]):
             yield field.key, f"this must be {field.kind.wanted}."
     if not as_text(TITLE.value_in(task)):
