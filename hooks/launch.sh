@@ -1,12 +1,11 @@
 #!/bin/sh
 # Usage: launch.sh HOST EVENT [HOST_PID]
-# Runs at every prompt and turn, so it starts Python only for a Ralph command or a conversation with a loop.
+# Runs at every prompt, request and turn, so it starts Python only for a Ralph command or a conversation with a loop.
 
 [ -z "$RALPH_RUN" ] || exit 0 # `ralph run` drives its own agent
 
 if [ "$1" = gemini ]; then key=$GEMINI_SESSION_ID; else key=$CLAUDE_PID; fi
-if [ "$2" = model ]; then folder=starting; else folder=armed; fi
-name=$folder/$1-${key:-*}
+name=armed/$1-${key:-*}
 
 # The same folders as in ralph_hooks/system/home.py. $name is unquoted, as it is a pattern when the key is unknown.
 marker=

@@ -1,112 +1,232 @@
-// Does for the Python hook what it cannot do itself in Claude Code: clear the context, and see what is spent.
-// Python makes every decision. It learns that this module is loaded from the `ralph` field added to its events,
-// and sends its orders as text that starts with ORDER. Without this module the loop runs in one context.
+// Ralph's mod does what a hook cannot do in Claude Code: clear the context, see what each request spends, end a turn
+// between two requests, and act after every other Stop hook. Python (ralph_hooks/hosts/claude.py) decides everything.
+//
+// The mod adds a `ralph` field to the events that Python gets:
+//   tokens, cost   spent since the last event
+//   own, origin    of a prompt: whether the mod submitted it, and who did
+//   later          ignore this event, since the mod will send it again itself
+//   held           the turn was no iteration
+//   halted         another Stop hook has stopped the session
+//   earlier        what the model said from its last tool call on, apart from its last message
+//
+// Python's prompt hook gives an order as additional context that starts with ORDER:
+//   hook           a loop begins, and this command line runs Python
+//   context        the loop has ended, and this text is for the model
+//
+// While there is a loop the mod runs Python itself, and reads these fields of its output:
+//   answer         make no request, and end the turn with this text
+//   release        there is no loop any more
+//   lines          for the user
+//   block          go on in the same context, with this prompt
+//   prompt         clear the context, and submit this
 const ORDER = "[ralph-order]";
 const TOKENS = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+// Claude Code ends a turn by itself at the ninth block in a row, and the turn would then never be judged.
+const MOST_BLOCKS_BY_OTHERS = 5;
 
-let next; // {prompt, lines}: an iteration that waits for its cleared context
-let parcel; // the file that it came in, since Claude Code would cut a long block
-let submitted; // its prompt, on the way in
-let holding = false; // a loop is starting, so this turn makes no request
-let held = false;
-let origin;
-let tokens = 0; // since the last report
-let cost = 0;
-let costSeen = 0; // the session's counter, which a /clear resets
+let hookCommand; // set while there is a loop
+let pending; // {prompt, lines, isClearing}: an iteration that waits for its cleared context
+let submittedPrompt; // that iteration's prompt, on its way in
+let promptOrigin;
+let isStarting = false; // a loop is starting, so this turn makes no request
+let turn = newTurn();
+const unreported = { tokens: 0, cost: 0 };
+const sessionCost = { startedAt: undefined, usd: 0 }; // as last seen
 
-async function countCost($) {
-  const usd = (await $.session.usage()).cost?.usd ?? 0;
-  cost += usd >= costSeen ? usd - costSeen : usd;
-  costSeen = usd;
-}
-
-async function report($, e, facts) {
-  await countCost($);
-  const ralph = { tokens, cost, ...facts };
-  tokens = cost = 0;
-  return { ...e, ralph };
-}
-
-const say = ($, line) => $.ui.log(line.replace(/^Ralph: /, ""));
-const orderIn = (text) => (text?.startsWith(ORDER) ? JSON.parse(text.slice(ORDER.length)) : undefined);
-
-async function advance($) {
-  await $.command.run({ command: "clear" }); // waits behind whatever the user has queued
-  costSeen = 0;
-  const iteration = next;
-  next = undefined;
-  for (const line of iteration?.lines ?? []) say($, line); // the clear wiped the screen
-  submitted = iteration?.prompt;
-  if (submitted) await $.prompt.submit({ text: submitted, asUser: true });
+function newTurn() {
+  return { wasHeld: false, wasCut: false, blocksByOthers: 0, earlier: [] };
 }
 
 export function register(on) {
-  on("prompt.submit", ($, e, proceed) => {
-    origin = e.origin?.kind;
-    return proceed(e);
-  });
+  on("prompt.submit", onPromptSubmit);
+  on("classic.UserPromptSubmit", onPromptHook);
+  on("turn.step", onRequest);
+  on("session.compact", onCompaction);
+  on("classic.Stop", onStop);
+  on("classic.StopFailure", onFailure);
+  on("turn.complete", onTurnComplete);
+}
 
-  on("classic.UserPromptSubmit", async ($, e, proceed) => {
-    const own = e.prompt.trim() === submitted?.trim();
-    if (own) submitted = undefined;
-    const result = await proceed(await report($, e, { own, origin }));
-    origin = undefined;
-    const order = result.additionalContext?.map(orderIn).find(Boolean);
-    holding = Boolean(order?.hold);
-    if (next && result.stopReason) next.lines.push(result.stopReason);
-    if (next && order) next.prompt = undefined; // its loop is over
-    if (!order) return result;
-    const others = result.additionalContext.filter((text) => !orderIn(text));
-    return { ...result, additionalContext: order.context ? [...others, order.context] : others };
-  });
+function onPromptSubmit($, event, proceed) {
+  promptOrigin = event.origin?.kind;
+  return proceed(event);
+}
 
-  on("turn.step", async function* ($, e, proceed) {
-    if (holding && !e.agentId) {
-      [holding, held] = [false, true];
-      const answer = "Starting the loop.";
-      yield { kind: "text", index: 0, text: answer };
-      yield { kind: "stop", stopReason: "end_turn", usage: null };
-      return { turnId: e.turnId, index: e.index, answer, toolUses: [], stopReason: "end_turn", usage: null };
+async function onPromptHook($, event, proceed) {
+  const own = event.prompt.trim() === submittedPrompt?.trim();
+  if (own) submittedPrompt = undefined;
+  const result = await proceed(await withFacts($, event, { own, origin: promptOrigin }));
+  promptOrigin = undefined;
+  if (pending && result.stopReason) pending.lines.push(result.stopReason);
+
+  const contexts = result.additionalContext ?? [];
+  const orderText = contexts.find((text) => text.startsWith(ORDER));
+  isStarting = false;
+  if (!orderText) return result;
+
+  const order = JSON.parse(orderText.slice(ORDER.length));
+  if (pending) pending.prompt = undefined; // its loop is over
+  if (order.hook) {
+    hookCommand = order.hook;
+    isStarting = true;
+  }
+  const forModel = contexts.filter((text) => text !== orderText);
+  if (order.context) forModel.push(order.context);
+  return { ...result, additionalContext: forModel };
+}
+
+async function* onRequest($, event, proceed) {
+  const isMainAgent = !event.agentId;
+  if (isStarting && isMainAgent) {
+    isStarting = false;
+    turn.wasHeld = true;
+    return yield* answerWithoutRequest(event, "Starting the loop.");
+  }
+  if (hookCommand) {
+    const output = await askPython($, "model", {}, {});
+    if (output.release) hookCommand = undefined;
+    if (output.answer) {
+      if (isMainAgent) turn.wasCut = true;
+      return yield* answerWithoutRequest(event, output.answer);
     }
-    const result = yield* proceed(e);
-    for (const name of TOKENS) tokens += result.usage?.[name] ?? 0;
-    return result;
-  });
+  }
+  const response = yield* proceed(event);
+  countTokens(response.usage);
+  if (isMainAgent && response.toolUses.length > 0) turn.earlier = [response.answer];
+  return response;
+}
 
-  on("classic.Stop", async ($, e, proceed) => {
-    // A turn that slipped in before the clear, such as a task's notice, is not the next iteration either.
-    const event = await report($, e, { held: held || Boolean(next?.prompt) });
-    held = false;
-    const result = await proceed(event);
-    const { block, ...rest } = result;
-    const order = orderIn(block);
-    if (!order) return result;
-    parcel = order.file;
-    next = { ...JSON.parse(await $.fs.read(parcel)), clearing: next?.clearing };
-    return rest;
-  });
+async function* answerWithoutRequest(event, answer) {
+  yield { kind: "text", index: 0, text: answer };
+  yield { kind: "stop", stopReason: "end_turn", usage: null };
+  return { turnId: event.turnId, index: event.index, answer, toolUses: [], stopReason: "end_turn", usage: null };
+}
 
-  on("classic.StopFailure", async ($, e, proceed) => {
-    const result = await proceed(await report($, e, {}));
-    // Claude Code drops this hook's output, so Python leaves the ending in the parcel.
-    const left = parcel && (await $.fs.read(parcel).then(JSON.parse, () => undefined));
-    if (left?.ending) say($, left.ending);
-    parcel = undefined;
-    return result;
-  });
+async function onCompaction($, event, proceed) {
+  const result = await proceed(event);
+  countTokens(result.usage);
+  return result;
+}
 
-  on("turn.complete", async ($, e, proceed) => {
-    const result = await proceed(e);
-    if (!next || next.clearing || e.agentId) return result;
-    if (e.reason === "answer") {
-      next.clearing = true;
-      await countCost($);
-      // Not awaited, since commands run once this turn has ended; but queued at once, or -p would exit first.
-      advance($).catch((error) => {
-        next = undefined;
-        $.ui.log(`Ralph could not start the next iteration (${error}); carry on with /ralph:resume.`);
-      });
-    } else next = undefined;
+// Hooks run side by side, and only the last block to arrive is kept. So the others go first, and Python judges the
+// turn once they have let it end. They are not asked about a turn that Ralph itself has ended.
+async function onStop($, event, proceed) {
+  if (!hookCommand) return proceed(event);
+  // A turn that slipped in before the clear, such as a task's notice, is not the next iteration either.
+  const held = turn.wasHeld || Boolean(pending?.prompt);
+  let others = {};
+  if (!held && !turn.wasCut) others = await proceed({ ...event, ralph: { later: true } });
+  if (sendsAgentBack(others)) {
+    turn.blocksByOthers += 1;
+    if (turn.blocksByOthers <= MOST_BLOCKS_BY_OTHERS) {
+      turn.earlier.push(event.last_assistant_message ?? "");
+      return others;
+    }
+    show($, `another Stop hook has sent the agent back ${MOST_BLOCKS_BY_OTHERS} times, so the turn is judged now.`);
+    others = {};
+  }
+
+  const facts = { held, halted: Boolean(others.preventContinuation), earlier: turn.earlier };
+  turn = newTurn();
+  const output = await askPython($, "turn", event, facts);
+  if (output.prompt) {
+    pending = { prompt: output.prompt, lines: output.lines, isClearing: pending?.isClearing };
+    return others;
+  }
+  for (const line of output.lines ?? []) show($, line);
+  if (output.block) return { block: output.block };
+  return others;
+}
+
+function sendsAgentBack(stopResult) {
+  if (stopResult.preventContinuation) return false;
+  return stopResult.block !== undefined || stopResult.additionalContext?.length > 0;
+}
+
+// Claude Code drops the output of a StopFailure hook.
+async function onFailure($, event, proceed) {
+  if (!hookCommand) return proceed(event);
+  const others = await proceed({ ...event, ralph: { later: true } });
+  const output = await askPython($, "failure", event, {});
+  for (const line of output.lines ?? []) show($, line);
+  return others;
+}
+
+async function onTurnComplete($, event, proceed) {
+  const result = await proceed(event);
+  if (event.agentId) return result;
+  turn = newTurn();
+  if (!pending || pending.isClearing) return result;
+  if (event.reason !== "answer") {
+    pending = undefined;
     return result;
+  }
+  pending.isClearing = true;
+  await countCost($);
+  // Not awaited, since commands run once this turn has ended; but queued at once, or -p would exit first.
+  startNextIteration($).catch((error) => {
+    pending = undefined;
+    show($, `could not start the next iteration (${error}); carry on with /ralph:resume.`);
   });
+  return result;
+}
+
+async function startNextIteration($) {
+  await $.command.run({ command: "clear" }); // waits behind whatever the user has queued
+  const iteration = pending;
+  pending = undefined;
+  for (const line of iteration?.lines ?? []) show($, line); // the clear wiped the screen
+  submittedPrompt = iteration?.prompt;
+  if (submittedPrompt) await $.prompt.submit({ text: submittedPrompt, asUser: true });
+}
+
+// Runs Python as Claude Code runs a hook. If Python fails, no limit can be kept, so the turn ends.
+async function askPython($, eventName, event, facts) {
+  let failure;
+  try {
+    const env = await $.process.hookEnv();
+    const input = JSON.stringify(await withFacts($, event, facts));
+    const child = $.process.spawn({ argv: [...hookCommand, eventName], cwd: env.CLAUDE_PROJECT_DIR, env, input });
+    let stdout = "";
+    for await (const piece of child) {
+      if (piece.stream === "stdout") stdout += piece.text;
+    }
+    const output = JSON.parse(stdout || "{}");
+    if (!output.systemMessage) return output;
+    failure = output.systemMessage;
+  } catch (error) {
+    failure = `Ralph cannot run its hook (${error}); carry on with /ralph:resume.`;
+  }
+  hookCommand = undefined;
+  return { answer: failure, lines: [failure] };
+}
+
+async function withFacts($, event, facts) {
+  await countCost($);
+  const ralph = { ...unreported, ...facts };
+  unreported.tokens = 0;
+  unreported.cost = 0;
+  return { ...event, ralph };
+}
+
+function countTokens(usage) {
+  for (const name of TOKENS) unreported.tokens += usage?.[name] ?? 0;
+}
+
+async function countCost($) {
+  const usage = await $.session.usage();
+  if (usage.startedAt !== sessionCost.startedAt) {
+    // A /clear has reset the session's counter.
+    sessionCost.startedAt = usage.startedAt;
+    sessionCost.usd = 0;
+  }
+  const usd = usage.cost?.usd ?? 0;
+  if (usd > sessionCost.usd) {
+    unreported.cost += usd - sessionCost.usd;
+    sessionCost.usd = usd;
+  }
+}
+
+function show($, line) {
+  $.ui.log(line.replace(/^Ralph: /, "")); // Claude Code puts the plugin's name first
 }

@@ -67,6 +67,19 @@ def read(reply: str, promise: str) -> Signals:
     )
 
 
+def final_reply(earlier: str, last: str) -> str:
+    """Put together the reply of a turn from its last message, and the text that stood beside its last tool call.
+
+    Models often make their claim beside a last call, and then say nothing or only sign off. If the last message
+    has a signal of its own, only that counts.
+    """
+    if not last.strip():
+        return earlier
+    if _mentions_signal(earlier) and not _mentions_signal(last):
+        return f"{earlier}\n\n{last}"
+    return last
+
+
 def tags(text: str, name: str) -> Iterator[re.Match[str]]:
     """Find every tag of this name, wherever it is. Group 1 is its content."""
     return re.finditer(f"<{name}>((?:(?!</?{name}>).){{0,20000}})</{name}>", text, re.DOTALL)
@@ -85,6 +98,10 @@ def standing_tags(reply: str, name: str) -> Iterator[str]:
             continue
         if _may_precede_tag(reply[line.start : tag.start()]):
             yield " ".join(tag[1].split())
+
+
+def _mentions_signal(text: str) -> bool:
+    return any(mark in text for mark in ("<promise>", "<blocked>", "<verdict>", "RALPH_STATUS"))
 
 
 def _why_blocked(reply: str, status: dict[str, str]) -> str:

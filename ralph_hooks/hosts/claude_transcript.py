@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
+import re
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph_hooks.hosts import transcripts
 from ralph_hooks.hosts.transcripts import Record, Usage
 
 HAS_USAGE = b'"usage"'
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_WILL_CONTINUE = r"continu\w+ automatically"
+_NOTICE_DELAY = 2  # seconds; the transcript lags, and the notice comes after the error
+
+
+class LastWords(NamedTuple):
+    """What the model said at the end of a turn."""
+
+    last_message: str
+    beside_last_call: str | None  # None if it called no tool
 
 
 def files(transcript: str) -> list[Path]:
@@ -24,20 +36,47 @@ def usage_in(record: Record) -> Usage:
     return Usage(str(message.get("id", "")), transcripts.total(message.get("usage"), _TOKENS))
 
 
-def last_message(transcript: str) -> str:
-    """Read the text of the model's last message, if nothing has been said to it since."""
-    blocks: list[Record] = []  # last first
+def last_words(transcript: str) -> LastWords:
+    """Read the last turn's last message, and the message with its last tool call."""
+    messages: dict[str, list[Record]] = {}  # the blocks of each, with the last message and the last block first
+    call_id = None
     for record in transcripts.backwards(transcript):
-        if record.get("type") == "user":
+        if _is_prompt(record):
             break
-        if record.get("type") != "assistant":
+        if record.get("type") != "assistant" or record.get("isSidechain"):
             continue
         message = _message(record)
-        if blocks and message.get("id", 0) != blocks[0].get("id"):
+        message_id = str(message.get("id"))
+        if call_id not in (None, message_id):
             break
-        if not record.get("isSidechain"):
-            blocks.append(message)
-    return "\n".join(transcripts.text_of(block.get("content")) for block in reversed(blocks))
+        messages.setdefault(message_id, []).append(message)
+        if _has_block(record, "tool_use"):
+            call_id = message_id
+
+    beside_last_call = None
+    if call_id is not None:
+        beside_last_call = _text_of(messages.pop(call_id))
+    return LastWords(_text_of(next(iter(messages.values()), [])), beside_last_call)
+
+
+def promised_reset(transcript: str) -> float:
+    """Find when the usage limit that was just met resets, if Claude Code says that it will then continue. Else 0."""
+    deadline = time.monotonic() + _NOTICE_DELAY
+    while not (reset_at := _promised_reset(transcript)) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return reset_at
+
+
+def _promised_reset(transcript: str) -> float:
+    will_continue = False
+    for record in transcripts.backwards(transcript, quick=True):
+        if record.get("type") == "system" and re.search(_WILL_CONTINUE, str(record.get("content")), re.IGNORECASE):
+            will_continue = True
+        if record.get("isApiErrorMessage") and will_continue:
+            return transcripts.total(record.get("quotaLimits"), ["resetsAt"]) or time.time()
+        if record.get("type") in ("user", "assistant"):
+            break
+    return 0
 
 
 def last_api_error(transcript: str) -> str:
@@ -50,13 +89,21 @@ def last_api_error(transcript: str) -> str:
     return ""
 
 
-def has_tool_call(transcript: str, start: int) -> bool:
-    """Say whether the model has called a tool since an offset."""
-    for record in transcripts.backwards(transcript, start, b'"tool_use"', quick=True):
-        blocks = transcripts.objects_in(_message(record).get("content"))
-        if any(block.get("type") == "tool_use" for block in blocks):
-            return True
-    return False
+def _is_prompt(record: Record) -> bool:
+    """Tell a turn's prompt from the other things that the host says as the user: tools' results and reminders."""
+    if record.get("type") != "user" or record.get("isSidechain") or _has_block(record, "tool_result"):
+        return False
+    is_blocked_stop = transcripts.text_of(_message(record).get("content")).startswith("Stop hook feedback")
+    return is_blocked_stop or not record.get("isMeta")
+
+
+def _has_block(record: Record, kind: str) -> bool:
+    return any(block.get("type") == kind for block in transcripts.objects_in(_message(record).get("content")))
+
+
+def _text_of(blocks_last_first: list[Record]) -> str:
+    texts = [transcripts.text_of(block.get("content")) for block in reversed(blocks_last_first)]
+    return "\n".join(text for text in texts if text)
 
 
 def _message(record: Record) -> Record:

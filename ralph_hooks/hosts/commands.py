@@ -169,7 +169,7 @@ def _begin(conversation: Conversation, loop: Loop, start: Callable[[], Step]) ->
     try:
         reply = conversation.begin(start())
     except UsageError as error:
-        reply = _answer(f"Ralph: {error}")._replace(loop_ended=made_way.loop_ended)
+        reply = _answer(f"Ralph: {error}")._replace(ended=made_way.ended)
     return reply.preceded_by(*made_way.lines)
 
 

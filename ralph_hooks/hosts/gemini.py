@@ -1,4 +1,7 @@
-"""Gemini CLI's hook events: prompt (BeforeAgent), model (BeforeModel), turn (AfterAgent) and exit (SessionEnd).
+"""Gemini CLI's hook events, which hooks/hooks.json gives these names:
+
+    prompt (BeforeAgent), model (BeforeModel), question (BeforeTool), dialog (Notification), turn (AfterAgent),
+    exit (SessionEnd)
 
 BeforeAgent can neither clear the history nor replace the prompt. So a loop's first turn is held back before its
 model call, and AfterAgent then delivers iteration 1 just as it does every other.
@@ -11,13 +14,17 @@ from pathlib import Path
 
 from ralph_hooks.core import prompt
 from ralph_hooks.core.model import Fault, Loop, Turn
-from ralph_hooks.hosts import commands, gemini_transcript, markers, transcripts
+from ralph_hooks.hosts import commands, gemini_transcript, transcripts
 from ralph_hooks.hosts.commands import Command
 from ralph_hooks.hosts.conversation import LOOP_ENDED_NOTE, Conversation, Output, Reply
 from ralph_hooks.hosts.transcripts import Record
 
 _PROJECT_COPY = ".gemini/ralph/ralph_hooks"
 _EVENTS_REMEMBERED = 20
+# When a reply holds only thoughts, Gemini CLI asks again with this note. If its last retry fails too, it gives up
+# without an AfterAgent event. So Ralph ends the turn in place of that retry.
+_ONLY_THOUGHTS_NOTE = "[System: You previously generated thoughts"
+_LAST_RETRY = 3
 
 
 class Gemini:
@@ -27,7 +34,6 @@ class Gemini:
         self.transcript = str(event.get("transcript_path") or "")
         project = Path(os.environ.get("GEMINI_PROJECT_DIR") or event.get("cwd") or ".")
         self.conversation = Conversation("gemini", self.session, pid, project)
-        self.starting = markers.Marker("gemini", self.session, markers.STARTING)
 
     def handle(self, name: str) -> Output:
         command = None
@@ -43,24 +49,28 @@ class Gemini:
             return self._on_prompt(loop, command)
         if not loop:
             return {}
-        if name == "model":
-            return self._on_model_call(loop)
-        if name == "turn":
-            return self._on_turn_end(loop)
-        return self._on_exit(loop)
+        handlers = {
+            "model": self._on_model_call,
+            "question": self._on_question,
+            "dialog": self._on_dialog,
+            "turn": self._on_turn_end,
+            "exit": self._on_exit,
+        }
+        return handlers[name](loop)
 
     def _on_prompt(self, loop: Loop | None, command: Command | None) -> Output:
-        self.starting.remove()
         reply = self._reply_to_prompt(loop, command)
         if reply.refuse:
-            return {"decision": "deny", "reason": reply.text}
+            return _deny(reply.text)
         output = reply.as_notice()
         if reply.next_turn:
             started = reply.next_turn.loop
             self.conversation.remember(started, cursors=transcripts.cursors_at_end(self._transcripts()), heard=0)
-            self.starting.write(self.conversation.store.home, loop=started.id)
-        if reply.loop_ended:
-            output["hookSpecificOutput"] = {"hookEventName": "BeforeAgent", "additionalContext": LOOP_ENDED_NOTE}
+            self.conversation.arm(started, starting=True)
+            # The router picks one model for the whole loop, from this turn. A command alone looks like a small job.
+            output |= _added_context(reply.next_turn.prompt)
+        elif reply.ended:
+            output |= _added_context(LOOP_ENDED_NOTE)
         return output
 
     def _reply_to_prompt(self, loop: Loop | None, command: Command | None) -> Reply:
@@ -75,35 +85,63 @@ class Gemini:
         return Reply()
 
     def _on_model_call(self, loop: Loop) -> Output:
-        if not self.starting.path:
-            return {}
-        self.starting.remove()
-        self.conversation.arm(loop, held=True)
-        return {"decision": "deny", "reason": "Ralph is clearing the context."}
+        conversation = self.conversation
+        marker = conversation.marker.read()
+        if marker.get("starting"):
+            conversation.arm(loop, held=True)
+            return _deny("Ralph is clearing the context.")
+        reply = conversation.admit_request(self._charge(loop))
+        if reply.refuse:
+            return _deny(reply.text)
+
+        retries = 0
+        if self._is_retry_after_only_thoughts():
+            retries = marker.get("retries", 0) + 1
+        if retries != marker.get("retries", 0):
+            conversation.arm(loop, retries=retries)
+        if retries >= _LAST_RETRY:
+            return _deny("The model has nothing more to say, so Ralph is ending this turn.")
+        return {}
+
+    def _is_retry_after_only_thoughts(self) -> bool:
+        request = self.event.get("llm_request")
+        if not isinstance(request, dict):
+            return False
+        messages = transcripts.objects_in(request.get("messages"))
+        return bool(messages) and _ONLY_THOUGHTS_NOTE in transcripts.text_of(messages[-1].get("content"))
+
+    def _on_question(self, loop: Loop) -> Output:
+        is_in_plan_mode = self.event.get("tool_name") == "exit_plan_mode"
+        return _deny(self.conversation.refuse_question(loop, is_in_plan_mode))
+
+    def _on_dialog(self, loop: Loop) -> Output:
+        self.conversation.wait_for_person(loop, str(self.event.get("message", "")))
+        return {}
 
     def _on_turn_end(self, loop: Loop) -> Output:
         conversation = self.conversation
-        self.starting.remove()
+        marker = conversation.marker.read()
+        if marker.keys() - {"loop"}:  # what was left for this event is read only once
+            conversation.arm(loop)
         streamed = str(self.event.get("prompt_response") or "")
         conversation.remember(self._charge(loop), heard=len(streamed))
-        if conversation.marker.read().get("held"):
-            conversation.arm(loop)
+        if marker.get("held"):
             reply = conversation.extra_turn(loop)
         else:
-            reply = conversation.end_turn(loop, self._read_turn(streamed, loop.scratch.heard))
+            ended_in_thoughts = marker.get("retries", 0) >= _LAST_RETRY
+            reply = conversation.end_turn(loop, self._read_turn(streamed, loop.scratch.heard, ended_in_thoughts))
 
         output = reply.as_notice()
         if reply.next_turn:
-            output["decision"] = "deny"
-            output["reason"] = reply.next_turn.prompt
+            output |= _deny(reply.next_turn.prompt)
             output["hookSpecificOutput"] = {"hookEventName": "AfterAgent", "clearContext": reply.next_turn.clear}
         return output
 
-    def _read_turn(self, streamed: str, heard: int) -> Turn:
+    def _read_turn(self, streamed: str, heard: int, ended_in_thoughts: bool) -> Turn:
         if heard <= len(streamed):  # `prompt_response` accumulates over all iterations
             streamed = streamed[heard:]
         answer = gemini_transcript.answer(self.transcript, streamed)
-        if answer.text.strip():
+        if answer.is_finished or (ended_in_thoughts and answer.used_tools):
             return Turn(answer.text)
         why = answer.error or "an API error, a usage limit, or its own turn limit or loop detector"
         return Turn(fault=Fault("error", f"Gemini CLI got no answer from the model ({why})"))
@@ -138,3 +176,11 @@ class Gemini:
 
 
 ADAPTER = Gemini
+
+
+def _deny(reason: str) -> Output:
+    return {"decision": "deny", "reason": reason}
+
+
+def _added_context(text: str) -> Output:
+    return {"hookSpecificOutput": {"hookEventName": "BeforeAgent", "additionalContext": text}}

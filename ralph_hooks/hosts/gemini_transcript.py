@@ -5,15 +5,17 @@ A message is written again, with the same id, whenever it is updated.
 
 from __future__ import annotations
 
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_hooks.core import signals
 from ralph_hooks.core.text import one_line
 from ralph_hooks.hosts import transcripts
 from ralph_hooks.hosts.transcripts import Record, Usage
 
 HAS_USAGE = b'"tokens"'
-_MOST_RECORDS = 10  # of the model's, read from the end
+_MOST_RECORDS = 200  # read from the end of a turn
 _LONGEST_ECHO = 4000
 
 
@@ -21,6 +23,8 @@ class Answer(NamedTuple):
     """How a turn ended."""
 
     text: str
+    is_finished: bool  # the model itself ended the turn, having said or done something
+    used_tools: bool = False
     error: str = ""  # the host's own words, if a request failed
 
 
@@ -42,25 +46,44 @@ def usage_in(record: Record) -> Usage:
 
 def answer(transcript: str, streamed: str) -> Answer:
     """Read the last turn's final reply. `streamed` is the event's version of the turn, used if there is no other."""
-    replies = []
+    records = _end_of_turn(transcript)
+    errors = [record for record in records if record.get("type") == "error"]
     error = ""
-    has_prompt = False
-    for record in transcripts.backwards(transcript):
-        kind = record.get("type")
-        if kind == "error" and not error:
-            error = one_line(transcripts.text_of(record.get("content")))
-        if kind == "gemini":
-            replies.append(record)
-        has_prompt = kind == "user"
-        if has_prompt or "$rewindTo" in record or len(replies) == _MOST_RECORDS:
-            break
-    if not replies and not has_prompt:
-        return Answer(last_streamed_line(streamed), error)
+    if errors:
+        error = one_line(transcripts.text_of(errors[-1].get("content")))
+    if not any(record.get("type") in ("user", "gemini") for record in records):
+        line = last_streamed_line(streamed)
+        return Answer(line, is_finished=bool(line.strip()), error=error)
+
     # Since messages are written again, the last line need not be the last message.
-    last = max(replies, key=lambda record: str(record.get("timestamp", "")), default={})
-    if last.get("toolCalls"):
-        return Answer("", error)
-    return Answer(transcripts.text_of(last.get("content")), error)
+    latest = {str(record.get("id")): record for record in records if record.get("type") == "gemini"}
+    messages = sorted(latest.values(), key=lambda record: str(record.get("timestamp", "")))
+    calls = [message for message in messages if message.get("toolCalls")]
+    has_last_word = bool(messages) and not messages[-1].get("toolCalls")
+    beside_last_call = _text_of_last(calls)
+    last_word = _text_of_last(messages) if has_last_word else ""
+    is_finished = has_last_word and bool(calls or last_word.strip())
+    return Answer(signals.final_reply(beside_last_call, last_word), is_finished, bool(calls), error)
+
+
+def _end_of_turn(transcript: str) -> list[Record]:
+    """Read back to the last turn's prompt, or to the step before its last tool call. The oldest record is first."""
+    records = []
+    results_passed = 0
+    for record in islice(transcripts.backwards(transcript), _MOST_RECORDS):
+        records.append(record)
+        is_results = any("functionResponse" in part for part in transcripts.objects_in(record.get("content")))
+        results_passed += is_results
+        is_prompt = record.get("type") == "user" and not is_results
+        if is_prompt or "$rewindTo" in record or results_passed == 2:
+            break
+    return records[::-1]
+
+
+def _text_of_last(messages: list[Record]) -> str:
+    if not messages:
+        return ""
+    return transcripts.text_of(messages[-1].get("content"))
 
 
 def last_streamed_line(streamed: str) -> str:

@@ -1,7 +1,8 @@
 """Waits for Claude Code's background jobs.
 
 An agent may end its turn to wait for a job, whose notice then wakes it. That uses no iteration. But a server never
-sends a notice, so the hook itself waits, and only for so long.
+sends a notice, so the hook itself waits, and only for so long. A sub-agent always ends and may still change the
+files, so it is waited for however long it takes.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import time
 from typing import NamedTuple
 
+from ralph_hooks.core import lifecycle, limits
 from ralph_hooks.core.interruptions import MOST_EXTRA_TURNS
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import duration, listed
@@ -18,6 +20,7 @@ from ralph_hooks.hosts.conversation import Conversation, NextTurn, Reply
 _POLL_INTERVAL = 0.2
 _LOOK_BACK = 65536  # bytes of the transcript, in case a notice came just before the wait
 _MOST_LASTING_JOBS = 100
+_AGENT_KINDS = ("subagent", "workflow")
 
 
 class Job(NamedTuple):
@@ -25,14 +28,16 @@ class Job(NamedTuple):
     description: str
 
 
+def sub_agents(background_tasks: object) -> list[Job]:
+    """List the sub-agents that are still at work."""
+    return [_job(task) for task in transcripts.objects_in(background_tasks) if task.get("type") in _AGENT_KINDS]
+
+
 def awaited(loop: Loop, background_tasks: object) -> list[Job]:
     """List the jobs that the agent may be waiting for."""
     if loop.extra_turns >= MOST_EXTRA_TURNS:
         return []
-    jobs = [
-        Job(str(task.get("id")), str(task.get("command") or task.get("description")))
-        for task in transcripts.objects_in(background_tasks)
-    ]
+    jobs = [_job(task) for task in transcripts.objects_in(background_tasks)]
     return [job for job in jobs if job.id not in loop.scratch.lasting_jobs]
 
 
@@ -46,10 +51,14 @@ def wait(conversation: Conversation, loop: Loop, jobs: list[Job], transcript: st
         current = conversation.loop()
         if not current:
             return Reply()
-        if not current.active:
-            return conversation.announce_end(current)
+        if not current.active or limits.spent_budget(lifecycle.add_time(current, time.time())):
+            return conversation.extra_turn(current)  # which ends it
         time.sleep(_POLL_INTERVAL)
     return _stop_waiting(conversation, loop, jobs)
+
+
+def _job(task: transcripts.Record) -> Job:
+    return Job(str(task.get("id")), str(task.get("command") or task.get("description")))
 
 
 def _has_notice(jobs: list[Job], transcript: str, start: int) -> bool:

@@ -1,10 +1,7 @@
 """Small files that tell hooks/launch.sh when to start Python, which an idle hook must not do.
 
-A marker only says that a conversation may have a loop. The store has the truth. Each folder has one purpose:
-
-    armed/     the conversation has a loop, so its prompts and turns are Ralph's business
-    starting/  Gemini's next model call is to be held back
-    next/      carries a prompt or an ending to Claude's mod
+A marker only says that a conversation may have a loop. The store has the truth. A marker also carries a few
+facts from one event to the next.
 """
 
 from __future__ import annotations
@@ -19,17 +16,15 @@ from typing import Any
 from ralph_hooks.system import home
 from ralph_hooks.system.files import write_atomic
 
-ARMED = "armed"
-STARTING = "starting"
-HANDOFF = "next"
+_FOLDER = "armed"
 
 
 class Marker:
-    """One conversation's marker in one folder. `path` is None while there is none."""
+    """One conversation's marker. `path` is None while there is none."""
 
-    def __init__(self, host: str, key: str, folder: str = ARMED) -> None:
+    def __init__(self, host: str, key: str) -> None:
         safe_key = re.sub(r"[^A-Za-z0-9_.-]", "_", key)
-        self._name = f"{folder}/{host}-{safe_key}"
+        self._name = f"{_FOLDER}/{host}-{safe_key}"
         self.path: Path | None = None
         if key:
             self.path = _find(self._name)
@@ -59,10 +54,9 @@ class Marker:
 
 def sweep(state_folder: Path, is_wanted: Callable[[str], bool]) -> None:
     """Remove the markers that conversations left behind. `is_wanted` is asked about each one's loop."""
-    for folder in (ARMED, STARTING, HANDOFF):
-        for path in (state_folder / folder).glob("[!.]*"):
-            if not is_wanted(_read(path).get("loop", "")):
-                path.unlink(missing_ok=True)
+    for path in (state_folder / _FOLDER).glob("[!.]*"):
+        if not is_wanted(_read(path).get("loop", "")):
+            path.unlink(missing_ok=True)
 
 
 def _find(name: str) -> Path | None:

@@ -1,12 +1,12 @@
 """/ralph:loop in the real Gemini CLI and Claude Code, against a scripted model."""
 
-import json
 import threading
 import time
 
 import pytest
 
-from tests.rig.box import copy_checkout, until, write
+from tests.rig.box import until
+from tests.rig.hosted import ask, install, latest, steps
 from tests.rig.model import Fail, Run, Say, Tool
 from tests.rig.scripted import DONE, put
 
@@ -14,30 +14,6 @@ pytestmark = pytest.mark.hosts
 both = pytest.mark.parametrize("host", ["gemini", "claude"])
 TASK = 'Fix "it\'s"  <b>broken</b> & @private.txt\n---\n$(touch x) !`touch y` !{touch z} $ARGUMENTS {{args}} é😀'
 BAD_REQUEST = Fail(400, {"type": "error", "error": {"code": 400, "type": "invalid_request_error", "message": "Nope"}})
-
-
-def steps(box, *replies):
-    """Answer each request with the next reply. The last one repeats."""
-    box.model.script = lambda turn: replies[min(len(box.model.turns), len(replies)) - 1]
-
-
-def install(box, host, mod=True):
-    source = copy_checkout(box.root / "Zoë's clone")
-    if not mod:
-        hooks = source / "claude/hooks/hooks.json"
-        write(hooks, {"hooks": json.loads(hooks.read_text())["hooks"]})
-    box.install(host, source)
-
-
-def ask(box, host, prompt):
-    """All that the host shows. Claude Code prints its notices only as events."""
-    done = box.ask(host, prompt, *(["--output-format", "stream-json", "--verbose"] if host == "claude" else []))
-    return done.stdout + done.stderr
-
-
-def latest(box, *fields):
-    loop = box.loops()[0]
-    return tuple(loop[field] for field in fields)
 
 
 @both
@@ -160,11 +136,15 @@ def test_without_the_mod_the_loop_runs_in_one_context_and_stops_openly_at_the_ca
 
 def test_waiting_for_a_job_uses_no_iteration_and_a_server_does_not_hold_the_loop(box):
     box.env["RALPH_JOB_WAIT"] = "6s"
-    job, server = Run("sleep 2", background=True), Run("sleep 100", background=True)
+    job = Run("sh -c 'until test -e go; do sleep 0.1; done'", background=True)
+    server = Run("sleep 100", background=True)
     steps(box, job, Say("Waiting."), server, Say("Serving."), Say("It may stay."), Say("More."), Say(DONE))
     install(box, "claude")
     box.open("claude")
     box.type("/ralph:loop Fix it --completion-promise DONE")
+    box.sees("Waiting.")
+    box.sees("running Stop hook")
+    put(box.project, {"go": ""})
     box.sees("done after 3 iterations")
     turns = box.model.turns
     assert ("<task-notification>" in turns[2].text, "is still running after 6s" in turns[4].text) == (True, True)
