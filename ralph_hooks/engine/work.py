@@ -98,9 +98,7 @@ def _joined(spans: Sequence[Span]) -> list[Span]:
 def find_task(store: Store, loop: Loop, name: str) -> Task:
     """Find the task of a loop's plan that a person means."""
     if not loop.settings.plan:
-        raise UsageError(
-            f"Loop {loop.id} has no plan, and so no tasks. `ralph diff` and `ralph rollback` take it whole."
-        )
+        raise UsageError(f"Loop {loop.id} has no plan, and so no tasks. A diff or a rollback takes it whole.")
     return task_named(known_plan.known_tasks(store, loop), name, loop.settings.plan)
 
 
@@ -120,4 +118,4 @@ def task_named(tasks: Sequence[Task], name: str, plan_name: str) -> Task:
             raise UsageError(
                 f"'{one_line(name, 60)}' could be {listed([task.id for task in found])}. Give one of these."
             )
-    raise UsageError(f"{plan_name} has no task '{one_line(name, 60)}'. `ralph tasks` lists them.")
+    raise UsageError(f"{plan_name} has no task '{one_line(name, 60)}'. Give a title, or a number up to {len(tasks)}.")

@@ -27,9 +27,11 @@ Ralph gives the agent one task again and again, with a cleared context, until it
   /ralph:report [ID]             say whether the result can be trusted, and why
   /ralph:diff [N] [PATH...]      show the loop's changes, or iteration N's; also --stat and --task TASK
   /ralph:rollback [N]            put the files back as they were after iteration N (0: before the loop)
+  /ralph:rescue                  bring back the branches, stashes and ignored files that the loop destroyed
 From report on, --loop ID names a loop other than the project's latest. Only loop and resume call the model.
 Gemini CLI labels the others' answers "Agent execution blocked" and "This request failed". Nothing has failed:
 that is how it shows a prompt that a hook has answered.
+A command that is written `ralph ...` is for a terminal, and needs Ralph's Python package.
 Any other prompt ends the loop. Options stand before or after the task:"""
 
 
@@ -146,6 +148,7 @@ _FUNCTIONS: dict[str, Callable[[Request], Reply]] = {
     "report": partial(_loop_command, "report"),
     "diff": partial(_loop_command, "diff"),
     "rollback": partial(_loop_command, "rollback"),
+    "rescue": partial(_loop_command, "rescue"),
     "help": _help,
 }
 

@@ -2,8 +2,9 @@ import re
 
 import pytest
 
-from tests.rig.box import CACHE
-from tests.rig.scripted import DONE, FakeHost, put
+from ralph_hooks.hosts import commands
+from tests.rig.box import CACHE, ROOT
+from tests.rig.scripted import DONE, FakeHost, commit_all, git, put
 
 OLDEST_PYTHON = CACHE / "python3.9"
 
@@ -11,7 +12,8 @@ OLDEST_PYTHON = CACHE / "python3.9"
 @pytest.fixture(params=["gemini", "claude"])
 def host(request, project):
     """A host whose loop has changed one file and added another. The hook has only Python 3.9 and its library."""
-    put(project, {"a.txt": "old\n"})
+    put(project, {"a.txt": "old\n", ".gitignore": "*.db\n", "shop.db": "rows"})
+    commit_all(project)
     host = FakeHost(request.param, project, python=OLDEST_PYTHON)
     host.type('/ralph:loop "Rename things. Carefully." --completion-promise DONE')
     put(project, {"a.txt": "new\n", "my docs/b.txt": "b\n"})
@@ -46,6 +48,20 @@ def test_a_rollback_happens_at_once_and_can_be_undone(host, project):
     assert (project / "a.txt").read_text() == "old\n"
     answer(host, undo)
     assert (project / "a.txt").read_text() == "new\n"
+
+
+def test_the_rescue_that_an_ending_offers_works(host, project):
+    git("clean", "-fqX")
+    assert "`/ralph:rescue` brings that back" in str(host.reply(DONE))
+    assert "shop.db" in answer(host, "/ralph:rescue")
+    assert (project / "shop.db").read_text() == "rows"
+
+
+def test_every_command_has_its_files_and_its_line_of_help():
+    names = set(re.findall(r"^  /ralph:(\w+)", commands.help_text(), re.MULTILINE)) | {"help"}
+    assert {path.stem for path in (ROOT / "commands/ralph").iterdir()} == names
+    assert {path.stem for path in (ROOT / "claude/commands").iterdir()} == names
+    assert [name for name in names if not commands.find(f"/ralph:{name}")] == []
 
 
 def test_a_mistake_is_answered_and_leaves_the_loop_running(host, store, project):
