@@ -19,7 +19,10 @@ from tests.rig.model import Run, Say
 from tests.rig.scripted import SAY_DONE, FakeHost, commit_all, put
 
 PYTHON = sys._base_executable
-HOSTS = {"gemini": ("BeforeAgent", "AfterAgent"), "claude": ("UserPromptSubmit", "Stop")}
+HOSTS = {
+    "gemini": ("BeforeAgent", "BeforeModel", "AfterAgent"),
+    "claude": ("UserPromptSubmit", "PostToolBatch", "Stop"),
+}
 ENDLESS = ["--max-iterations", "0", "--stall-after", "0"]
 
 

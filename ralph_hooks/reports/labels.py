@@ -72,7 +72,7 @@ def reason(loop: Loop) -> str:
         return "It pauses when this iteration ends."
     if loop.state == "running":
         return "The loop is still running."
-    if loop.state == "waiting":
+    if loop.state == "waiting" and loop.wake_at:
         return visible(f"{loop.reason.rstrip('.')}; waiting until {clock(loop.wake_at)}.")
     return visible(loop.reason)
 

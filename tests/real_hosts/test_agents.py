@@ -12,7 +12,7 @@ from ralph_hooks.core.settings import Settings
 from ralph_hooks.runner import agents
 from ralph_hooks.runner.call import Call, run
 from tests.rig.box import write
-from tests.rig.model import Broken, Fail, Run, Say, Throttle, Tool
+from tests.rig.model import Broken, Fail, Run, Say, Think, Throttle, Tool
 
 pytestmark = pytest.mark.hosts
 every_agent = pytest.mark.parametrize("name", ["claude", "gemini", "codex"])
@@ -247,6 +247,13 @@ def test_what_claude_leaves_running_cannot_hold_the_call(call, short_grace, comm
 
 def test_only_the_text_that_gemini_kept_is_its_reply(call):
     assert call("gemini", Run("git status"), Broken("<promise>DONE</promise>\n")).turn.reply == "Finished."
+
+
+@pytest.mark.parametrize(("name", "ending"), [("claude", Say("")), ("gemini", Think())])
+def test_a_promise_beside_the_last_call_is_in_the_reply(call, name, ending):
+    turn = call(name, Run("git status", text="<promise>DONE</promise>"), *[ending] * 4).turn
+    assert turn.reply == "<promise>DONE</promise>"
+    assert turn.fault is None
 
 
 def test_codex_is_left_to_recover_from_a_throttle(call):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 
+from ralph_hooks.core import signals
 from ralph_hooks.core.model import Fault
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import faults, resets
 from ralph_hooks.runner.agents import claude_wire as wire
-from ralph_hooks.runner.agents.base import Job
+from ralph_hooks.runner.agents.base import REPLY_SIZE, Job
 from ralph_hooks.runner.agents.claude_spending import Bill, CostMeter
 from ralph_hooks.runner.agents.events import EventReader, describe
 
@@ -23,7 +24,9 @@ class ClaudeReader(EventReader[wire.Event]):
         self._meter = CostMeter(self.resumed) if asks_cost else None
         self._limit: Fault | None = None  # a usage limit that the account has reached
         self._error = ""  # Claude's name for what went wrong with the last request
-        self._last_text = ""  # of the last message
+        self._last_id = ""  # of the last message, whose blocks come one at a time
+        self._last_text = ""
+        self._beside_last_call = ""  # the text of the last message that called a tool
         self._was_streamed = False  # the text of the coming message has been shown already
 
     def more_input(self) -> Iterable[bytes]:
@@ -66,8 +69,17 @@ class ClaudeReader(EventReader[wire.Event]):
                 self.show("text", "\n" if self._was_streamed else f"{block.text}\n")
                 self._was_streamed = False
         if not event.parent_tool_use_id:
-            self._last_text = "".join(block.text for block in event.message.content)
+            self._keep(event.message)
         self._bill.add_message(event.message.id, event.message.usage)
+
+    def _keep(self, message: wire.Message) -> None:
+        if message.id != self._last_id:
+            self._last_id = message.id
+            self._last_text = ""
+        self._last_text += "".join(block.text for block in message.content)
+        self._last_text = self._last_text[-REPLY_SIZE - 1 :]  # one too many, so that it is marked as cut
+        if any(block.type == "tool_use" for block in message.content):
+            self._beside_last_call = self._last_text
 
     def _on_partial(self, event: wire.Partial) -> None:
         if event.event.usage and event.api_message_id:
@@ -87,6 +99,7 @@ class ClaudeReader(EventReader[wire.Event]):
         if event.subtype == "init":  # at every turn, and the end of a background job begins another
             self.session = event.session_id or self.session
             self.finished = False
+            self._beside_last_call = ""
         elif event.subtype == "background_tasks_changed":
             self.jobs = [Job(task.description, task.task_type == "local_bash") for task in event.tasks]
         else:
@@ -113,12 +126,12 @@ class ClaudeReader(EventReader[wire.Event]):
             self._read_ending(event)
 
     def _read_ending(self, event: wire.Result) -> None:
-        self.reply = event.result or ""
+        self.reply = signals.final_reply(self._beside_last_call, event.result or "")
         self.fault = None
         if event.subtype == "error_max_budget_usd":
             # Claude calls it an error even when the request that spent the budget also ended the turn.
             self.out_of_budget = event.stop_reason != "end_turn"
-            self.reply = self._last_text
+            self.reply = signals.final_reply(self._beside_last_call, self._last_text)
             self.jobs = []
         elif event.is_error or event.subtype != "success":
             text = event.result or "\n".join(event.errors) or event.subtype

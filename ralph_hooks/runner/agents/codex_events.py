@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from ralph_hooks.core import signals
 from ralph_hooks.core.model import Fault
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import faults
@@ -90,6 +91,7 @@ _RECORDS = TypeAdapter(Record)
 class CodexReader(EventReader[Event]):
     def __init__(self, session: str, sessions: Path) -> None:
         super().__init__(_EVENTS, session)
+        self._beside_last_call = ""  # the message that came just before the last tool call
         self._sessions = sessions
         self._journal = Journal(_RECORDS)
         self._requests: dict[str, Usage] = {}
@@ -140,8 +142,12 @@ class CodexReader(EventReader[Event]):
             self.deny(what)
         is_known_at_end = item.type in ("file_change", "web_search")  # only then do they say what they are about
         if is_complete == is_known_at_end:
+            self._beside_last_call = self.reply
             self.reply = ""
             self.show("tool", what)
+
+    def final_reply(self) -> str:
+        return signals.final_reply(self._beside_last_call, self.reply)
 
     def poll(self) -> None:
         if not self.session:

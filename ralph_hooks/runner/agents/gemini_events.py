@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from ralph_hooks.core import signals
 from ralph_hooks.core.model import Fault
 from ralph_hooks.hosts.transcripts import text_of
 from ralph_hooks.runner import faults
@@ -21,6 +22,8 @@ from ralph_hooks.runner.agents.events import REMEMBERED, EventReader, Journal, d
 _NO_LOGIN = 41
 _UNTRUSTED = 55
 _QUOTA = 173
+
+_ONLY_THOUGHTS = "reasoning thoughts"
 
 _TRUST = (
     "Gemini CLI does not trust this folder. Start `gemini` in it and trust it, or, unless you have marked it as "
@@ -108,6 +111,9 @@ class GeminiReader(EventReader[Event]):
         self._running_tools: dict[str, str] = {}
         self._streamed = io.StringIO()  # the text since the last tool call
         self._kept: dict[str, str] | None = None  # the same, by message, if there is a transcript
+        self._streamed_beside_call = ""  # the text that came with the last tool call
+        self._kept_beside_call = ""
+        self._used_tools = False
         self._error = ""
 
     def on(self, event: Event) -> None:
@@ -136,6 +142,8 @@ class GeminiReader(EventReader[Event]):
             self._streamed.write(ending)
 
     def _on_tool(self, event: ToolUse) -> None:
+        self._used_tools = True
+        self._streamed_beside_call = self._streamed.getvalue()
         self._streamed = io.StringIO()
         what = describe(event.tool_name, event.parameters)
         if len(self._running_tools) < REMEMBERED:
@@ -145,8 +153,12 @@ class GeminiReader(EventReader[Event]):
     def _on_result(self, event: Result) -> None:
         self.finished = True
         self._count(event.stats.total_tokens, event.stats.cached)
-        if event.status != "success":
-            self.fault = faults.classify(event.error.message if event.error else self._error)
+        if event.status == "success":
+            return
+        error = event.error.message if event.error else self._error
+        # Gemini calls it an error when the model ends with only a thought. After some work, that is a turn's end.
+        if not (self._used_tools and _ONLY_THOUGHTS in error):
+            self.fault = faults.classify(error)
 
     def _count(self, tokens: int, cached: int) -> None:
         if tokens > self.tokens:
@@ -181,13 +193,14 @@ class GeminiReader(EventReader[Event]):
             self._kept = {}
         if message.toolCalls:
             self._kept.clear()
+            self._kept_beside_call = text_of(message.content)
         else:
             self._kept[message.id] = text_of(message.content)
 
     def final_reply(self) -> str:
         if self._kept is None:
-            return self._streamed.getvalue()
-        return "\n".join(self._kept.values())
+            return signals.final_reply(self._streamed_beside_call, self._streamed.getvalue())
+        return signals.final_reply(self._kept_beside_call, "\n".join(self._kept.values()))
 
     def exited(self, code: int, stderr: str) -> Fault | None:
         self.session_lost = self.resumed and not self.finished and "Error resuming session" in stderr
