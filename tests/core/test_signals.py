@@ -72,3 +72,26 @@ def test_a_blocked_status_gives_its_recommendation():
 def test_an_echo_of_the_prompt_signals_nothing():
     said = signals.read(prompt.build(Loop(task="Go", settings=Settings({"completion_promise": "DONE"}))), "DONE")
     assert not (said.promised or said.blocked)
+
+
+@pytest.mark.parametrize(
+    ("beside_last_call", "last_message", "is_claim"),
+    [
+        ("<promise>DONE</promise>", "", True),
+        ("<promise>DONE</promise>", "That is all.", True),
+        ("<promise>DONE</promise>", "<blocked>The push failed</blocked>", False),
+        ("<promise>DONE</promise>", "I take back <promise>DONE</promise>, as a test fails.", False),
+        ("<promise>DONE</promise>", block("EXIT_SIGNAL: false"), False),
+        ("<blocked>No key</blocked>", "Found it. <promise>DONE</promise>", True),
+        ("```sh", "<promise>DONE</promise>", True),
+    ],
+)
+def test_a_claim_beside_the_last_call_counts_unless_the_last_message_has_its_own(
+    beside_last_call, last_message, is_claim
+):
+    reply = signals.final_reply(beside_last_call, last_message)
+    assert signals.read(reply, "DONE").promised is is_claim
+
+
+def test_narration_beside_the_last_call_is_left_out_of_the_reply():
+    assert signals.final_reply("Let me look.", "It is fixed.") == "It is fixed."

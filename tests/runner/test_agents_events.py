@@ -103,9 +103,11 @@ def test_without_a_result_there_is_no_reply(play, name, then):
     assert (turn.reply, turn.fault.kind) == ("", "error")
 
 
-def test_text_before_a_last_tool_call_is_no_reply(play):
-    events = [item("agent_message", text="<promise>DONE</promise>"), item("command_execution", "started", command="ls")]
-    assert play("codex", *events, {"type": "turn.completed"}).turn == Turn()
+@pytest.mark.parametrize(("calls", "reply"), [(1, "<promise>DONE</promise>"), (2, "")])
+def test_text_before_a_tool_call_is_the_reply_only_if_that_call_is_the_last(play, calls, reply):
+    said = item("agent_message", text="<promise>DONE</promise>")
+    commands = [item("command_execution", "started", command="ls")] * calls
+    assert play("codex", said, *commands, {"type": "turn.completed"}).turn == Turn(reply)
 
 
 def test_the_log_holds_events_or_text(play, project):
