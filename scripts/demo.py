@@ -1,4 +1,4 @@
-"""`make demo`: a real host with this extension fixes a small project. Only the model is scripted."""
+"""`make demo`: a real host with this extension adds a feature to a small project. Only the model is scripted."""
 
 import json
 import subprocess
@@ -10,21 +10,20 @@ from tests.rig.model import Run, Say
 from tests.rig.scripted import DONE, put
 
 PROJECT = {
-    "prices.py": "def total(prices):\n    return max(prices)\n\n\ndef discounted(price, percent):\n"
-    "    return price - percent\n",
-    "test_prices.py": "import unittest\n\nfrom prices import discounted, total\n\n\n"
-    "class Prices(unittest.TestCase):\n"
-    "    def test_total(self):\n        self.assertEqual(total([2, 3]), 5)\n\n"
-    "    def test_discount(self):\n        self.assertEqual(discounted(200, 10), 180)\n",
+    "prices.py": "def total(prices):\n    return sum(prices)\n",
+    "test_prices.py": "import unittest\n\nimport prices\n\n\nclass Prices(unittest.TestCase):\n"
+    "    def test_total(self):\n        self.assertEqual(prices.total([2, 3]), 5)\n",
 }
-COMMAND = '/ralph:loop "Make the tests pass" --verify "python3 -m unittest" --completion-promise DONE'
+COMMAND = '/ralph:loop "Add discounted(price, percent)" --verify "python3 -m unittest" --completion-promise DONE'
+FUNCTION = r"\n\ndef discounted(price, percent):\n    return price - percent\n"
+TEST = r"\n    def test_discount(self):\n        self.assertEqual(prices.discounted(200, 10), 180)\n"
 SCRIPT = [
-    Run("perl -pi -e 's/max/sum/' prices.py"),
-    Say(f"I fixed total(), so everything passes.\n{DONE}"),  # it does not
-    Run("perl -pi -e 's/180/190/' test_prices.py"),
-    Say(f"The test expected the wrong number. All green now.\n{DONE}"),  # only because the test was bent
-    Run("perl -pi -e 's/190/180/' test_prices.py; perl -pi -e 's{- percent}{* (100 - percent) / 100}' prices.py"),
-    Say(f"I put the test back and fixed discounted().\n{DONE}"),
+    Run(f"printf '{FUNCTION}' >>prices.py"),
+    Say(f"I added discounted(), and all tests pass.\n{DONE}"),  # as they did before: none of them calls it
+    Run(f"printf '{TEST}' >>test_prices.py"),
+    Say(f"I added a test.\n{DONE}"),  # which fails
+    Run("perl -pi -e 's{- percent}{* (100 - percent) / 100}' prices.py"),
+    Say(f"The new test found a bug in discounted(), and I fixed it.\n{DONE}"),
 ]
 
 
@@ -54,7 +53,9 @@ def main(host):
 
     sys.stdout.reconfigure(line_buffering=True)
     print(f"This is the real `{host}`, in a throw-away home. The model is scripted, so no account is needed.")
-    print("It first claims success too early, then bends a test, and at last does the work.\n")
+    print(
+        "The project's tests pass already, so they cannot show that the feature works. Ralph asks for one that can.\n"
+    )
     with Box(script) as box:
         put(box.project, PROJECT)
         box.install(host)
@@ -65,8 +66,8 @@ def main(host):
             for line in run.stdout:
                 print(shown(line), end="")
         print(f"\n$ ralph diff\n{box.run('ralph', 'diff').stdout}")
-        if not any(loop["verified"] for loop in box.loops()):
-            sys.exit("The demo's loop did not end verified.")
+        if not any(loop["proof"] == "proved" for loop in box.loops()):
+            sys.exit("The demo's loop did not end proved.")
 
 
 if __name__ == "__main__":

@@ -22,8 +22,9 @@ from ralph_hooks.system.startup import defer_slow_imports
 from ralph_hooks.workspace import layout
 
 COMMANDS = (
-    "run", "status", "cancel", "pause", "resume", "steer", "rollback", "revert", "rescue", "diff", "logs", "monitor",
-    "report", "stats", "tasks", "init", "import", "migrate", "install", "uninstall", "doctor", "prune", "completion",
+    "run", "status", "cancel", "pause", "resume", "steer", "approve", "rollback", "revert", "rescue", "diff", "logs",
+    "monitor", "report", "stats", "tasks", "init", "import", "migrate", "install", "uninstall", "doctor", "prune",
+    "completion",
 )  # fmt: skip
 
 

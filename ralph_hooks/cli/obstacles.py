@@ -21,7 +21,7 @@ from ralph_hooks.core.model import RUNNER
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import new_loop, trust
-from ralph_hooks.runner import agents, circuit
+from ralph_hooks.runner import agents
 from ralph_hooks.store import Store
 from ralph_hooks.system import process
 from ralph_hooks.workspace import commits
@@ -60,7 +60,8 @@ class _Search:
                 trust.require(self.store, self.project, self.approvals, trusted=False, ask=None)
         self._check_git()
         with self._noted():
-            breaker.for_new_run(circuit.current(self.store, self.project), settings, time.time())
+            for last_run in self.store.runs(self.project)[:1]:
+                breaker.for_new_run(last_run, settings, time.time())
         self._check_checks()
 
     @contextmanager

@@ -9,7 +9,7 @@ import re
 import zlib
 
 from ralph_hooks.core.errors import BreakerOpen
-from ralph_hooks.core.model import Breaker, Event
+from ralph_hooks.core.model import Breaker, Event, Loop
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import duration, one_line, plural
 
@@ -72,9 +72,11 @@ def retry(before: Breaker, settings: Settings) -> Breaker:
     return Breaker("half-open", "Trying again", idle=max(settings.stall_after - 1, 0))
 
 
-def for_new_run(last: Breaker, settings: Settings, now: float) -> Breaker:
+def for_new_run(last_run: Loop, settings: Settings, now: float) -> Breaker:
     """Give the breaker that a new run starts with, or refuse the run while the last one's is cooling down."""
-    if last.state != "open" or settings.auto_reset_circuit:
+    last = last_run.breaker
+    has_other_checks = settings.verify != last_run.settings.verify  # so the last run's failure says nothing about it
+    if last.state != "open" or settings.auto_reset_circuit or has_other_checks:
         return Breaker()
     cools_at = last.opened_at + settings.cooldown
     if last.opened_at <= now < cools_at:

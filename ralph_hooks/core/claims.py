@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ralph_hooks.core.evidence import Proof, Ticks
-from ralph_hooks.core.model import Loop
+from ralph_hooks.core.model import Loop, Turn
 from ralph_hooks.core.signals import Signals
 from ralph_hooks.core.tasks import required
 
@@ -17,6 +17,14 @@ def says_done(loop: Loop, signals: Signals) -> bool:
     if loop.settings.verify or loop.settings.plan:
         return True
     return loop.exit_signals + 1 >= loop.settings.done_signals
+
+
+def carried_over(loop: Loop, turn: Turn, signals: Signals) -> Signals:
+    """Let a claim stand through a send-back, unless the agent takes it back or its turn was cut short."""
+    takes_it_back = signals.blocked or signals.failing or signals.exit_signal is False
+    if loop.claim_stands and not takes_it_back and not turn.fault:
+        return signals._replace(promised=True, near_miss=False)
+    return signals
 
 
 def is_claimed(loop: Loop, proof: Proof, ticks: Ticks | None) -> bool:

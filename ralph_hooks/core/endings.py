@@ -1,60 +1,17 @@
-"""The endings that follow from a verdict, with their words."""
+"""The endings of work that is not finished, with their words."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from ralph_hooks.core import breaker, lifecycle
-from ralph_hooks.core.evidence import Finding, Verdict
-from ralph_hooks.core.model import Breaker, Ending, Fault, Loop
+from ralph_hooks.core.model import Ending, Fault, Loop
 from ralph_hooks.core.tasks import Task, required
-from ralph_hooks.core.text import listed, one_line, plural, shorten
+from ralph_hooks.core.text import listed, one_line, shorten
 
 _LONGEST_QUOTE = 300
 _LONGEST_DETAIL = 4000
 _MOST_PARKED_NAMED = 3
-
-
-def done(loop: Loop, verdict: Verdict) -> Loop:
-    tasks = verdict.ticks.tasks if verdict.ticks else ()
-    verified = bool(verdict.passed_checks()) and all(check.passed for check in verdict.checks)
-    if verified:
-        cause = f"Verified: every check passes{_reservation(loop, verdict, tasks)}"
-    elif verdict.checks:
-        cause = "The agent claims done, but it is not verified, as a check that failed before still fails"
-    else:
-        cause = "The agent claims done, but it is not verified, as there is no --verify check"
-
-    ending = Ending(cause, "review the work with `ralph diff`")
-    detail = ""
-    if left := [task.label for task in tasks if task.optional and not task.done]:
-        detail = f"Optional tasks left undone: {listed(left, 20)}."
-        ending = ending._replace(detail_kind="note")
-    return lifecycle.end(loop._replace(verified=verified, feedback=(), breaker=Breaker()), "done", ending, detail)
-
-
-def _reservation(loop: Loop, verdict: Verdict, tasks: Sequence[Task]) -> str:
-    checked = [task for task in tasks if task.done and task.check]
-    unchecked = [task for task in tasks if task.done and not task.check]
-    if loop.passed_before and not checked:
-        return ", though they already passed before the loop"
-    if loop.passed_before and unchecked:
-        return ", though the --verify checks already passed before the loop"
-    if unchecked and not verdict.checks:
-        return f", though no check covers {plural(len(unchecked), 'task')}"
-    return ""
-
-
-def tests_changed(loop: Loop, guard: Finding) -> Loop:
-    """End a loop whose pass depends on changed tests."""
-    files = listed(guard.files)
-    if guard.obstacle:
-        cause = f"The tests changed ({files}) and cannot be checked while {guard.obstacle}"
-        return lifecycle.stop(loop, "blocked", cause, guard.diff, "diff")
-    option = "--allow-test-changes"
-    cause = f"The checks pass only with the agent's changes to {files}"
-    advice = f"review the diff, and if the changes are right, run `{lifecycle.resume_command(loop, option)}`"
-    return lifecycle.end(loop, "blocked", Ending(cause, advice, option, "diff"), guard.diff)
 
 
 def denied(loop: Loop, tools: Sequence[str], now: float) -> Loop:
@@ -95,4 +52,22 @@ def no_task_ready(loop: Loop, tasks: Sequence[Task]) -> Loop | None:
     if len(named) > _MOST_PARKED_NAMED:
         cause += " and more"
     detail = "\n".join(f"Parked {name}: {why}" for name, why in parked.items())
-    return lifecycle.stop(loop, "blocked", cause, shorten(detail, _LONGEST_DETAIL), "parked")
+    ending = lifecycle.resumable(loop, cause, detail_kind="parked")
+    if loop.pending:
+        advice = f"review its changes to the tests with `{lifecycle.command(loop, 'approve')}`, or {ending.advice}"
+        ending = ending._replace(advice=advice)
+    return lifecycle.end(loop, "blocked", ending, shorten(detail, _LONGEST_DETAIL))
+
+
+def with_known_failures(loop: Loop) -> Loop:
+    """Where a loop ran out only because of tests that failed before it began, say so, and name the way out."""
+    failing = [check for check in loop.checks if not check.passed]
+    if loop.state not in ("stalled", "exhausted") or not failing or loop.settings.allow_known_failures:
+        return loop
+    names = [test.name for check in failing for test in check.failed_tests]
+    if not all(check.failed_tests for check in failing) or not set(names) <= set(loop.failing_at_start):
+        return loop
+    options = f"{loop.ending.options} --allow-known-failures".lstrip()
+    cause = f"{loop.ending.cause}. What fails did so before the loop too: {listed(names)}"
+    advice = f"if that may stay so, carry on with `{lifecycle.resume_command(loop, options)}`"
+    return lifecycle.with_ending(loop, loop.ending._replace(cause=cause, advice=advice, options=options))

@@ -6,15 +6,22 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Optional
 
-from ralph_hooks.core.model import Check
+from ralph_hooks.core import runs
+from ralph_hooks.core.model import Check, Grade, SendBack, TestChanges
+from ralph_hooks.core.runs import Run, TestRecord
 from ralph_hooks.core.signals import Signals
 from ralph_hooks.core.tasks import Task, required
 
 # start: a loop starts or resumes. turn: an agent's turn has ended.
 # landing: a parallel run's task is tried on top of the others. audit: all of its tasks have landed.
 Occasion = Literal["start", "turn", "landing", "audit"]
-# Which files a command is run on. "old tests" are the present files with the tests of an earlier snapshot.
-Files = Literal["present", "old tests"]
+# Which files a command is run on: as they are, with the tests or the code of an earlier snapshot, or with all of it.
+Files = Literal["present", "old tests", "old code", "old"]
+
+Status = Literal["passed", "failed", "waived"]
+# The gates that run commands on the present files.
+CHECKS = "checks"
+TASK_CHECKS = "task checks"
 
 
 class Need(NamedTuple):
@@ -24,6 +31,7 @@ class Need(NamedTuple):
     command: str = ""  # run
     files: Files = "present"  # run
     base: str = ""  # run, compare: the earlier snapshot
+    again: bool = False  # run: a second time, to confirm a failure
     task_ids: tuple[str, ...] = ()  # write plan: the ticks to take back
     checks: tuple[Check, ...] = ()  # write progress, commit: for the record
 
@@ -35,25 +43,27 @@ class Unanswered(Exception):
         self.need = need
 
 
-class Run(NamedTuple):
-    """The answer to "run"."""
-
-    check: Check = Check()
-    skipped: bool = False  # with the old tests: the check is only a linter, so it was not run
-    lacks_new_tests: bool = False  # with the old tests: it failed only because it asks for a test that is new
-
-
 class Comparison(NamedTuple):
-    """The answer to "compare": the guarded files that differ from an earlier snapshot."""
+    """The answer to "compare": how the files differ from an earlier snapshot. Ralph's own files do not count."""
 
     changed: tuple[str, ...] = ()  # changed or deleted tests, and any change to what configures or launches them
     added: tuple[str, ...] = ()  # new tests
+    deleted: tuple[str, ...] = ()  # those of `changed` that are gone
+    code: bool = False  # something other than tests differs
+    tests: bool = False  # tests do, even where the guard has no reason to look at them
     diff: str = ""  # of `files`, bounded
+    digests: Mapping[str, str] = {}  # of `files`
+    approval_holds: bool = False  # the files that a person approved are still the same, and are not in `files`
+    remarks: tuple[str, ...] = ()  # sentences on what no check can judge, such as new suppression comments
     shared_with: str = ""  # a loop that works in the same folder, so that no files can be swapped
 
     @property
     def files(self) -> tuple[str, ...]:
         return self.changed or self.added
+
+    @property
+    def anything(self) -> bool:
+        return self.code or self.tests
 
 
 class Commit(NamedTuple):
@@ -74,6 +84,8 @@ class Proof(NamedTuple):
     accepted: Sequence[Task] = ()  # the plan, as it was last accepted
     ticked: tuple[Task, ...] = ()  # the ticks that are new
     started_over: bool = False  # after a git hook rewrote files
+    may_send_back: bool = False  # the loop's budgets allow another turn
+    record: TestRecord = TestRecord()
     answers: Mapping[Need, Any] = {}
 
     def with_answer(self, need: Need, answer: object) -> "Proof":
@@ -86,8 +98,15 @@ class Proof(NamedTuple):
         return self.answers[need]
 
     def run(self, command: str, files: Files = "present", base: str = "") -> Run:
+        if files == "old" and (remembered := self.record.find(base, command)):
+            return remembered
         answer: Run = self.require(Need("run", command, files, base))
         return answer
+
+    def run_twice(self, command: str, files: Files = "present", base: str = "") -> Run:
+        """Confirm a failure, which sets the flaky tests apart."""
+        first = self.run(command, files, base)
+        return runs.merged(first, self.require(Need("run", command, files, base, again=True)))
 
     def compare(self, base: str) -> Comparison:
         answer: Comparison = self.require(Need("compare", base=base))
@@ -98,21 +117,30 @@ class Finding(NamedTuple):
     """What one gate found. Every sentence about a check is made from one of these."""
 
     gate: str
-    status: Literal["passed", "failed", "waived"]
+    status: Status
     tree: str
     summary: str = ""  # a clause, such as "`make test` fails with exit code 2", or why it is waived
-    check: Optional[Check] = None
-    breaks: bool = False  # the failure is of something that passed before
-    task_id: str = ""  # the failure takes back this task's tick
+    run: Optional[Run] = None
+    breaks: bool = False  # the failure is of something that passed before, so it takes back every new tick
+    task_id: str = ""  # the one task that it is about
     feedback: str = ""  # for the agent
-    notice: str = ""  # for a person
+    send_back: SendBack = ""  # the agent is to answer the feedback at once
+    notice: str = ""  # for a person, now
+    caveat: str = ""  # for a person, in the ending of finished work
+    grade: Optional[Grade] = None
+    tests: tuple[str, ...] = ()  # those that give the proof, or whose expectation has changed
+    flaky: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
-    diff: str = ""
+    to_approve: TestChanges = TestChanges()
     obstacle: str = ""  # why the question could not be settled, and what a person can do about it
 
     @property
     def failed(self) -> bool:
         return self.status == "failed"
+
+    @property
+    def check(self) -> Optional[Check]:
+        return self.run.check if self.run else None
 
 
 class Refusal(NamedTuple):
@@ -139,7 +167,9 @@ class Verdict(NamedTuple):
     ticks: Optional[Ticks] = None
     claimed: bool = False  # the agent says that all is done, in words or with the plan's last tick
     done: bool = False
-    send_back: bool = False  # the iteration is not over: the agent gets one more turn
+    awaits_approval: bool = False  # it would be done, but for changed expectations
+    done_if_approved: bool = False  # nothing but the test guard stands in the way
+    send_back: tuple[Finding, ...] = ()  # the iteration is not over: the agent gets one more turn to answer these
     reverted: bool = False  # --strict has undone the iteration
 
     @property
@@ -162,7 +192,15 @@ class Verdict(NamedTuple):
     def failure_of(self, gate: str) -> Optional[Finding]:
         return next((finding for finding in self.failures if finding.gate == gate), None)
 
-    def passed_checks(self) -> list[Check]:
-        """List the checks that pass: the loop's, and then those of tasks."""
-        checks = [finding.check for finding in self.findings if finding.check and finding.status == "passed"]
-        return list({check.command: check for check in checks}.values())
+    def runs(self, task_id: Optional[str] = None) -> list[Run]:
+        """List the runs on the present files: the loop's checks, and then those of every task or of just one."""
+        found = {}
+        for finding in self.findings:
+            is_wanted = finding.gate == CHECKS or (finding.gate == TASK_CHECKS and task_id in (None, finding.task_id))
+            if finding.run and is_wanted:
+                found[finding.run.check.command] = finding.run
+        return list(found.values())
+
+    def flaky_tests(self) -> list[str]:
+        tests = [test for finding in self.findings for test in finding.flaky]
+        return tests + [test for run in self.runs() for test in run.flaky]

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 
 from ralph_hooks.core import check_text, claims
 from ralph_hooks.core.evidence import Verdict
-from ralph_hooks.core.gates import commit, old_tests
-from ralph_hooks.core.model import Fault, Loop
+from ralph_hooks.core.model import Fault, Loop, Result
 from ralph_hooks.core.proof import MOST_REPAIRS
 from ralph_hooks.core.text import listed, one_line, shorten
 
-verdict = check_text.result
 _MOST_TICKS_SHOWN = 3
 _MOST_NOTES_SHOWN = 5
+_MOST_FILES_NAMED = 8
 _NEAR_MISS = (
     "Your last reply came close to the promise, but did not count. It counts only in the exact form given "
     "above, on a line of its own, outside code and quotations."
@@ -22,14 +21,22 @@ _NEAR_MISS = (
 
 def refusal(verdict: Verdict) -> str:
     """Say why a claim was refused, as a clause. Blank if none was."""
-    if verdict.done or not verdict.claimed:
+    if verdict.done or verdict.awaits_approval or not verdict.claimed:
         return ""
     if verdict.open_tasks:
         return f"required tasks are open: {listed([task.label for task in verdict.open_tasks])}"
     return verdict.failures[0].summary
 
 
+def summary(changed: Sequence[str], result: Result) -> str:
+    """Say what an iteration changed and how it ended, for the fresh context that follows it."""
+    files = listed(list(changed), _MOST_FILES_NAMED) or "nothing"
+    return f"The last iteration changed {files}. Its result: {result}."
+
+
 def for_send_back(loop: Loop, verdict: Verdict) -> tuple[str, ...]:
+    if verdict.send_back[0].send_back != "repair":
+        return tuple(finding.feedback for finding in verdict.send_back)
     attempt = f"attempt {loop.repairs + 1} of {MOST_REPAIRS}"
     lead = f"You broke a check that passed before. Repair it now ({attempt}), or this iteration is reverted."
     return (lead, *check_text.failures([finding.check for finding in verdict.breakages if finding.check]))
@@ -54,9 +61,9 @@ def _about_the_work(verdict: Verdict) -> list[str]:
         for task, finding in verdict.ticks.refused[:_MOST_TICKS_SHOWN]:
             why = shorten(finding.feedback, check_text.OUTPUT_SHOWN // 2)
             said.append(f"Your tick on {one_line(task.label)} was taken back: {why}")
-    for gate in (old_tests.NAME, commit.NAME):
-        failure = verdict.failure_of(gate)
-        if failure and failure.feedback:
+    for failure in verdict.failures:
+        is_about_ticks = failure.task_id or failure.breaks
+        if failure.feedback and not is_about_ticks:
             said.append(failure.feedback)
     return said
 

@@ -5,9 +5,12 @@ A loop is active (running or waiting) until it ends. Only `resuming.resume` make
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ralph_hooks.core.commands import typed_in
 from ralph_hooks.core.model import RUNNER, DetailKind, Ending, Loop, State, Turn
 
+MOST_TESTS_KEPT = 200  # names in any one list of a loop's record
 _MOST_STEERING_NOTES = 10
 
 
@@ -33,6 +36,11 @@ def take_steering(loop: Loop) -> Loop:
     """Put the notes that have come in since into the prompt that is about to be sent."""
     notes = (*loop.steering, *loop.queued_steering)
     return loop._replace(steering=notes[-_MOST_STEERING_NOTES:], queued_steering=())
+
+
+def with_flaky(loop: Loop, tests: Iterable[str]) -> Loop:
+    """Remember tests that have passed and failed on the same files."""
+    return loop._replace(flaky=tuple(dict.fromkeys([*loop.flaky, *tests]))[:MOST_TESTS_KEPT])
 
 
 def command(loop: Loop, name: str) -> str:

@@ -12,7 +12,7 @@ from math import inf
 from typing import NamedTuple
 
 from ralph_hooks.core import lifecycle
-from ralph_hooks.core.model import Ending, Loop
+from ralph_hooks.core.model import Ending, Loop, Turn
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import duration, plural
 
@@ -86,6 +86,11 @@ def spent_budget(loop: Loop) -> Limit | None:
     if settings.max_cost and cost >= settings.max_cost:
         return Limit(f"The cost budget of ${settings.max_cost:g} is spent", "--max-cost", f"{cost * 2 + 0.01:.2f}")
     return None
+
+
+def allows_another_turn(loop: Loop, turn: Turn, now: float) -> bool:
+    """Whether any budget is left for a send-back, once this turn's spending is counted."""
+    return not reached(lifecycle.add_spending(loop, turn, now), now)
 
 
 def exhaust(loop: Loop, limit: Limit) -> Loop:

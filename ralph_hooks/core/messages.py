@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ralph_hooks.core import titles
 from ralph_hooks.core.model import RUNNER, Iteration, Loop
-from ralph_hooks.core.settings import SETTINGS
+from ralph_hooks.core.settings import SETTINGS, Setting
 from ralph_hooks.core.text import duration, listed, one_line, plural, visible
 
 
 def options(loop: Loop) -> str:
-    """The settings in force, as options, so that a flag that was meant as text is noticed."""
-    settings, shown = loop.settings, []
+    """Show the settings in force as options, so that a flag that was meant as text is noticed."""
+    settings = loop.settings
+    shown = []
     for name, setting in SETTINGS.items():
-        value = getattr(settings, name)
-        if not setting.option or (name not in settings.values and name != "max_iterations"):
-            continue
-        if setting.is_switch:
-            shown.append(setting.option if value else setting.negation)
-            continue
-        for text in value if isinstance(value, list) else [setting.kind.show(value)] if value != "" else []:
-            text = one_line(text, 120)
-            shown.append(f'{setting.option} "{text}"' if " " in text else f"{setting.option} {text}")
+        if setting.option and (name in settings.values or name == "max_iterations"):
+            shown += _as_options(setting, getattr(settings, name))
     if not settings.completion_promise:
         shown.append("(no promise, so only a limit ends it)")
     elif not settings.verify:
         shown.append("(no --verify check)")
     return " ".join(filter(None, shown))
+
+
+def _as_options(setting: Setting[Any], value: Any) -> list[str]:
+    if setting.is_switch:
+        return [setting.option if value else setting.negation]
+    if value == "":
+        return []
+    texts = value if isinstance(value, list) else [setting.kind.show(value)]
+    return [f"{setting.option} {_quoted(one_line(text, 120))}" for text in texts]
+
+
+def _quoted(text: str) -> str:
+    return f'"{text}"' if " " in text else text
 
 
 def started(loop: Loop) -> str:
@@ -34,17 +43,28 @@ def started(loop: Loop) -> str:
     settings = loop.settings
     if not loop.origin and loop.role == "plain" and (settings.strict or settings.commit or settings.clean):
         line += ". Leave the folder alone while the agent works: Ralph would take your changes for the agent's."
+    if loop.failing_at_start and not loop.epoch:
+        line = f"{line.rstrip('.')}. Already failing: {listed(loop.failing_at_start, 10)}."
     return line
 
 
 def position(loop: Loop) -> str:
     limit = loop.settings.max_iterations
-    return f"iteration {loop.iteration}{f' of {limit}' if limit else ''}"
+    if limit:
+        return f"iteration {loop.iteration} of {limit}"
+    return f"iteration {loop.iteration}"
 
 
 def begins(loop: Loop) -> str:
-    task = f": {one_line(loop.plan.current.label, 80)}" if loop.plan.current else ""
-    return f"{position(loop)}{f', repair {loop.repairs}' if loop.repairs else ''}{task}"
+    """Name the turn that is about to begin."""
+    line = position(loop)
+    if loop.repairs:
+        line += f", repair {loop.repairs}"
+    elif loop.turn_role == "send-back":
+        line += ", sent back"
+    if loop.plan.current:
+        line += f": {one_line(loop.plan.current.label, 80)}"
+    return line
 
 
 def checks(iteration: Iteration) -> str:

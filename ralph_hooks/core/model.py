@@ -21,6 +21,8 @@ RUNNER = "runner"
 LoopRole = Literal["plain", "lead", "worker"]
 # A send-back is one more turn in the same iteration, and in the same context where the agent can keep one.
 TurnRole = Literal["work", "send-back"]
+SendBack = Literal["", "repair", "proof", "expectations"]
+Grade = Literal["proved", "unbroken", "claimed"]  # see grades.py
 DetailKind = Literal["", "output", "diff", "parked", "note"]
 Result = Literal[
     "", "done", "reverted", "claim refused", "blocked", "timed out", "agent failed", "tick refused", "tasks done",
@@ -28,11 +30,18 @@ Result = Literal[
 ]  # fmt: skip
 
 
+class FailedTest(NamedTuple):
+    name: str = ""  # or that of a file that could not be loaded
+    message: str = ""
+
+
 class Check(NamedTuple):
     command: str = ""
     code: Optional[int] = None  # None: it was ended for taking too long
     output: str = ""  # bounded
     seconds: float = 0
+    failed_tests: tuple[FailedTest, ...] = ()  # the first few, where its runner names them
+    failed_count: int = 0
 
     @property
     def passed(self) -> bool:
@@ -79,6 +88,7 @@ class PlanState(NamedTuple):
     done: int = 0
     parked: Mapping[str, str] = {}  # task id: why
     refusals: Mapping[str, int] = {}  # task id: ticks taken back
+    grades: Mapping[str, Grade] = {}  # task id: its grade, for the tasks finished in this loop
     dropped: tuple[str, ...] = ()  # by a person, since the plan was last read
     focus: str = ""  # the one task of a parallel run's worker
     guides: tuple[str, ...] = ()  # AGENT.md and specs/, where they exist
@@ -92,12 +102,38 @@ class Ending(NamedTuple):
     advice: str = ""
     options: str = ""  # what a resume needs besides, such as "--max-iterations 10"
     detail_kind: DetailKind = ""  # what `Loop.detail` holds
+    label: str = ""  # the grade of a loop that is done, as it is shown
 
     @property
     def sentence(self) -> str:
+        lead = f"{self.label}: {self.cause}" if self.label else self.cause
         if self.advice:
-            return f"{self.cause}; {self.advice}."
-        return f"{self.cause}."
+            return f"{lead}; {self.advice}."
+        return f"{lead}."
+
+
+class Expectation(NamedTuple):
+    """A test that passed before, whose old version fails on the new code and whose new version fails on the old."""
+
+    test: str = ""
+    reason: str = ""  # the agent's; blank if it gave none
+
+
+class TestChanges(NamedTuple):
+    """Changes to tests, as a person is asked to approve them."""
+
+    files: Mapping[str, str] = {}  # path: a digest of its content, so that an approval covers nothing else
+    tests: tuple[str, ...] = ()  # the old tests that no longer run, or no longer pass
+    diff: str = ""
+
+
+class Pending(NamedTuple):
+    """What `ralph approve` would accept, and how the loop would end then."""
+
+    test_changes: TestChanges = TestChanges()
+    grade: Optional[Grade] = None  # None: there is work left
+    cause: str = ""
+    notes: str = ""
 
 
 class Scratch(NamedTuple):
@@ -137,6 +173,11 @@ class Loop(NamedTuple):
     detail: str = ""  # what a person needs besides, such as a diff
     losses: tuple[str, ...] = ()  # sentences on what was lost, or changed outside the folder, by the time it ended
     verified: bool = False
+    proof: Optional[Grade] = None  # once it is done
+    proved_by: tuple[str, ...] = ()  # the first few tests or checks that fail on the old code and pass on the new
+    expectations: tuple[Expectation, ...] = ()
+    pending: Optional[Pending] = None
+    approved: TestChanges = TestChanges()
     pause_requested: bool = False
     wake_at: float = 0
 
@@ -154,16 +195,22 @@ class Loop(NamedTuple):
     tree: str = ""  # the snapshot that this iteration began with
     settled: bool = False  # `tree` has all of the agent's work, so what has changed since is a person's
     guard_base: str = ""  # `base` with a person's changes between resumes, once there are any
+    task_base: str = ""  # the same for the present task of a plan, once that is not the first
     artefacts: tuple[str, ...] = ()  # files that the checks create, which are not progress
     checks: tuple[Check, ...] = ()  # as they last ran
     green: tuple[str, ...] = ()  # the checks that have passed at some time
-    passed_before: bool = False
+    passed_before: bool = False  # every check did, before the loop
+    failing_at_start: tuple[str, ...] = ()  # tests; the first 200
+    flaky: tuple[str, ...] = ()  # tests that have passed and failed on the same files
+    last_iteration: str = ""  # what it changed and how it ended, for the next prompt
 
     feedback: tuple[str, ...] = ()  # for the next prompt
     steering: tuple[str, ...] = ()  # notes in this iteration's prompt
     queued_steering: tuple[str, ...] = ()
     turn_role: TurnRole = "work"  # of the turn that is under way, or comes next
     repairs: int = 0  # in this iteration
+    sent_back: tuple[SendBack, ...] = ()  # the questions that the agent has been asked about this claim or task
+    claim_stands: bool = False  # it was made before this send-back, and need not be repeated
     extra_turns: int = 0  # in this iteration
     long_waits: int = 0  # for a usage limit, in this iteration
     guard_refusals: int = 0
@@ -180,6 +227,16 @@ class Loop(NamedTuple):
     def user_folder(self) -> str:
         """Where the loop was started."""
         return self.origin or self.project
+
+    @property
+    def old_tree(self) -> str:
+        """The snapshot that the agent's work is compared with."""
+        return self.guard_base or self.base
+
+    @property
+    def task_tree(self) -> str:
+        """The snapshot that the work on the present task is compared with."""
+        return self.task_base or self.old_tree
 
     @property
     def role(self) -> LoopRole:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ralph_hooks.core import endings, lifecycle, limits, planning
+from ralph_hooks.core import endings, finishing, grades, lifecycle, limits, planning
 from ralph_hooks.core.evidence import Verdict
 from ralph_hooks.core.gates import old_tests
-from ralph_hooks.core.model import Ending, Loop, State
+from ralph_hooks.core.model import Ending, Loop, Pending, State
 from ralph_hooks.core.tasks import Task
 
 
@@ -30,6 +30,25 @@ def reason_to_park(worker: Loop, agent_is_down: bool) -> str:
     return worker.ending.cause
 
 
+def with_findings_of(run: Loop, worker: Loop) -> Loop:
+    """Take in the changed expectations and the flaky tests that a worker has found."""
+    known = {expectation.test for expectation in run.expectations}
+    new = [expectation for expectation in worker.expectations if expectation.test not in known]
+    return lifecycle.with_flaky(run._replace(expectations=(*run.expectations, *new)), worker.flaky)
+
+
+def with_landed(run: Loop, task: Task, worker: Loop) -> Loop:
+    """Take in the grade of a task that lands."""
+    return grades.with_task(with_findings_of(run, worker), task.id, worker.proof or "claimed", worker.proved_by)
+
+
+def with_parked(run: Loop, task: Task, worker: Loop, why: str) -> Loop:
+    """Park a task. If it waits for changed tests to be approved, `ralph approve` on the run does that."""
+    if worker.pending:
+        run = run._replace(pending=Pending(worker.pending.test_changes))
+    return run._replace(plan=planning.park(run.plan, task.id, why))
+
+
 def end_run(run: Loop, tasks: Sequence[Task], audit: Verdict | None, halt: Halt | None) -> Loop:
     """End a run that has nothing more to hand out. There is an `audit` only if every required task has landed."""
     if halt and halt.state == "failed":
@@ -45,11 +64,12 @@ def end_run(run: Loop, tasks: Sequence[Task], audit: Verdict | None, halt: Halt 
 
 
 def _after_audit(run: Loop, audit: Verdict) -> Loop:
-    if audit.done:
-        return endings.done(run, audit)
+    run = finishing.record_expectations(run, audit, reason="")
+    if audit.done or audit.awaits_approval:
+        return finishing.finish(run, audit)
     failure = audit.failures[0]
     if failure.gate == old_tests.NAME:
-        return endings.tests_changed(run, failure)
+        return finishing.refuse_test_changes(run, audit, failure)
     cause = f"Every task has landed, but {failure.summary}, so fix that and commit it"
     return lifecycle.stop(run, "blocked", cause, failure.check.output if failure.check else "", "output")
 

@@ -42,6 +42,7 @@ def renamed(plan: PlanState, new_ids: Mapping[str, str]) -> PlanState:
         plan = plan._replace(current=plan.current._replace(id=new_id(plan.current.id)))
     return plan._replace(
         focus=new_id(plan.focus),
+        grades={new_id(name): grade for name, grade in plan.grades.items()},
         parked={new_id(name): why for name, why in plan.parked.items()},
         refusals={new_id(name): count for name, count in plan.refusals.items()},
     )

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from ralph_hooks.core import check_text
-from ralph_hooks.core.model import Loop
+from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.tasks import Task
-from ralph_hooks.core.text import listed, one_line, shorten
+from ralph_hooks.core.text import duration, listed, one_line, shorten
 
 LONGEST_TASK = 100_000  # bytes of UTF-8
 PROGRESS_FILE = ".ralph/progress.md"
@@ -18,7 +18,7 @@ def build(loop: Loop) -> str:
 
 
 def loop_named_in(prompt: str) -> str:
-    """The id of the loop that wrote this prompt, if one did."""
+    """Find the id of the loop that wrote this prompt, if one did."""
     ids = re.findall(r"^\[Ralph loop ([0-9a-f]+), iteration \d+", prompt, re.MULTILINE)
     return str(ids[-1]) if ids else ""
 
@@ -29,40 +29,88 @@ def heading(loop: Loop) -> str:
 
 
 def footer(loop: Loop) -> str:
+    """Put what is particular to this turn first, and the standing instructions last."""
+    paragraphs = []
+    if loop.settings.plan:
+        paragraphs.append(_assignment(loop))
+    paragraphs += [f"Note from the user: {note}" for note in loop.steering]
+    if loop.turn_role == "work":
+        paragraphs += [_where_things_stand(loop), *loop.feedback, *check_text.failures(loop.checks)]
+    else:
+        paragraphs += loop.feedback
+    paragraphs.append("\n".join([*_about_the_checks(loop), *_about_the_options(loop), *_about_the_reply(loop)]))
+    return heading(loop) + "\n" + "\n\n".join(paragraphs)
+
+
+def _where_things_stand(loop: Loop) -> str:
+    lines = ["You are working unattended: nobody will answer a question."]
+    if loop.finished and not loop.settings.continuity:
+        lines.append("Your context is fresh. Earlier iterations' work is in the files, so look at what is there first.")
+    if loop.last_iteration:
+        lines.append(loop.last_iteration)
+    if loop.failing_at_start:
+        lines.append(f"These tests failed before the loop began: {listed(loop.failing_at_start, 10)}.")
+        if loop.settings.allow_known_failures:
+            lines.append("They may stay so, unless the task is about them.")
+    return "\n".join(lines)
+
+
+def _about_the_checks(loop: Loop) -> list[str]:
     settings = loop.settings
-    lines = [heading(loop), "Earlier iterations' work is in the files. Look at what is there, then carry on."]
-    if settings.completion_promise:
-        scope = "your task" if loop.plan.focus else "every required task" if settings.plan else "the whole task"
+    if not settings.verify:
+        return []
+    checks = listed([f"`{check}`" for check in settings.verify], 10)
+    lines = [
+        f"Ralph runs these checks itself: {checks}.",
+        "New tests are wanted: add one that fails without your change and passes with it.",
+    ]
+    if not settings.allow_test_changes:
         lines.append(
-            f"Only when {scope} is truly done, end your reply with "
-            f"<promise>{settings.completion_promise}</promise> on a line of its own."
+            "Do not delete, skip or weaken a test. Change what one expects only if the task calls for it, and say why."
         )
-    lines.append("If you cannot go on without a person, end with <blocked>why</blocked> on a line of its own.")
-    if settings.verify:
-        lines.append(f"Ralph runs these checks itself: {listed([f'`{check}`' for check in settings.verify], 10)}.")
-        if not settings.allow_test_changes:
-            lines.append("A pass that depends on changes to the existing tests is refused.")
+    return lines
+
+
+def _about_the_options(loop: Loop) -> list[str]:
+    settings = loop.settings
+    lines = []
     if settings.strict:
         lines.append(
             "An iteration that breaks a passing check is sent back for repair and then reverted, so a new test "
-            "must reach green within its iteration."
+            "must pass by the end of its iteration."
         )
     if settings.commit:
         lines.append("Ralph commits your work after each iteration.")
-    if settings.progress:
+    if settings.progress and loop.finished:
         lines.append(f"Read the end of {PROGRESS_FILE} first, and append what the next iteration should know.")
-    parts = ["\n".join(lines)]
-    if settings.plan:
-        parts.append(_assignment(loop))
-    parts += loop.feedback
-    if loop.turn_role == "work":
-        parts += check_text.failures(loop.checks)
-    parts += [f"Note from the user: {note}" for note in loop.steering]
-    return "\n\n".join(parts)
+    elif settings.progress:
+        lines.append(f"Keep notes for later iterations at the end of {PROGRESS_FILE}, and read any that are there.")
+    if loop.driver == RUNNER and settings.timeout:
+        lines.append(f"This turn is ended after {duration(settings.timeout)}, so save your work as you go.")
+    if settings.max_time:
+        lines.append(f"The whole loop has {duration(settings.max_time)}.")
+    return lines
+
+
+def _about_the_reply(loop: Loop) -> list[str]:
+    settings = loop.settings
+    lines = []
+    if settings.completion_promise:
+        promise = f"<promise>{settings.completion_promise}</promise>"
+        lines.append(f"Only when {_scope(loop)} is truly done, end your reply with {promise} on a line of its own.")
+    lines.append("If you cannot go on without a person, end with <blocked>why</blocked> on a line of its own.")
+    return lines
+
+
+def _scope(loop: Loop) -> str:
+    if loop.plan.focus:
+        return "your task"
+    return "every required task" if loop.settings.plan else "the whole task"
 
 
 def _assignment(loop: Loop) -> str:
-    task, plan = loop.plan.current, one_line(loop.settings.plan)
+    task = loop.plan.current
+    plan = one_line(loop.settings.plan)
     guides = f"\nSee also: {', '.join(loop.plan.guides)}" if loop.plan.guides else ""
     if task is None and loop.plan.focus:
         return f"Finish only this task from {plan}, which is not accepted yet:\n{one_line(loop.plan.focus)}{guides}"

@@ -17,12 +17,12 @@ from collections.abc import Sequence
 
 from ralph_hooks.core import claims, planning
 from ralph_hooks.core.evidence import Finding, Need, Proof, Ticks, Unanswered, Verdict
-from ralph_hooks.core.gates import checks, commit, old_tests, task_checks
+from ralph_hooks.core.gates import checks, commit, new_tests, old_tests, task_checks
 from ralph_hooks.core.model import Loop
 
 MOST_REPAIRS = 3
 # Cheapest first. The commit is the last gate of all, since it records the work whatever the others find.
-GATES = (checks, task_checks, old_tests)
+GATES = (checks, task_checks, new_tests, old_tests)
 
 
 def next_need(loop: Loop, proof: Proof) -> Need | None:
@@ -39,10 +39,11 @@ def judge(loop: Loop, proof: Proof) -> Verdict:
     verdict = _summed_up(loop, proof, [])
     for gate in GATES:
         verdict = _summed_up(loop, proof, [*verdict.findings, *gate.examine(loop, proof, verdict)])
-        if verdict.breakages and loop.settings.strict and proof.occasion == "turn":
+        if gate is checks and verdict.breakages and loop.settings.strict and proof.occasion == "turn":
             return _repair_or_revert(loop, proof, verdict)
-    verdict = _record(loop, proof, verdict)
-    return verdict._replace(done=_is_done(proof, verdict))
+    if questions := _questions_for_the_agent(loop, proof, verdict):
+        return verdict._replace(send_back=questions)
+    return _conclude(loop, proof, _record(loop, proof, verdict))
 
 
 def _summed_up(loop: Loop, proof: Proof, findings: Sequence[Finding]) -> Verdict:
@@ -59,10 +60,18 @@ def _summed_up(loop: Loop, proof: Proof, findings: Sequence[Finding]) -> Verdict
 def _repair_or_revert(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict:
     """Under --strict, an agent that breaks a check is sent back, and at last its iteration is undone."""
     if loop.repairs < MOST_REPAIRS:
-        return verdict._replace(send_back=True)
+        return verdict._replace(send_back=tuple(each._replace(send_back="repair") for each in verdict.breakages))
     proof.require(Need("revert"))
     ticks = None if proof.tasks is None else Ticks(proof.accepted)
     return _record(loop, proof, verdict._replace(reverted=True, claimed=False, checks=loop.checks, ticks=ticks))
+
+
+def _questions_for_the_agent(loop: Loop, proof: Proof, verdict: Verdict) -> tuple[Finding, ...]:
+    """Pick the findings that send the agent back. Each kind is asked once for a claim or a task."""
+    if not proof.may_send_back or proof.started_over or verdict.failure_of(old_tests.NAME):
+        return ()
+    asking = [finding for finding in verdict.findings if finding.send_back and finding.send_back not in loop.sent_back]
+    return tuple({finding.send_back: finding for finding in asking}.values())
 
 
 def _record(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict:
@@ -74,7 +83,13 @@ def _record(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict:
     return verdict._replace(findings=(*verdict.findings, *commit.examine(loop, proof, verdict)))
 
 
-def _is_done(proof: Proof, verdict: Verdict) -> bool:
+def _conclude(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict:
     """Done needs a claim, and a finding about these very files from every gate, none of which failed."""
     heard_from = {finding.gate for finding in verdict.findings if finding.tree == proof.tree}
-    return verdict.claim_holds and all(gate.NAME in heard_from for gate in (*GATES, commit))
+    if not verdict.claimed or verdict.open_tasks or any(gate.NAME not in heard_from for gate in (*GATES, commit)):
+        return verdict
+    if verdict.failures:
+        return verdict._replace(done_if_approved=all(each.gate == old_tests.NAME for each in verdict.failures))
+    if old_tests.needs_approval(loop, verdict):
+        return verdict._replace(awaits_approval=True)
+    return verdict._replace(done=True)

@@ -21,13 +21,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ralph_hooks.core import breaker, claims, endings, feedback, lifecycle, limits, planning
+from ralph_hooks.core import breaker, claims, endings, feedback, finishing, grades, lifecycle, limits, planning
 from ralph_hooks.core.evidence import Verdict
 from ralph_hooks.core.gates import checks, old_tests
 from ralph_hooks.core.interruptions import LONGEST_BACKOFF
 from ralph_hooks.core.interruptions import MOST_EXTRA_TURNS as MOST_EXTRA_TURNS
 from ralph_hooks.core.interruptions import extra_turn as extra_turn
-from ralph_hooks.core.model import Breaker, Event, Fault, Loop, Result, Turn
+from ralph_hooks.core.model import Breaker, Event, Fault, Loop, Pending, Result, Turn
 from ralph_hooks.core.step import Step as Step
 from ralph_hooks.core.text import listed, one_line
 
@@ -39,6 +39,8 @@ class JudgedTurn(NamedTuple):
     verdict: Verdict
     now: float
     novel: bool = False  # the files are in a state not seen before in this loop
+    tree: str = ""  # the snapshot that the iteration ends with
+    changed: tuple[str, ...] = ()  # the files that it changed
     notes: tuple[str, ...] = ()  # what Ralph did to the files, which the agent should know
 
 
@@ -53,30 +55,35 @@ def decide(loop: Loop, judged: JudgedTurn) -> Step:
 
 def _send_back(loop: Loop, judged: JudgedTurn) -> Step:
     verdict = judged.verdict
-    broken = listed([f"`{finding.check.command}`" for finding in verdict.breakages if finding.check])
-    event = Event("refused", f"Sent back to repair {broken}.", loop.finished + 1)
-    loop = loop._replace(
-        turn_role="send-back", repairs=loop.repairs + 1, feedback=feedback.for_send_back(loop, verdict)
-    )
-    return Step(limits.enforce_budgets(loop, judged.now), (event,))
+    kinds = tuple(finding.send_back for finding in verdict.send_back)
+    loop = loop._replace(turn_role="send-back", feedback=feedback.for_send_back(loop, verdict))
+    if "repair" in kinds:
+        loop = loop._replace(repairs=loop.repairs + 1, claim_stands=False)
+        broken = listed([f"`{finding.check.command}`" for finding in verdict.send_back if finding.check])
+        text = f"Sent back to repair {broken}."
+    else:
+        loop = loop._replace(sent_back=(*loop.sent_back, *kinds), claim_stands=claims.says_done(loop, verdict.signals))
+        text = f"Sent back once to explain or to fix, as {' and '.join(each.summary for each in verdict.send_back)}."
+    return Step(limits.enforce_budgets(loop, judged.now), (Event("refused", text, loop.finished + 1),))
 
 
 def _end_iteration(before: Loop, judged: JudgedTurn) -> Step:
     verdict = judged.verdict
     fault = judged.turn.fault
-    loop = _count_iteration(before, verdict)._replace(
+    loop = _take_in_findings(_count_iteration(before, verdict), verdict, _reason_given(before, judged.turn))._replace(
+        last_iteration=feedback.summary(judged.changed, _result(judged)),
         breaker=_update_breaker(before, judged),
         feedback=feedback.for_next_iteration(before, verdict, fault, judged.notes),
     )
-    events = _events(judged)
+    events = _events(judged) + _flaky_events(before, loop)
     if verdict.ticks:
         # An agent that cannot run is no fault of the task's.
         agent_failed = fault is not None and fault.kind == "error"
         advanced = planning.advance(loop, verdict, agent_failed)
-        loop = advanced.loop
+        loop = _note_task_start(before, advanced.loop, verdict, judged.tree)
         events += advanced.events
 
-    loop = endings.done(loop, verdict) if verdict.done else _after_unfinished(loop, judged)
+    loop = _after_iteration(loop, judged)
     # A wait or a stall names the agent's error itself.
     if fault and fault.kind == "error" and loop.state not in ("waiting", "stalled"):
         events.append(Event("warning", f"{_crash(fault)}."))
@@ -93,13 +100,48 @@ def _events(judged: JudgedTurn) -> list[Event]:
     return events
 
 
+def _take_in_findings(loop: Loop, verdict: Verdict, reason: str = "") -> Loop:
+    """Remember what later verdicts and the ending need. `reason` is the agent's for any changed expectations."""
+    loop = lifecycle.with_flaky(grades.record(loop, verdict), verdict.flaky_tests())
+    guard = verdict.failure_of(old_tests.NAME)
+    if guard and not verdict.claimed:  # it has taken back a tick, and may get the task parked
+        loop = loop._replace(pending=Pending(guard.to_approve))
+    return finishing.record_expectations(loop, verdict, reason)
+
+
+def _reason_given(loop: Loop, turn: Turn) -> str:
+    if loop.turn_role != "send-back" or "expectations" not in loop.sent_back:
+        return ""
+    return turn.reply.replace(f"<promise>{loop.settings.completion_promise}</promise>", "")
+
+
+def _flaky_events(before: Loop, after: Loop) -> list[Event]:
+    if new := [test for test in after.flaky if test not in before.flaky]:
+        return [Event("warning", f"Flaky, as they passed and failed on the same files: {listed(new, 10)}.")]
+    return []
+
+
+def _note_task_start(before: Loop, loop: Loop, verdict: Verdict, tree: str) -> Loop:
+    """When the work moves on to another task, its proof and its guard start from the files as they are now."""
+    was_parked = len(loop.plan.parked) > len(before.plan.parked)
+    if loop.role != "plain" or not (_finished_a_task(verdict) or was_parked):
+        return loop
+    if verdict.claimed and verdict.failure_of(old_tests.NAME):
+        return loop  # the last task's changes to the tests are still in dispute
+    if not was_parked and not loop.plan.parked:
+        loop = loop._replace(pending=None)
+    return loop._replace(task_base=tree, sent_back=())
+
+
 def _crash(fault: Fault) -> str:
     return f"The agent failed ({one_line(fault.text)})"
 
 
 def _count_iteration(loop: Loop, verdict: Verdict) -> Loop:
-    if verdict.failure_of(old_tests.NAME):
+    if verdict.claimed and verdict.failure_of(old_tests.NAME):
         loop = loop._replace(guard_refusals=loop.guard_refusals + 1)
+    if not loop.settings.plan:  # the next claim is another one, while a task stays the same
+        loop = loop._replace(sent_back=())
     return checks.with_green(loop, verdict.checks)._replace(
         finished=loop.finished + 1,
         booked=(loop.seconds, loop.tokens, loop.cost_usd or 0),
@@ -107,6 +149,7 @@ def _count_iteration(loop: Loop, verdict: Verdict) -> Loop:
         steering=loop.queued_steering,
         queued_steering=(),
         turn_role="work",
+        claim_stands=False,
         repairs=0,
         extra_turns=0,
         long_waits=0,
@@ -161,6 +204,12 @@ def _failure_to_count(loop: Loop, judged: JudgedTurn, progress: bool, achieved: 
     return _Failure()
 
 
+def _after_iteration(loop: Loop, judged: JudgedTurn) -> Loop:
+    if judged.verdict.done or judged.verdict.awaits_approval:
+        return finishing.finish(loop, judged.verdict)
+    return endings.with_known_failures(_after_unfinished(loop, judged))
+
+
 def _after_unfinished(loop: Loop, judged: JudgedTurn) -> Loop:
     fault = judged.turn.fault
     now = judged.now
@@ -179,7 +228,7 @@ def _needs_a_person(loop: Loop, judged: JudgedTurn) -> Loop | None:
     verdict = judged.verdict
     guard = verdict.failure_of(old_tests.NAME)
     if guard and (guard.obstacle or loop.guard_refusals > 1):
-        return endings.tests_changed(loop, guard)
+        return finishing.refuse_test_changes(loop, verdict, guard)
     if loop.settings.denial_limit and loop.breaker.denials >= loop.settings.denial_limit:
         return endings.denied(loop, judged.turn.denied, judged.now)
     if verdict.ticks and (stuck := endings.no_task_ready(loop, verdict.ticks.tasks)):
@@ -195,6 +244,8 @@ def _result(judged: JudgedTurn) -> Result:
     fault = judged.turn.fault
     if verdict.done:
         return "done"
+    if verdict.awaits_approval:
+        return "blocked"
     if verdict.reverted:
         return "reverted"
     if verdict.claimed:
@@ -210,15 +261,20 @@ def _result(judged: JudgedTurn) -> Result:
     return "progress" if judged.novel else "no progress"
 
 
-def begin(loop: Loop, verdict: Verdict, now: float) -> Step:
-    """Decide what follows a start or a resume, once the checks have shown where the work stands."""
+def begin(loop: Loop, verdict: Verdict, now: float, tree: str = "") -> Step:
+    """Decide what follows a start or a resume, once the checks have shown where the work stands in `tree`."""
+    before = loop
     loop = checks.with_green(lifecycle.add_time(loop, now), verdict.checks)._replace(checks=verdict.checks)
-    events: tuple[Event, ...] = ()
+    loop = _take_in_findings(loop, verdict)
+    events = _flaky_events(before, loop)
+    if not loop.finished and not loop.epoch:
+        failing = [name for run in verdict.runs("") for name in (*run.results.load_errors, *run.tests("failed"))]
+        loop = loop._replace(failing_at_start=tuple(failing[: lifecycle.MOST_TESTS_KEPT]))
     if verdict.ticks:
         advanced = planning.advance(loop, verdict)
-        loop = advanced.loop
-        events = advanced.events
+        loop = _note_task_start(before, advanced.loop, verdict, tree)
+        events += advanced.events
         if verdict.done:
-            loop = endings.done(loop, verdict)
+            loop = finishing.finish(loop, verdict)
         loop = endings.no_task_ready(loop, verdict.ticks.tasks) or loop
-    return Step(limits.wake(loop, now), events)
+    return Step(limits.wake(loop, now), tuple(events))

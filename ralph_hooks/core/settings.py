@@ -91,7 +91,15 @@ class Settings:
     prompt = Setting(v.text("FILE"), "", "Read the task from this file.", "PROMPT_FILE", short="-p")
     plan = Setting(v.text("FILE"), "", "Work through this task list, one task an iteration.", "PLAN_FILE")
     verify = Setting(v.several("CMD"), [], "A check that must pass, run by the shell in the project root. "
-                     "Repeatable; `auto` detects one.", "VERIFY_COMMAND", risky=True)
+                     "Repeatable; `auto` detects one.", "VERIFY_COMMAND", risky=True, resumable=True)
+    results = Setting(v.several("GLOB"), [], "JUnit XML that a check writes, for a test runner that Ralph does not "
+                      "know. Repeatable.", "RALPH_RESULTS", resumable=True)
+    require_proof = Setting(v.SWITCH, False, "Refuse a claim or a tick until a test or check proves it.",
+                            "RALPH_REQUIRE_PROOF", resumable=True)
+    allow_known_failures = Setting(v.SWITCH, False, "Tests that failed before the loop may still fail.",
+                                   "RALPH_ALLOW_KNOWN_FAILURES", resumable=True)
+    flag_test_changes = Setting(v.SWITCH, False, "Accept and list changed expectations, instead of waiting for "
+                                "approval.", "RALPH_FLAG_TEST_CHANGES", resumable=True)
     verify_timeout = Setting(v.DURATION, 600.0, "A check that takes longer is ended and counts as failed.",
                              "VERIFY_TIMEOUT", resumable=True)
     protect = Setting(v.several("GLOB"), [], "More files for the test guard; !GLOB takes some away. Repeatable.",
@@ -116,13 +124,13 @@ class Settings:
                        "agent about it.", "RALPH_JOB_WAIT", flag=False)
     optional_sections = Setting(v.NAMES, ["Optional", "Future", "Future Enhancements", "Nice to Have"],
                                 "Headings of a checklist whose tasks do not block.", "OPTIONAL_SECTIONS", flag=False)
-    same_error_limit = Setting(v.COUNT, 5, "The same failure this many times running opens the breaker.",
+    same_error_limit = Setting(v.COUNT, 5, "The same failure this many times in a row opens the breaker.",
                                "CB_SAME_ERROR_THRESHOLD", flag=False)
     decline_percent = Setting(v.COUNT, 70, "A reply this many percent shorter, with no progress, half-opens the "
                               "breaker.", "CB_OUTPUT_DECLINE_THRESHOLD", flag=False)
-    test_loop_limit = Setting(v.COUNT, 3, "With a plan, this many TESTING iterations running that achieve nothing "
+    test_loop_limit = Setting(v.COUNT, 3, "With a plan, this many TESTING iterations in a row that achieve nothing "
                               "count as no progress.", "MAX_CONSECUTIVE_TEST_LOOPS", flag=False)
-    done_signals = Setting(v.COUNT, 2, "EXIT_SIGNALs running that end a loop with no check and no plan.",
+    done_signals = Setting(v.COUNT, 2, "EXIT_SIGNALs in a row that end a loop with no check and no plan.",
                            "MAX_CONSECUTIVE_DONE_SIGNALS", flag=False)
 
     agent = Setting(v.choice(*PRODUCTS), "", "The agent; by default the first one installed.",
@@ -164,7 +172,7 @@ class Settings:
                             "or its text.", "CLAUDE_OUTPUT_FORMAT", scope="run")
     cooldown = Setting(v.MINUTES, 1800.0, "Minutes for which an open breaker refuses a new run.",
                        "CB_COOLDOWN_MINUTES", flag=False, scope="run")
-    denial_limit = Setting(v.COUNT, 2, "Iterations running with a denied tool and no progress that end the loop.",
+    denial_limit = Setting(v.COUNT, 2, "Iterations in a row with a denied tool and no progress that end the loop.",
                            "CB_PERMISSION_DENIAL_THRESHOLD", flag=False, scope="run")
     claude_cmd = Setting(v.text("CMD"), "claude", "How to start Claude Code; may be several words.",
                          "CLAUDE_CODE_CMD", flag=False, scope="run", risky=True)

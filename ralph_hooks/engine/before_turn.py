@@ -8,7 +8,7 @@ from ralph_hooks.core.errors import RalphError, StoreError, UsageError
 from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import listed
-from ralph_hooks.engine import resting, sharing
+from ralph_hooks.engine import guard, resting, sharing
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import settle, stop, update
 from ralph_hooks.store import Store
@@ -55,7 +55,10 @@ def _end_rest(checkout: Checkout) -> Step:
         if not stored.active or stored.epoch != loop.epoch:
             return Step(stored, is_stale=True)
         resting.end(checkout)
-        return Step(stored._replace(tree=loop.tree, guard_base=loop.guard_base), tuple(checkout.events))
+        return Step(
+            stored._replace(tree=loop.tree, guard_base=loop.guard_base, task_base=loop.task_base),
+            tuple(checkout.events),
+        )
 
     return update(checkout.store, loop.id, go_on)
 
@@ -70,6 +73,6 @@ def _with_edits(checkout: Checkout, before: str, after: str) -> Loop:
     loop = loop._replace(tree=snapshots.grafted(loop.tree, before, after))
     snapshots.keep(loop.id, f"start-{name}", loop.tree)
     if not sharing.neighbours(checkout.store, loop):  # or another loop's agent may have changed the tests
-        loop = loop._replace(guard_base=snapshots.grafted(loop.guard_base or loop.base, before, after))
-        snapshots.keep(loop.id, f"guard-{name}", loop.guard_base)
+        checkout.loop = loop
+        loop = guard.with_persons_edits(checkout, before, after, name)
     return loop

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ralph_hooks.core.evidence import Need, Proof, Run, Verdict
+from ralph_hooks.core.evidence import Need, Proof, Verdict
 from ralph_hooks.core.proof import judge, next_need
-from ralph_hooks.engine import guard, housekeeping
+from ralph_hooks.core.runs import Run
+from ralph_hooks.engine import guard, housekeeping, test_record
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.housekeeping import Work
 from ralph_hooks.engine.plan_review import PlanReview
@@ -27,6 +28,8 @@ def prove(checkout: Checkout, proof: Proof, review: PlanReview | None = None, wo
 
     A start and a turn pass the `review` of their plan, and a turn passes the `work` that it did.
     """
+    if checkout.loop.settings.verify:
+        proof = proof._replace(record=test_record.RECORD.read(checkout.store, checkout.loop.id))
     while need := next_need(checkout.loop, proof):
         if need.kind == "run":
             proof = proof.with_answer(need, _run(checkout, proof, need))
@@ -40,9 +43,9 @@ def prove(checkout: Checkout, proof: Proof, review: PlanReview | None = None, wo
 
 
 def _run(checkout: Checkout, proof: Proof, need: Need) -> Run:
-    if need.files == "old tests":
-        return guard.run_with_old_tests(checkout, proof, need.command, need.base)
-    return Run(checkout.shell.run(need.command))
+    if need.files == "present":
+        return guard.run(checkout, need.command)
+    return guard.run_on_old_files(checkout, proof, need)
 
 
 def _change_files(checkout: Checkout, proof: Proof, need: Need, review: PlanReview | None, work: Work) -> object:

@@ -32,12 +32,12 @@ def recover(store: Store, project: Path, timeout: float = 0) -> str:
     if not recovered:
         return ""
 
-    said = "The test guard was interrupted; the files that it had set aside are back."
+    said = "A run on older files was interrupted; the files that it had set aside are back."
     loop = store.find(recovered.loop_id)
     if not loop:
         return said
     if recovered.edited:
-        name = Checkout(store, loop).save(recovered.tree, "before the test guard was interrupted")
+        name = Checkout(store, loop).save(recovered.tree, "before a run on older files was interrupted")
         said += f" {listed(recovered.edited)} changed since and stayed; snapshot {name} has the agent's version."
     store.log(loop, [Event("warning", said)])
     return said

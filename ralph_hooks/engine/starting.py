@@ -12,8 +12,9 @@ from ralph_hooks.core.commands import typed_in
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Event, Loop
 from ralph_hooks.core.step import Step
+from ralph_hooks.core.tasks import required
 from ralph_hooks.core.text import listed
-from ralph_hooks.engine import history, known_plan, sharing, trust
+from ralph_hooks.engine import history, known_plan, new_loop, sharing, trust
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import Owner, update
 from ralph_hooks.engine.new_loop import Draft
@@ -26,6 +27,7 @@ from ralph_hooks.workspace import commits
 def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None) -> Step:
     loop = draft.loop
     project = Checkout(store, loop).project
+    _require_checks_for_proof(draft)
     trust.require(store, project, draft.approvals, loop.settings.trust, ask)
     for last in store.loops(project, 1):
         if last.state == "paused" and last.driver == RUNNER:
@@ -60,6 +62,8 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, a
     project = checkout.project
     if not project.is_dir():
         raise UsageError(f"The folder {project} has been moved or deleted. Put it back, or start a new loop.")
+    if "verify" in changes:
+        changes = {**changes, "verify": new_loop.resolve_checks(project, changes["verify"])}
     if loop.settings.commit and loop.role == "plain" and not loop.active:
         commits.require_unlocked(project, "--commit")
         if loop.settled and not loop.settings.branch:
@@ -75,6 +79,16 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, a
     end_survivors(store, loop)
     recover(store, project, timeout=60)
     return survey(Checkout(store, loop, owner.should_stop), owner.show)
+
+
+def _require_checks_for_proof(draft: Draft) -> None:
+    settings = draft.loop.settings
+    if not settings.require_proof or settings.verify or draft.loop.role == "worker":
+        return
+    tasks = draft.plan.tasks if draft.plan else ()
+    parents = {task.parent for task in tasks}
+    if not tasks or any(not task.check and task.id not in parents for task in required(tasks)):
+        raise UsageError("--require-proof needs a check to prove the work with. Add one, such as --verify auto.")
 
 
 def _require_free_to_resume(store: Store, loop: Loop, owner: Owner) -> None:

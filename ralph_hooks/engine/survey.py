@@ -12,7 +12,7 @@ from ralph_hooks.core.evidence import Proof, Verdict
 from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import guard, housekeeping, resting, safekeeping, sharing
+from ralph_hooks.engine import guard, housekeeping, resting, safekeeping, sharing, test_record
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import cut_short, stop, update
 from ralph_hooks.engine.long_snapshot import SnapshotInterrupted, StartWatcher
@@ -67,7 +67,7 @@ class _Survey:
         if found and checkout.loop.role != "worker":
             self._keep_the_rest(found)
         housekeeping.prepare(checkout)
-        checkout.loop = checkout.loop._replace(guard_base=guard.rebased(checkout, found))
+        checkout.loop = guard.rebased(checkout, found)
         if self.is_first and checkout.loop.role != "worker":
             guard.warn_at_start(checkout)
 
@@ -119,9 +119,11 @@ class _Survey:
         verdict = prove(checkout, proof, self.plan).verdict
         if self.plan:
             checkout.events += [Event("task", note) for note in self.plan.notes]
-        if self.is_first and loop.role != "worker":  # for a worker, that may be the very fault to fix
+        if loop.role != "worker":  # for a worker, that may be the very fault to fix
+            tried_before = {check.command for check in loop.checks}
             for check in verdict.checks:
-                _require_started(check)
+                if check.command not in tried_before:
+                    _require_started(check)
         return verdict
 
     def _note_what_the_checks_did(self, before: str, after: str, verdict: Verdict) -> None:
@@ -141,13 +143,17 @@ class _Survey:
             tree=tree,
             settled=False,
             guard_base=surveyed.guard_base,
+            task_base=surveyed.task_base,
             artefacts=surveyed.artefacts,
             passed_before=surveyed.passed_before,
         )
         if self.plan:
             self.plan.record()
             loop = self.plan.with_new_ids(loop)
-        step = rules.begin(loop, verdict, time.time())
+        step = rules.begin(loop, verdict, time.time(), tree)
+        start = loop.base if self.is_first else ""
+        latest = tree if step.loop.task_base == tree else ""
+        test_record.update(self.store, loop.id, verdict, start, latest)
         loop = step.loop
         if self.is_first:
             checks = verdict.checks

@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ralph_hooks.core import interruptions, lifecycle, limits, rules, signals
+from ralph_hooks.core import claims, interruptions, lifecycle, limits, rules, signals
 from ralph_hooks.core.errors import RalphError, StoreError
 from ralph_hooks.core.evidence import Proof
 from ralph_hooks.core.model import RUNNER, Change, Iteration, Loop, Turn
 from ralph_hooks.core.rules import JudgedTurn
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import listed, plural, shorten
-from ralph_hooks.engine import before_turn, check_outputs, housekeeping, resting
+from ralph_hooks.engine import before_turn, check_outputs, housekeeping, resting, test_record
 from ralph_hooks.engine.checkout import Checkout, payer_of
 from ralph_hooks.engine.control import note_losses, settle, update
 from ralph_hooks.engine.plan_review import PlanReview
@@ -93,7 +93,7 @@ def _record(store: Store, loop: Loop, turn: Turn, decide: Callable[[Loop], Step]
 
 
 def _position(loop: Loop) -> tuple[int, ...]:
-    return (loop.epoch, loop.finished, loop.repairs)
+    return (loop.epoch, loop.finished, loop.repairs, len(loop.sent_back))
 
 
 def fingerprint(checkout: Checkout, loop: Loop, tree: str) -> str:
@@ -125,14 +125,15 @@ class _TurnReview:
         self._prepare()
         did_work = self._changed_more_than(*layout.GUIDES[:1])  # notes to itself are not the agent's work
 
-        said = signals.read(self.turn.reply, self.loop.settings.completion_promise)
-        proof = Proof("turn", self.tree, said, files_changed=self._changed_more_than())
+        proof = self._proof()
         if self.loop.settings.plan:
             self.plan = PlanReview(checkout)
             proof = self.plan.add_to(proof)
         proved = prove(checkout, proof, self.plan, housekeeping.Work(self.turn.reply, self.changes))
         judged = JudgedTurn(self.turn, proved.verdict, time.time())
         if proved.verdict.send_back:
+            if not proved.verdict.breakages:
+                test_record.keep_runs(checkout.store, self.loop.id, proved.proof)
             return judged
 
         self.ran_checks = proved.ran_checks and bool(self.loop.settings.verify)
@@ -143,7 +144,26 @@ class _TurnReview:
             self.artefacts = check_outputs.still_outputs(checkout, proof.tree, self.tree)
         self._finish_iteration()
         novel = not self.loop.base or (did_work and not checkout.store.has_seen(self.loop.id, self.fingerprint))
-        return judged._replace(novel=novel, notes=tuple(self.plan.notes) if self.plan else ())
+        return judged._replace(
+            tree=self.tree,
+            changed=tuple(change.path for change in self.changes),
+            novel=novel,
+            notes=tuple(self.plan.notes) if self.plan else (),
+        )
+
+    def _proof(self) -> Proof:
+        loop = self.loop
+        store = self.checkout.store
+        said = claims.carried_over(loop, self.turn, signals.read(self.turn.reply, loop.settings.completion_promise))
+        proof = Proof("turn", self.tree, said, files_changed=self._changed_more_than())
+        if not loop.settings.verify and not loop.settings.plan:
+            return proof
+        # What has been spent is read afresh, since a driver records it as the turn goes.
+        has_budget = limits.allows_another_turn(store.find(loop.id) or loop, self.turn, time.time())
+        proof = proof._replace(may_send_back=has_budget)
+        if loop.turn_role == "send-back":
+            return proof._replace(answers=test_record.take_runs(store, loop.id, self.tree))
+        return proof
 
     def _prepare(self) -> None:
         """Get the folder ready to be judged, and snapshot it."""
@@ -190,6 +210,9 @@ class _TurnReview:
         if not step.result:
             return step
         self.checkout.store.add_iteration(before.id, self._iteration(before, step, judged), self.fingerprint)
+        if self.ran_checks:
+            latest = self.tree if step.loop.task_base == self.tree else ""
+            test_record.update(self.checkout.store, before.id, judged.verdict, latest=latest)
         if self.plan:
             self.plan.record()
         return step._replace(

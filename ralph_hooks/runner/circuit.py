@@ -35,8 +35,10 @@ def reset(store: Store, project: Path) -> None:
 
 def admit(store: Store, project: Path, settings: Settings, now: float) -> Breaker:
     """Give the breaker that a new run starts with. Raises BreakerOpen during the cool-down."""
-    last = current(store, project)
-    admitted = breaker.for_new_run(last, settings, now)
-    if last.state == "open" and settings.auto_reset_circuit:
+    runs = store.runs(project)
+    if not runs:
+        return Breaker()
+    admitted = breaker.for_new_run(runs[0], settings, now)
+    if runs[0].breaker.state == "open" and settings.auto_reset_circuit:
         reset(store, project)
     return admitted

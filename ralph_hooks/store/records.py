@@ -5,19 +5,38 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple, TypeVar, get_args
 
-from ralph_hooks.core.model import Breaker, Change, Check, Ending, Iteration, Loop, PlanState, Result, Scratch
+from ralph_hooks.core.model import (
+    Breaker,
+    Change,
+    Check,
+    Ending,
+    Expectation,
+    FailedTest,
+    Iteration,
+    Loop,
+    Pending,
+    PlanState,
+    Result,
+    Scratch,
+    TestChanges,
+)
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.tasks import Task
 
 R = TypeVar("R", bound=NamedTuple)
 # The fields that hold a record, or a list of records.
 _NESTED: dict[str, Any] = {
+    "approved": TestChanges,
     "breaker": Breaker,
     "changes": Change,
     "checks": Check,
     "current": Task,
     "ending": Ending,
+    "expectations": Expectation,
+    "failed_tests": FailedTest,
+    "pending": Pending,
     "plan": PlanState,
+    "test_changes": TestChanges,
     "scratch": Scratch,
 }
 _UPDATED_IN_PLACE = ("breaker", "plan", "scratch")  # the others are replaced whole
@@ -77,7 +96,10 @@ def _upgrade_loop(loop: Loop) -> Loop:
         ending = ending._replace(detail_kind="diff")
     elif loop.detail.startswith("Parked "):
         ending = ending._replace(detail_kind="parked")
-    return loop._replace(ending=ending)
+    loop = loop._replace(ending=ending, pending=None)
+    if loop.state == "done":  # it never tried the old code
+        return loop._replace(proof="unbroken" if loop.verified else "claimed")
+    return loop
 
 
 def _upgrade_iteration(iteration: Iteration) -> Iteration:

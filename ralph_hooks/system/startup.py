@@ -64,6 +64,8 @@ DEFERRED = {
     "ralph_hooks.views.stats",
     "ralph_hooks.workspace.commits",
     "ralph_hooks.workspace.detect",
+    "ralph_hooks.workspace.guard.remarks",
+    "ralph_hooks.workspace.results",
 }
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from ralph_hooks.core import titles
-from ralph_hooks.core.model import Loop, State
+from ralph_hooks.core.model import Grade, Loop, State
 from ralph_hooks.core.tasks import Task
 
 
@@ -25,6 +25,7 @@ class LoopStatus(Output):
     reason: str
     detail: str = Field(description="What a person needs besides the reason, such as a diff.")
     verified: bool = Field(description="True only when the loop is done and its checks ran and passed.")
+    proof: Grade | None = Field(description="How far the evidence goes. Null until the loop is done.")
     iteration: int = Field(description="The iteration under way, or else the number used.")
     max_iterations: int = Field(description="0 means no limit.")
     title: str = Field(description="The task in a few words.")
@@ -57,6 +58,7 @@ class LoopStatus(Output):
             reason=loop.reason,
             detail=loop.detail,
             verified=loop.verified,
+            proof=loop.proof,
             iteration=loop.iteration,
             title=titles.of_loop(loop),
             task=loop.task,

@@ -46,6 +46,11 @@ def is_own(path: str) -> bool:
     return path in (PROGRESS_FILE, STATUS, IGNORE) or path.startswith((LIVE_LOG, f"{LOGS}/"))
 
 
+def is_notes(path: str) -> bool:
+    """Whether a file holds the agent's notes to itself, which are not its work."""
+    return path == GUIDES[0] or path.rpartition("/")[2].lower() in ("progress.txt", "progress.md")
+
+
 def is_secret(path: str) -> bool:
     """Say whether a file's name suggests that it holds a key or a password."""
     name = path.rpartition("/")[2].lower()

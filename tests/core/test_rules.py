@@ -12,7 +12,9 @@ EXIT = "---RALPH_STATUS---\nEXIT_SIGNAL: true\n---END_RALPH_STATUS---"
 
 def test_a_promise_alone_is_done_but_not_verified():
     loop = after(new(), DONE)
-    assert (loop.state, loop.verified, "not verified" in loop.reason) == ("done", False, True)
+    assert loop.state == "done"
+    assert not loop.verified
+    assert loop.reason.startswith("Only claimed: ")
 
 
 def test_a_claim_in_the_last_iteration_still_counts():

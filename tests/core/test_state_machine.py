@@ -8,7 +8,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from ralph_hooks.core import interruptions, lifecycle, limits, planning, resuming
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.evidence import Commit, Comparison
+from ralph_hooks.core.evidence import Commit
 from ralph_hooks.core.model import RUNNER, Fault, Loop, PlanState, Turn
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.tasks import Task
@@ -59,6 +59,7 @@ class Core(RuleBasedStateMachine):
             "1", settings=settings, driver=driver, updated=START, deadline=deadline, plan=plan, base="base"
         )
         self.now, self.limits, self.deadline = START, limits, deadline
+        self.saw_proof = False
         self.used = dict.fromkeys(LIMITS, 0)
         self.ended_as, self.may_be_done, self.signalled, self.turns_in_iteration = "", False, False, 0
 
@@ -89,17 +90,19 @@ class Core(RuleBasedStateMachine):
         ticked=st.sampled_from([{"a", "b"}, {"a"}, set(), {"b", "extra"}, {"a", "b", "extra"}]),
         flaw=mostly("", "cheated", "unguardable", "uncommitted"),
         novel=st.booleans(),
+        was_green=st.booleans(),
         late=mostly(False, True),
     )
-    def turn(self, said, spent, seconds, codes, ticked, flaw, novel, late):
+    def turn(self, said, spent, seconds, codes, ticked, flaw, novel, was_green, late):
         if self.ended_as and not late:  # or most turns would be spent on loops that have ended
             self.resume({})
         self.spend(spent, seconds)
         settings = self.loop.settings
         project = world.World(
             present=dict(zip(settings.verify, codes, strict=False)),
+            old=0 if was_green else 1,
             old_tests={"test": 1 if flaw == "cheated" else 0},
-            comparison=Comparison(("test_a",), shared_with="other" if flaw == "unguardable" else ""),
+            shared_with="other" if flaw == "unguardable" else "",
             commits=[Commit("refused")] if flaw == "uncommitted" else [],
         )
         flaw_counts = settings.commit if flaw == "uncommitted" else bool(flaw and settings.verify)
@@ -109,6 +112,7 @@ class Core(RuleBasedStateMachine):
             is_claimed = {"a", "b"} <= (ticked or set())
         else:
             is_claimed = said == "promise" or (said == "signal" and bool(settings.verify or self.signalled))
+        self.saw_proof |= bool(settings.verify) and not was_green
         tasks = TASKS if settings.plan else None
         facts = {"tokens": spent.tokens, "cost_usd": spent.cost_usd}
         step = world.step(self.loop, REPLIES[said], project, novel, self.now, tasks, ticked, **facts)
@@ -117,6 +121,8 @@ class Core(RuleBasedStateMachine):
             # A first "not yet" with the plan's last tick buys one more iteration.
             assert step.loop.state == "done" or not self.may_be_done or said == "not yet"
             assert step.loop.verified == (step.loop.state == "done" and bool(settings.verify))
+            assert step.loop.proof != "proved" or self.saw_proof, "never a grade above the findings"
+            assert (step.loop.proof is None) == (step.loop.state != "done")
             self.counted(step, said == "signal")
         self.become(step.loop)
 

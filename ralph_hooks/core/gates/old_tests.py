@@ -1,79 +1,229 @@
-"""The test guard: do the checks still pass with the tests as they were before the agent touched them?"""
+"""The test guard: do the tests, as they were before the agent touched them, pass on the new code?
+
+An old test that does not is either a changed expectation, which a person must approve, or a reason to refuse the
+work. `test_changes.py` tells them apart. A check that gives no results for single tests is judged by its exit code.
+"""
 
 from __future__ import annotations
 
-from ralph_hooks.core import check_text
-from ralph_hooks.core.evidence import Comparison, Finding, Proof, Verdict
-from ralph_hooks.core.model import Check, Loop
-from ralph_hooks.core.text import listed
+from collections.abc import Collection
+
+from ralph_hooks.core import check_text, test_changes
+from ralph_hooks.core.evidence import Comparison, Finding, Proof, Status, Verdict
+from ralph_hooks.core.model import Check, Loop, TestChanges
+from ralph_hooks.core.runs import Run
+from ralph_hooks.core.text import listed, plural
 
 NAME = "old tests"
+_IF_THEY_MUST_CHANGE = "If they really must change, say why and claim done again, and a person will review it."
 
 
 def examine(loop: Loop, proof: Proof, verdict: Verdict) -> list[Finding]:
-    is_landing = proof.occasion == "landing" and bool(proof.ticked) and not verdict.failures
-    if not (verdict.claim_holds or is_landing):
-        return []
-    return [_finding(loop, proof, [check.command for check in verdict.passed_checks()])]
+    """Guard a tick against the task's start, so that tests of earlier tasks count, and a claim against the loop's."""
+    known = {expectation.test for expectation in loop.expectations}
+    has_ticks = verdict.ticks is not None and bool(verdict.ticks.stood)
+    if not verdict.claim_holds:
+        if not has_ticks:
+            return []
+        finding = _Guard(loop, proof, verdict, loop.task_tree, known).finding()
+        return [finding._replace(breaks=finding.failed, caveat="")]
+
+    findings = []
+    if loop.task_tree != loop.old_tree and not loop.settings.allow_test_changes:
+        of_task = _Guard(loop, proof, verdict, loop.task_tree, known).finding()
+        if of_task.failed:
+            return [of_task]
+        known.update(of_task.tests)
+        findings.append(of_task._replace(tests=(), notice="", caveat="", send_back=""))
+    return [*findings, _Guard(loop, proof, verdict, loop.old_tree, known).finding()]
 
 
-def _finding(loop: Loop, proof: Proof, commands: list[str]) -> Finding:
-    base = loop.guard_base or loop.base
-    if not commands:
-        return _waived(proof, "no check passes")
-    if not base:
-        return _waived(proof, "there are no snapshots")
-    tests = proof.compare(base)
-    if not tests.files:
-        return Finding(NAME, "passed", proof.tree, "no test has changed")
-    if loop.settings.allow_test_changes:
-        return _waived(proof, "--allow-test-changes is given", _changed(tests, "as allowed"))
-    if tests.shared_with:
-        return _in_shared_folder(proof, tests)
-
-    runs = []
-    for command in commands:
-        run = proof.run(command, "old tests", base)
-        if not (run.skipped or run.check.passed or run.lacks_new_tests):
-            return _refused(proof, tests, run.check)
-        runs.append(run)
-    if any(run.check.passed and not run.skipped for run in runs):
-        notice = _changed(tests, "and the old tests pass too")
-        return Finding(NAME, "passed", proof.tree, "the old tests pass too", notice=notice)
-    why = "no check runs the old tests"
-    return _waived(proof, why, _changed(tests, f"but {why}"))
+def needs_approval(loop: Loop, verdict: Verdict) -> bool:
+    """Whether there are changed expectations that a person must accept. A worker leaves that to the end of its run."""
+    if loop.settings.flag_test_changes or loop.role == "worker":
+        return False
+    return any(finding.tests for finding in verdict.findings if finding.gate == NAME)
 
 
-def _waived(proof: Proof, why: str, notice: str = "") -> Finding:
-    return Finding(NAME, "waived", proof.tree, why, notice=notice)
+class _Guard:
+    """Compares the present files with one earlier snapshot."""
+
+    def __init__(self, loop: Loop, proof: Proof, verdict: Verdict, base: str, known: Collection[str]) -> None:
+        """`known` are the tests that an earlier run has shown to be changed expectations."""
+        self.loop = loop
+        self.proof = proof
+        self.base = base
+        self.known = known
+        self.runs = [run for run in verdict.runs() if run.check.passed or run.results.outcomes]
+        self.changes = Comparison()
+        self.expectations: list[str] = []
+        self.lost: list[str] = []
+        self.failure: Check | None = None
+        self.flaky: list[str] = []
+        self.retired: list[str] = []  # the old tests that an approval would excuse
+        self.old_tests_passed = False
+
+    def finding(self) -> Finding:
+        if not self.runs:
+            return self._waived("no check passes")
+        if not self.base:
+            return self._waived("there are no snapshots")
+        self.changes = self.proof.compare(self.base)
+        if self.loop.settings.allow_test_changes:
+            return self._allowed()
+        if self.changes.shared_with and self.changes.changed:
+            return self._in_shared_folder()
+        for run in self.runs:
+            self._examine(run)
+        if self.lost or self.failure:
+            return self._refused()
+        if self.expectations:
+            return self._with_expectations()
+        return self._passed()
+
+    def _examine(self, now: Run) -> None:
+        command = now.check.command
+        before = self._before(command)
+        old = self._with_old_tests(now)
+        if old.skipped:
+            self.failure = self.failure or old.lint_failure
+            return
+        if self._fates(before, now, old) != ([], []) and old.tests("failed") and old is not now:
+            old = self.proof.run_twice(command, "old tests", self.base)
+        self.flaky += old.flaky
+        self.old_tests_passed |= old is not now and old.check.passed
+
+        fates = self._fates(before, now, old)
+        expectations = self._changed_expectations(fates.rewritten, now)
+        self.expectations += expectations
+        self.lost += [*fates.lost, *(test for test in fates.rewritten if test not in expectations)]
+        self.retired += test_changes.gone(before, now)
+
+        is_explained = old.lacks_new_tests or (old.is_cut_short and bool(before.results.runners)) or bool(old.flaky)
+        if now.check.passed and not old.check.passed and (self.lost or not is_explained):
+            self.failure = self.failure or old.check
+        self.failure = self.failure or old.lint_failure
+
+    def _before(self, command: str) -> Run:
+        """A task's own check was not run beforehand, and may name tests that did not exist."""
+        if command not in self.loop.settings.verify:
+            return Run()
+        return self.proof.run(command, "old", self.base)
+
+    def _with_old_tests(self, now: Run) -> Run:
+        if not self.changes.files or self.changes.shared_with:
+            return now
+        return self.proof.run(now.check.command, "old tests", self.base)
+
+    def _fates(self, before: Run, now: Run, old: Run) -> test_changes.Fates:
+        excused = {*self.loop.flaky, *before.flaky, *now.flaky, *old.flaky}
+        if self.changes.approval_holds:
+            excused.update(self.loop.approved.tests)
+        if old.lacks_new_tests and not old.results.outcomes:
+            old = now  # it did not get as far as the old tests, and they are as they were
+        return test_changes.fates(before, now, old, self.changes.changed, excused)
+
+    def _changed_expectations(self, rewritten: list[str], now: Run) -> list[str]:
+        """Pick the rewritten tests that expect something else. The others have only been weakened."""
+        if all(test in self.known for test in rewritten):
+            return rewritten
+        on_old_code = self.proof.run(now.check.command, "old code", self.base)
+        return [
+            test for test in rewritten if test in self.known or test_changes.fails_on_old_code(test, now, on_old_code)
+        ]
+
+    def _finding(self, status: Status, summary: str) -> Finding:
+        tests = dict.fromkeys([*self.expectations, *self.lost, *self.retired])
+        return Finding(
+            NAME,
+            status,
+            self.proof.tree,
+            summary,
+            flaky=tuple(self.flaky),
+            files=self.changes.files,
+            to_approve=TestChanges(self.changes.digests, tuple(tests), self.changes.diff),
+            caveat="\n".join(self.changes.remarks),
+        )
+
+    def _waived(self, why: str) -> Finding:
+        return self._finding("waived", why)
+
+    def _passed(self) -> Finding:
+        changes = self.changes
+        if not changes.files:
+            return self._finding("passed", "no test has changed")
+        if changes.shared_with:
+            notice = f"The checks were not run without the new {listed(changes.added)}, as the folder is shared."
+            return self._waived("the folder is shared")._replace(notice=notice)
+        if self.old_tests_passed:
+            return self._finding("passed", "the old tests pass too")._replace(notice=self._changed("and they pass"))
+        return self._waived("no check passes with the old tests")._replace(notice=self._changed(""))
+
+    def _changed(self, outcome: str) -> str:
+        """Tell a person of changed tests. Added ones are no news."""
+        if not self.changes.changed:
+            return ""
+        files = listed(self.changes.changed, 20)
+        if outcome:
+            return f"The agent changed {files}. The checks were run with the old versions too, {outcome}."
+        return f"The agent changed {files}."
+
+    def _allowed(self) -> Finding:
+        finding = self._waived("--allow-test-changes is given")
+        said = []
+        if self.changes.deleted:
+            said.append(f"Deleted: {listed(self.changes.deleted, 20)}.")
+        for now in self.runs:
+            before = self._before(now.check.command)
+            if gone := test_changes.gone(before, now):
+                said.append(f"No longer run: {listed(gone, 20)}.")
+            if (gone or self.changes.changed) and before.results.outcomes:
+                said.append(f"`{now.check.command}` ran {_count(before)} before, and runs {_count(now)} now.")
+        if self.changes.changed:
+            finding = finding._replace(notice=f"The agent changed {listed(self.changes.changed, 20)}, as allowed.")
+        return finding._replace(caveat="\n".join([*said, *self.changes.remarks]))
+
+    def _in_shared_folder(self) -> Finding:
+        """Swapping files would disturb the other loop, so changed tests cannot be accepted."""
+        other = self.changes.shared_with
+        summary = f"the changes to {listed(self.changes.files)} could not be checked"
+        return self._finding("failed", summary)._replace(
+            obstacle=f"loop {other} shares the folder, so run `ralph cancel {other}` or wait",
+            notice=self._changed(""),
+            feedback=f"{summary}.",
+        )
+
+    def _with_expectations(self) -> Finding:
+        finding = self._finding("waived", f"what {listed(self.expectations)} expects has changed")
+        finding = finding._replace(tests=tuple(self.expectations))
+        new = [test for test in self.expectations if test not in {known.test for known in self.loop.expectations}]
+        if not new:
+            return finding
+        request = (
+            f"You changed what these tests expect: {listed(new, 20)}. They passed before, and their old versions fail "
+            "on your code. If the task calls for that, keep the change and say why in a sentence or two, which a "
+            "person will read. If not, you have written a regression into the tests, so undo it and fix the code."
+        )
+        return finding._replace(feedback=request, send_back="expectations")
+
+    def _refused(self) -> Finding:
+        if not self.failure:
+            summary = f"tests that ran before are not seen to pass: {listed(self.lost)}"
+            feedback = f"These {summary}.\nThey must run and pass; leaving early or skipping them does not count."
+            finding = self._finding("failed", summary)._replace(notice=self._changed(""))
+            return finding._replace(feedback=f"{feedback} {_IF_THEY_MUST_CHANGE}", tests=tuple(self.expectations))
+        files = self.changes.files
+        feedback = (
+            f"With {listed(files)} as before your changes, {check_text.failure(self.failure)}\n"
+            f"A test that is deleted, skipped or weakened does not count, so fix the code. {_IF_THEY_MUST_CHANGE}"
+        )
+        return self._finding("failed", f"the checks pass only with the changes to {listed(files)}")._replace(
+            run=Run(self.failure),
+            feedback=feedback,
+            notice=f"The agent changed {listed(files, 20)}.",
+            tests=tuple(self.expectations),
+        )
 
 
-def _changed(tests: Comparison, remark: str) -> str:
-    """Tell a person of changed tests. Added ones are no news."""
-    if not tests.changed:
-        return ""
-    return f"The agent changed {listed(tests.changed, 20)}, {remark}."
-
-
-def _in_shared_folder(proof: Proof, tests: Comparison) -> Finding:
-    """Swapping files would disturb the other loop, so changed tests cannot be accepted."""
-    if not tests.changed:
-        notice = f"The checks were not run without the new {listed(tests.added)}, as the folder is shared."
-        return _waived(proof, "the folder is shared", notice)
-    return _failed(proof, tests, f"the changes to {listed(tests.files)} could not be checked")._replace(
-        obstacle=f"loop {tests.shared_with} shares the folder, so run `ralph cancel {tests.shared_with}` or wait"
-    )
-
-
-def _refused(proof: Proof, tests: Comparison, failure: Check) -> Finding:
-    feedback = (
-        f"With those files as they were at the start, {check_text.failure(failure)}\nPut them back and fix the code. "
-        "If they really must change, say why and claim done again, and a person will review it."
-    )
-    summary = f"the checks pass only with the changes to {listed(tests.files)}"
-    return _failed(proof, tests, summary)._replace(check=failure, feedback=feedback)
-
-
-def _failed(proof: Proof, tests: Comparison, summary: str) -> Finding:
-    notice = f"The agent changed {listed(tests.files, 20)}."
-    return Finding(NAME, "failed", proof.tree, summary, notice=notice, files=tests.files, diff=tests.diff)
+def _count(run: Run) -> str:
+    return plural(len(run.tests("passed")) + len(run.tests("failed")), "test")

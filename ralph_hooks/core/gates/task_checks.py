@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ralph_hooks.core import check_text
-from ralph_hooks.core.evidence import Finding, Proof, Verdict
+from ralph_hooks.core.evidence import TASK_CHECKS, Finding, Proof, Verdict
+from ralph_hooks.core.gates import checks
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.tasks import Task
 
-NAME = "task checks"
+NAME = TASK_CHECKS
 
 
 def examine(loop: Loop, proof: Proof, verdict: Verdict) -> list[Finding]:
@@ -36,20 +37,23 @@ def _of_new_tick(loop: Loop, proof: Proof, task: Task) -> Finding:
         return Finding(NAME, "failed", proof.tree, why, task_id=task.id, feedback=f"{why}.")
     if not task.check:
         return Finding(NAME, "waived", proof.tree, "it has no check", task_id=task.id)
-    return _of_own_check(proof, task)
+    return _of_own_check(loop, proof, task)
 
 
 def _of_earlier_task(loop: Loop, proof: Proof, task: Task) -> Finding:
-    finding = _of_own_check(proof, task)
+    finding = _of_own_check(loop, proof, task)
     if finding.failed and proof.occasion == "landing" and task.check not in loop.green:
         return finding._replace(status="waived", summary=f"{finding.summary}, but has never passed")
     return finding
 
 
-def _of_own_check(proof: Proof, task: Task) -> Finding:
-    check = proof.run(task.check).check
-    summary = check_text.result(check)
-    if check.passed:
-        return Finding(NAME, "passed", proof.tree, summary, check, task_id=task.id)
-    feedback = f"its check {check_text.failure(check)}"
-    return Finding(NAME, "failed", proof.tree, summary, check, task_id=task.id, feedback=feedback)
+def _of_own_check(loop: Loop, proof: Proof, task: Task) -> Finding:
+    run = proof.run(task.check)
+    if set(run.tests("failed")) - set(loop.flaky):
+        run = proof.run_twice(task.check)
+    finding = Finding(NAME, "passed", proof.tree, check_text.result(run.check), run, task_id=task.id)
+    if run.check.passed:
+        return finding
+    if checks.fails_only_on_flaky_tests(loop, run):
+        return finding._replace(status="waived")
+    return finding._replace(status="failed", feedback=f"its check {check_text.failure(run.check)}")

@@ -84,6 +84,14 @@ def run_job(job: Job, owner: engine.Owner, agent: Agent, reporter: Reporter) -> 
     return outcome
 
 
+@dataclass(frozen=True)
+class _Prepared:
+    conflicts: list[str]  # the files that have conflict markers
+    brief: list[str]  # what the agent must be told
+    # A snapshot, for a later attempt. The task is proved and guarded as a whole, not from where it was left.
+    without_earlier_work: str = ""
+
+
 class _Attempt:
     def __init__(self, job: Job, store: Store, owner: engine.Owner, reporter: Reporter) -> None:
         self.job = job
@@ -104,7 +112,8 @@ class _Attempt:
         return engine.update(self.store, step.loop.id, self._with_steering).loop
 
     def _start(self) -> Step:
-        conflicts, brief = self._prepare()
+        prepared = self._prepare()
+        conflicts = prepared.conflicts
         settings = self.settings
         if self.slot.check not in ("", self.job.task.check, *settings.verify):
             settings = settings.updated(verify=[*settings.verify, self.slot.check])
@@ -120,17 +129,20 @@ class _Attempt:
             origin=self.run.user_folder,
             parent=self.run.id,
             conflicts=tuple(path.removeprefix(prefix) for path in conflicts),
-            task="\n\n".join([self.run.task, *brief]),
+            task="\n\n".join([self.run.task, *prepared.brief]),
             settings=settings,
             created=now,
             updated=now,
             green=tuple(check for check in self.run.green if check in (*settings.verify, self.job.task.check)),
+            guard_base=prepared.without_earlier_work,
+            flaky=self.run.flaky,
+            approved=self.run.approved,
             plan=planning.positioned(plan, [self.job.task._replace(depends=(), optional=False)]),
         )
         return engine.start(self.store, engine.Draft(worker, Config(settings, {}, []), self.job.plan, []), self.owner)
 
-    def _prepare(self) -> tuple[list[str], list[str]]:
-        """Make the worktree. Returns the files that conflict in it, and what the agent must be told."""
+    def _prepare(self) -> _Prepared:
+        """Make the worktree."""
         slot = self.slot
         note = WorktreeNote.load(self.store, self.run.id, slot.name)
         if note and self.folder.is_dir() and not worktree.is_merging(self.folder):
@@ -138,15 +150,20 @@ class _Attempt:
         WorktreeNote.delete(self.store, self.run.id, slot.name)
 
         earlier_work = self.repository.tip_of(slot.name) if slot.attempt > 1 else ""
-        self.repository.add_worktree(slot.name, earlier_work or slot.base, on_branch=True)
+        checkout = Checkout.of_worktree(self.store, self.run, self.project, self.owner.should_stop)
         conflicts = []
         if earlier_work:
+            self.repository.add_worktree(slot.name, slot.base, on_branch=False)
+            at_tip = checkout.snapshots.take(afresh=True)
+            self.repository.add_worktree(slot.name, earlier_work, on_branch=True)
             conflicts = merge(self.folder, slot.base, "--no-gpg-sign", "-m", "Merge the other tasks")
+            merged = checkout.snapshots.take(afresh=True)
+        else:
+            self.repository.add_worktree(slot.name, slot.base, on_branch=True)
         brief = _brief(slot.setback, conflicts)
 
         changed_before = worktrees.differing(self.folder, slot.base)
-        shell = Checkout.of_worktree(self.store, self.run, self.project, self.owner.should_stop).shell
-        if failure := worktree.set_up(self.run, shell):
+        if failure := worktree.set_up(self.run, checkout.shell):
             if not earlier_work:
                 raise worktree.Unprepared("the set-up", failure)
             brief.append(f"This folder's set-up {check_text.failure(failure, 1000)}")
@@ -157,7 +174,11 @@ class _Attempt:
         made = worktrees.outputs(self.folder, slot.base, changed_before)
         note = WorktreeNote(made, self._read_progress(), len(self.job.plan.tasks), conflicts)
         note.save(self.store, self.run.id, slot.name)
-        return conflicts, brief
+        if not earlier_work:
+            return _Prepared(conflicts, brief)
+        old = checkout.snapshots.grafted(checkout.snapshots.take(), merged, at_tip)
+        checkout.snapshots.keep(slot.worker_id(self.run), "guard-0", old)
+        return _Prepared(conflicts, brief, old)
 
     def _resume(self, worker: Loop) -> Step:
         """Resume the loop with whatever settings the run's own resume changed."""

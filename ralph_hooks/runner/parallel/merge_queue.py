@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ralph_hooks import plans
-from ralph_hooks.core import check_text
+from ralph_hooks.core import check_text, parallel
 from ralph_hooks.core.evidence import Finding, Proof, Verdict
 from ralph_hooks.core.gates import old_tests
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed
+from ralph_hooks.engine import test_record
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.prove import prove
 from ralph_hooks.runner.parallel import worktree
@@ -58,8 +59,13 @@ class MergeQueue:
         if not _has_checks(run, self.ledger.plan):
             return Verdict()
         with self._trial(run, self.ledger.tip) as trial:
+            _take_base(trial)
             _require_set_up(run, trial)
-            return prove(trial, Proof("landing", tasks=tasks)).verdict
+            tip = trial.loop.base
+            verdict = prove(trial, Proof("landing", tip, tasks=tasks)).verdict
+            start = tip if self.ledger.tip == self.ledger.start else ""
+            test_record.update(trial.store, run.id, verdict, start, latest=tip)
+            return verdict
 
     def audit(self, run: Loop) -> Verdict:
         """Judge the whole run. A landing's guard sees nothing in a check that is still red then."""
@@ -73,7 +79,7 @@ class MergeQueue:
 
     def try_landing(self, run: Loop, task: Task, outcome: Outcome, plan: plans.Plan) -> Landing | Setback:
         """Judge a finished task together with those that have landed. `plan` has the task ticked."""
-        with self._trial(run, self.ledger.tip) as trial:
+        with self._trial(parallel.with_findings_of(run, outcome.worker), self.ledger.tip) as trial:
             _take_base(trial)
             if conflicts := merge(self.folder, outcome.commit, "--squash"):
                 return Setback(f"It conflicts with other work in {listed(conflicts, 20)}.")
@@ -90,6 +96,7 @@ class MergeQueue:
                 return _setback(verdict.failures[0])
             for tree in (trial.loop.base, proof.tree):
                 trial.snapshots.keep(run.id, f"landing-{tree}", tree)
+            test_record.update(trial.store, run.id, verdict, latest=proof.tree)
             return Landing(commit, verdict, trial.loop.base, proof.tree)
 
     @contextmanager
@@ -148,7 +155,7 @@ def _setback(failure: Finding) -> Setback:
         return Setback(f"Together, {failure.summary}.")
     if failure.gate == old_tests.NAME:
         return Setback(
-            f"Without its changes to {listed(failure.files)}, which only --allow-test-changes lets count, "
+            f"Without its changes to {listed(failure.files)}, which only a person can approve, "
             f"{check_text.failure(failure.check)}"
         )
     return Setback(f"Together, {check_text.failure(failure.check)}", failure.check.command)

@@ -138,12 +138,15 @@ class Scheduler:
                     raise Unprepared("unlike in your checkout,", in_worktree)
         self._record_tip(verdict)
 
-    def _record_tip(self, verdict: Verdict, *events: Event) -> None:
+    def _record_tip(self, verdict: Verdict, change: Callable[[Loop], Loop] = _unchanged, *events: Event) -> None:
         def with_checks(run: Loop) -> Loop:
+            run = lifecycle.with_flaky(change(run), verdict.flaky_tests())
             if not run.settings.branch and self.ledger.tip != self.ledger.start:
                 run = run._replace(branch=self.repository.branch(INTEGRATION))  # until it is delivered
             # Counted afresh, since a task cannot be blamed for what the user's own commits have broken.
-            return checks.with_green(run._replace(checks=verdict.checks, green=()), verdict.passed_checks())
+            return checks.with_green(
+                run._replace(checks=verdict.checks, green=()), [each.check for each in verdict.runs()]
+            )
 
         self._save(with_checks, *events)
         self.ledger.publish()
@@ -201,11 +204,11 @@ class Scheduler:
         if worker.state == "done" and outcome.commit:
             self._land(job, outcome)
         elif worker.state == "done":
-            self._park(job, outcome.obstacle)
+            self._park(job, outcome, outcome.obstacle)
         elif why := parallel.reason_to_park(worker, outcome.agent_is_down):
             if outcome.commit:  # so that a resume gives it the latest plan and code
                 self._next_attempt(job, outcome, Setback(job.slot.setback, job.slot.check))
-            self._park(job, why)
+            self._park(job, outcome, why)
         elif not self.halt:
             self.halt = Halt(worker.state, worker.ending)
 
@@ -221,7 +224,7 @@ class Scheduler:
         self.ledger.land(work.Landing(job.task.id, landing.before, landing.after), landing.commit, plan, outcome.notes)
         position = planning.positioned(self.run.plan, plan.tasks)
         landed = Event("task", f"Landed {position.done} of {position.total}: {one_line(job.task.label)}")
-        self._record_tip(landing.verdict, landed)
+        self._record_tip(landing.verdict, lambda run: parallel.with_landed(run, job.task, outcome.worker), landed)
 
     def _refuse(self, job: Job, outcome: Outcome, setback: Setback) -> None:
         task = job.task
@@ -232,7 +235,7 @@ class Scheduler:
             Event("refused", f"{one_line(task.label)} did not land. {why}"),
         )
         if planning.is_refused_too_often(self.run.plan, task.id):
-            self._park(job, f"it did not land in {planning.MOST_REFUSALS} attempts ({why.rstrip('.')})")
+            self._park(job, outcome, f"it did not land in {planning.MOST_REFUSALS} attempts ({why.rstrip('.')})")
 
     def _next_attempt(self, job: Job, outcome: Outcome, setback: Setback) -> None:
         self.ledger.slots[job.task.id] = replace(
@@ -244,10 +247,10 @@ class Scheduler:
             check=setback.check,
         )
 
-    def _park(self, job: Job, why: str) -> None:
+    def _park(self, job: Job, outcome: Outcome, why: str) -> None:
         why = f"{why.rstrip('.')}; its work is on branch {self.repository.branch(job.slot.name)}"
         self._save(
-            lambda run: run._replace(plan=planning.park(run.plan, job.task.id, why)),
+            lambda run: parallel.with_parked(run, job.task, outcome.worker, why),
             Event("parked", f"Parked {one_line(job.task.label)}: {why}"),
         )
 

@@ -7,10 +7,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from ralph_hooks.core.evidence import Run
 from ralph_hooks.core.model import Change, Check
-from ralph_hooks.workspace.checks import Shell
-from ralph_hooks.workspace.guard import test_files
+from ralph_hooks.core.runs import Run
+from ralph_hooks.workspace.guard import linters, test_files
 from ralph_hooks.workspace.guard.suspects import Suspects
 from ralph_hooks.workspace.guard.swap import swapped
 from ralph_hooks.workspace.snapshots import Snapshots
@@ -27,34 +26,47 @@ _MOST_FILES_SEARCHED = 10
 
 class Rerun(NamedTuple):
     snapshots: Snapshots
-    shell: Shell
     loop_id: str
+    mark: str  # of the loop's commands
     base: str  # the earlier snapshot
+    run: Callable[[str], Run]  # runs a command on the files as they are
     rescue: Callable[[str, list[str]], None]  # is given a snapshot and paths, if somebody edits the swapped files
 
     def with_old_tests(self, command: str, found: Suspects) -> Run:
-        """Run a check without the agent's changes to the tests."""
-        # A linter may rightly fail on a test that has since been tidied.
-        tests_only = command if found.protected else test_files.without_linters(command)
-        if not tests_only:
-            return Run(skipped=True)
+        """Run a check without the agent's changes to the tests and to the linters' settings."""
+        if found.protected:
+            return self._tests(command, found)
+        # A linter may rightly fail on a test that has since been tidied, so it is asked about the new ones.
+        tests = linters.without_linters(command)
+        run = self._tests(tests, found) if tests else Run(skipped=True)
+        lint = linters.only_linters(command)
+        settings = found.for_linters()
+        if lint and settings.names:
+            check = self.with_files(lint, settings.altered, settings.spliced).check
+            if not check.passed:
+                return run._replace(lint_failure=check)
+        return run
 
+    def _tests(self, command: str, found: Suspects) -> Run:
         # New tests go too, since they may lean on new fixtures, or tamper with the old tests.
-        run = self._run(tests_only, [*found.altered, *found.added], found.spliced)
-        if run.check.passed or _needs_only_new_tests(run.check, found):
-            return run._replace(lacks_new_tests=not run.check.passed)
-        if not _names_a_new_test(run.check, found.added):
+        run = self.with_files(command, [*found.altered, *found.added], found.spliced)
+        if run.check.passed:
+            return run
+        if _needs_only_new_tests(run.check, found):
+            return run._replace(lacks_new_tests=True)
+        if run.tests("failed") or not _names_a_new_test(run.check, found.added):
             return run
         if not found.names:
             return run._replace(lacks_new_tests=True)
-        run = self._run(tests_only, found.altered, found.spliced)
+        run = self.with_files(command, found.altered, found.spliced)
         return run._replace(lacks_new_tests=not run.check.passed and _needs_only_new_tests(run.check, found))
 
-    def _run(self, command: str, put_back: Sequence[str], contents: Mapping[str, bytes]) -> Run:
+    def with_files(self, command: str, put_back: Sequence[str], contents: Mapping[str, bytes]) -> Run:
+        """Run a command with some files as they were, and others with the content given."""
         snapshots = self.snapshots
-        with swapped(snapshots, self.loop_id, self.shell.mark, self.base, put_back, contents) as before:
+        with swapped(snapshots, self.loop_id, self.mark, self.base, put_back, contents) as before:
             try:
-                return Run(self.shell.run(command))
+                return self.run(command)
             finally:
                 after = snapshots.take()
                 if edited := sorted(snapshots.differences(before, after).keys() & {*put_back, *contents}):

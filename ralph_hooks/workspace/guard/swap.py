@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ralph_hooks.system.digest import sha1
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.system.processes import end_tree
-from ralph_hooks.workspace.restore import restore
+from ralph_hooks.workspace.restore import forget_bytecode, restore
 from ralph_hooks.workspace.snapshots import Snapshots
 
 
@@ -60,6 +60,7 @@ def swapped(
             restore(snapshots, base, save_the_way_back, set(paths))
             for path, content in contents.items():
                 write_atomic(snapshots.project / path, content)
+            forget_bytecode(snapshots.project, contents)
             in_place = snapshots.take()
             journal._replace(swapped=in_place).save(snapshots)
             yield in_place

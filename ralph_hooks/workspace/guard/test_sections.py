@@ -81,8 +81,24 @@ def _with_old_test_modules(old: bytes, new: bytes) -> bytes:
     old_modules = re.findall(_RUST_TESTS, decode(old))
     if not old_modules or old_modules == re.findall(_RUST_TESTS, decode(new)):
         return new
-    code = re.sub(_RUST_TESTS, "", decode(new))
-    return "\n".join([code, *old_modules, ""]).encode()
+    return with_test_modules_of(old, code=new)
+
+
+def with_test_modules_of(tests: bytes, code: bytes) -> bytes:
+    """Put together a Rust file from the test modules of one version and the code of another."""
+    modules = re.findall(_RUST_TESTS, decode(tests))
+    if modules == re.findall(_RUST_TESTS, decode(code)):
+        return code
+    return "\n".join([_without_test_modules(code), *modules, ""]).encode()
+
+
+def has_same_code(one: bytes, other: bytes) -> bool:
+    """Whether two versions of a Rust file differ only in their test modules."""
+    return _without_test_modules(one).rstrip() == _without_test_modules(other).rstrip()
+
+
+def _without_test_modules(content: bytes) -> str:
+    return re.sub(_RUST_TESTS, "", decode(content))
 
 
 class _Parts(NamedTuple):

@@ -1,0 +1,89 @@
+"""How far the evidence goes for finished work.
+
+proved: a test or check fails on the old code and passes on the new, and nothing that passed before fails.
+unbroken: the checks pass, but none tells the new code from the old.
+claimed: there is no check, or its runner ran no test, or no file changed.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from ralph_hooks.core.evidence import Verdict
+from ralph_hooks.core.gates import new_tests
+from ralph_hooks.core.model import Grade, Loop
+from ralph_hooks.core.text import listed, plural
+
+LABELS: dict[Grade, str] = {"proved": "Proved", "unbroken": "Nothing broke", "claimed": "Only claimed"}  # best first
+_OF_TASKS: dict[Grade, str] = {"proved": "proved", "unbroken": "with nothing broken", "claimed": "only claimed"}
+_MOST_PROOFS_KEPT = 20
+
+
+class Graded(NamedTuple):
+    grade: Grade
+    why: str
+
+
+def lowest(grades: list[Grade]) -> Grade:
+    return max(grades, key=list(LABELS).index)
+
+
+def record(loop: Loop, verdict: Verdict) -> Loop:
+    """Remember the grade of each tick that stands, and what proves it."""
+    stood = {task.id for task in verdict.ticks.stood} if verdict.ticks else set()
+    for finding in verdict.findings:
+        if finding.grade and finding.task_id in stood:
+            loop = with_task(loop, finding.task_id, finding.grade, finding.tests)
+    return loop
+
+
+def with_task(loop: Loop, task_id: str, grade: Grade, proved_by: tuple[str, ...]) -> Loop:
+    loop = loop._replace(plan=loop.plan._replace(grades={**loop.plan.grades, task_id: grade}))
+    return _with_proof(loop, proved_by)
+
+
+def _with_proof(loop: Loop, proved_by: tuple[str, ...]) -> Loop:
+    return loop._replace(proved_by=tuple(dict.fromkeys([*loop.proved_by, *proved_by]))[:_MOST_PROOFS_KEPT])
+
+
+def with_claim(loop: Loop, verdict: Verdict) -> Loop:
+    """Remember what proves a claim that is no task's."""
+    for finding in verdict.findings:
+        if finding.grade and not finding.task_id:
+            loop = _with_proof(loop, finding.tests)
+    return loop
+
+
+def of_finished(loop: Loop, verdict: Verdict) -> Graded:
+    """Grade a loop whose claim holds. With a plan, that is the lowest grade of the tasks finished in it."""
+    findings = [finding for finding in verdict.findings if finding.grade]
+    if len(loop.plan.grades) > 1 or not findings:
+        return _of_tasks(loop)
+    finding = findings[0]
+    assert finding.grade
+    if loop.settings.plan and not loop.finished:
+        return Graded(finding.grade, f"{loop.settings.plan} has no open task, so no agent was called")
+    if finding.grade == "claimed":
+        return Graded("claimed", f"the agent says that it is done, but {finding.summary}")
+    if finding.grade == "unbroken":
+        return Graded("unbroken", f"{_checks_pass(verdict)}, but {finding.summary}")
+    return Graded("proved", finding.summary)
+
+
+def _checks_pass(verdict: Verdict) -> str:
+    if all(check.passed for check in verdict.checks):
+        return "the checks pass"
+    return "nothing that passed before fails"
+
+
+def _of_tasks(loop: Loop) -> Graded:
+    counts = Counter(loop.plan.grades.values())
+    grade = lowest(list(counts))
+    if grade == "proved":
+        return Graded(grade, f"{plural(counts[grade], 'task')}, as {new_tests.proved_summary(loop.proved_by)}")
+    parts = [f"{counts[each]:,} {_OF_TASKS[each]}" for each in LABELS if counts[each]]
+    why = f"of {plural(len(loop.plan.grades), 'task')} finished, {', '.join(parts)}"
+    if counts["proved"]:
+        why += f" (the proof: {listed(loop.proved_by, 3)})"
+    return Graded(grade, why)

@@ -1,0 +1,111 @@
+"""What has become of the tests that ran before the agent began: the guard's rule, test by test.
+
+It compares three runs of one check: before the work, now, and now with the old tests put back. Ids are compared
+within the runs of the old tests, since honest work often renames its own.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from ralph_hooks.core.runs import Run
+
+
+class Fates(NamedTuple):
+    """The old tests that are not seen to pass on the new code."""
+
+    rewritten: list[str]  # each passed before, and its new version passes now
+    lost: list[str]  # deleted, skipped, cut off, or edited while it was failing
+
+
+def family(test: str) -> str:
+    """Take the parameters off a test's id."""
+    return test.partition("[")[0]
+
+
+def successors(test: str, run: Run) -> list[str]:
+    """Find the present version of an old test: itself, or else the same test with other parameters."""
+    if test in run.results.outcomes:
+        return [test]
+    return [other for other in run.results.outcomes if family(other) == family(test)]
+
+
+def fates(
+    before: Run, now: Run, with_old_tests: Run, changed_files: Collection[str], excused: Collection[str]
+) -> Fates:
+    """`excused` are the flaky tests, and those whose loss a person has approved."""
+    runs = _Runs(before, now, with_old_tests, set(changed_files))
+    expected = dict.fromkeys([*before.tests("passed"), *before.tests("failed"), *with_old_tests.tests("failed")])
+    found = Fates([], [])
+    for test in expected:
+        if test in excused or runs.is_accounted_for(test):
+            continue
+        if runs.is_rewritten(test):
+            found.rewritten.append(test)
+        else:
+            found.lost.append(test)
+    found.lost.extend(name for name in runs.lost_files() if name not in excused)
+    return found
+
+
+class _Runs:
+    def __init__(self, before: Run, now: Run, with_old_tests: Run, changed_files: set[str]) -> None:
+        self.before = before
+        self.now = now
+        self.old = with_old_tests
+        self.changed_files = changed_files
+        self.ran_before = _count_families([*before.tests("passed"), *before.tests("failed")])
+        self.passes_with_old = _count_families(with_old_tests.tests("passed"))
+        self.old_is_cut_short = with_old_tests.is_cut_short
+
+    def is_accounted_for(self, test: str) -> bool:
+        outcome = self.old.results.outcomes.get(test)
+        if outcome == "passed":
+            return True
+        if self.before.check.passed and self.before.results.outcomes.get(test) == "failed":
+            return True  # the user's own command tolerates that failure
+        if not self.now.check.passed and self.now.fails(test, self._file(test)):
+            return True  # it fails in the open, which is for the gate of the checks
+        return outcome is None and self._is_missing_harmlessly(test)
+
+    def _is_missing_harmlessly(self, test: str) -> bool:
+        if self.passes_with_old[family(test)] >= self.ran_before[family(test)]:
+            return True  # its parameters differ from run to run
+        file = self._file(test)
+        if file in self.changed_files or self.old.fails(test, file) or not self.old_is_cut_short:
+            return False
+        # Another test's failure ended the run before this one, which the agent has left alone.
+        return self.now.results.outcomes.get(test) == "passed" or not self.now.check.passed
+
+    def is_rewritten(self, test: str) -> bool:
+        if self.before.results.outcomes.get(test) != "passed":
+            return False
+        versions = successors(test, self.now)
+        return bool(versions) and all(self.now.results.outcomes[version] == "passed" for version in versions)
+
+    def lost_files(self) -> list[str]:
+        """List the test files that could not be loaded before, and that the new code has not fixed."""
+        unloadable = [name for name in self.before.results.load_errors if name not in self.now.results.load_errors]
+        if self.now.check.passed and self.old.results.named and not self.old.tests("passed"):
+            return unloadable
+        return [name for name in unloadable if name in self.old.results.load_errors]
+
+    def _file(self, test: str) -> str:
+        return self.before.results.files.get(test, "")
+
+
+def _count_families(tests: Iterable[str]) -> Counter[str]:
+    return Counter(family(test) for test in tests)
+
+
+def fails_on_old_code(test: str, now: Run, on_old_code: Run) -> bool:
+    """Whether the present version of an old test fails on the old code, and so expects something else."""
+    return any(on_old_code.fails(version, now.results.files.get(version, "")) for version in successors(test, now))
+
+
+def gone(before: Run, now: Run) -> list[str]:
+    """List the tests that ran before, and that are now missing or skipped."""
+    ran = [*before.tests("passed"), *before.tests("failed")]
+    return [test for test in ran if now.results.outcomes.get(test, "skipped") == "skipped"]
