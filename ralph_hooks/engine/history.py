@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ralph_hooks.core import lifecycle, messages
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop
-from ralph_hooks.core.text import one_line, plural
+from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import known_plan, revert, safekeeping, workplace
 from ralph_hooks.engine.checkout import Checkout, backup_branch
 from ralph_hooks.engine.recovery import end_survivors, recover
@@ -30,6 +30,12 @@ class Snapshot(NamedTuple):
     tree: str
     at: float
     why: str
+
+
+class PartlyRolledBack(PartlyRestored):
+    def __init__(self, result: Restored, undo: str) -> None:
+        super().__init__(result)
+        self.undo = undo
 
 
 def snapshots_of(store: Store, loop: Loop) -> list[Snapshot]:
@@ -63,7 +69,7 @@ def require_stopped(store: Store, loop: Loop) -> None:
 def rollback(store: Store, loop: Loop, target: Snapshot) -> tuple[Restored, str]:
     """Put the files back. Returns what was restored, and the name of the snapshot that undoes it.
 
-    If some files cannot be changed, the others still are, and the error that is raised says how to undo that.
+    If some files cannot be changed, the others still are, and PartlyRolledBack is raised.
     """
     require_stopped(store, loop)
     with workplace.opened(store, loop, workplace.rolls_back_branch(store, loop, target.name)) as place:
@@ -90,21 +96,16 @@ def _roll_back_files(store: Store, place: workplace.Workplace, target: Snapshot)
         undo.append(checkout.save(tree, why))
         place.note_snapshot(store, undo[0])
 
-    failure = None
     try:
         result = restore(checkout.snapshots, target.tree, save, spare=ignored.includes)
     except PartlyRestored as error:
-        failure = error
         result = error.result
-    undoes_revert = not failure and revert.undo_records(store, loop, target.name)
+    undoes_revert = not result.failed and revert.undo_records(store, loop, target.name)
     if loop.settings.plan in result.changed and not undoes_revert:
         known_plan.accept_rollback(store, loop)
     store.log(loop, [Event("rollback", f"Rolled back to snapshot {target.name}; snapshot {undo[0]} undoes that.")])
-    if failure:
-        raise RalphError(
-            f"{failure}\nRestored {plural(len(result.changed), 'other file')} to snapshot {target.name}.\n"
-            f"To undo this: {lifecycle.command(loop, 'rollback')} {undo[0]} --loop {loop.id}"
-        )
+    if result.failed:
+        raise PartlyRolledBack(result, undo[0])
     return result, undo[0]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ralph_hooks.core.commands import typed_in
+from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import listed, plural
 from ralph_hooks.engine import history, workplace
@@ -27,9 +28,16 @@ def choices(store: Store, loop: Loop, place: str) -> str:
 
 
 def carry_out(store: Store, loop: Loop, target: history.Snapshot, place: str) -> str:
-    """Roll back, and say what was restored and how to undo that."""
+    """Roll back, and say what was restored and how to undo that. If some files could not be, that is an error."""
     on_branch = workplace.rolls_back_branch(store, loop, target.name)
-    restored, undo = history.rollback(store, loop, target)
+    failure = ""
+    try:
+        restored, undo = history.rollback(store, loop, target)
+    except history.PartlyRolledBack as error:
+        failure = str(error)
+        restored = error.result
+        undo = error.undo
+
     lines = [f"Restored {plural(len(restored.changed), 'file')} to snapshot {target.name} ({target.why})."]
     if on_branch and restored.changed:
         lines[0] += f" That is a new commit on branch {loop.branch}; your checkout is as it was."
@@ -37,5 +45,10 @@ def carry_out(store: Store, loop: Loop, target: history.Snapshot, place: str) ->
         lines.append(f"  {listed(restored.changed, 10)}")
     if restored.left:
         lines.append(f"Unprotected, so left as they are: {listed(restored.left, 20)}")
+    if restored.spared:
+        lines.append(f"Left in place, as they were ignored when the loop started: {listed(restored.spared, 20)}")
+    lines += loop.losses
     lines.append(f"To undo this: {typed_in(place, f'rollback {undo} --loop {loop.id}')}")
+    if failure:
+        raise RalphError("\n".join([failure, *lines]))
     return "\n".join(lines)

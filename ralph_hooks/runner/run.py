@@ -134,7 +134,7 @@ class _Runner:
         project = Path(loop.project)
         crew = _choose_crew(loop, tasks)
         owner = _owner(crew, self.should_stop)
-        step = begin(owner)
+        step = begin(owner._replace(show=lambda event: self.display.event(loop, event, event.text)))
         reporter = Reporter(project, self.display)
         try:
             reporter.tell(step.loop, step.events)

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Mapping
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.workspace import ignoring, layout, spelling
 from ralph_hooks.workspace.git import split
-from ralph_hooks.workspace.ignoring import CACHES as CACHES
 from ralph_hooks.workspace.ignoring import IgnoreRules
 
 LARGEST_FILE = 50_000_000
