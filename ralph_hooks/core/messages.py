@@ -94,7 +94,7 @@ def spent(tokens: int, cost: float | None, seconds: float) -> str:
 
 def ending(loop: Loop) -> str:
     line = f"Ralph: {loop.state} after {plural(loop.finished, 'iteration')}. {loop.reason}"
-    parts = (line, loop.detail.rstrip(), *loop.losses)
+    parts = (line, loop.detail.rstrip(), *loop.plan.unread, *loop.losses)
     return visible("\n".join(part for part in parts if part))
 
 

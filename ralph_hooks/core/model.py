@@ -92,6 +92,8 @@ class PlanState(NamedTuple):
     dropped: tuple[str, ...] = ()  # by a person, since the plan was last read
     focus: str = ""  # the one task of a parallel run's worker
     guides: tuple[str, ...] = ()  # AGENT.md and specs/, where they exist
+    current_since: Optional[int] = None  # the iterations that were finished when `current` was taken up
+    unread: tuple[str, ...] = ()  # sentences on what looks like open work in the file, but is no task
     grace_used: bool = False  # the extra iteration that an explicit EXIT_SIGNAL: false buys
 
 

@@ -12,7 +12,7 @@ from ralph_hooks.core import claims
 from ralph_hooks.core.evidence import Finding, Proof, Refusal, Ticks, Verdict
 from ralph_hooks.core.model import Breaker, Event, Loop, PlanState
 from ralph_hooks.core.tasks import Task, ready, required
-from ralph_hooks.core.text import one_line
+from ralph_hooks.core.text import one_line, plural
 
 MOST_REFUSALS = 3
 _MOST_EVENTS = 50  # of one kind, since an agent may tick thousands of tasks at once
@@ -111,7 +111,18 @@ def advance(loop: Loop, verdict: Verdict, agent_failed: bool = False) -> Advance
         loop = loop._replace(breaker=Breaker(denials=loop.breaker.denials))  # the next task starts afresh
     if not verdict.open_tasks and verdict.signals.exit_signal is False:
         plan = plan._replace(grace_used=True)
-    return Advanced(loop._replace(plan=positioned(plan, ticks.tasks)), _events(ticks, parking))
+    moved_on = positioned(plan, ticks.tasks)
+    is_same_task = plan.current and moved_on.current and plan.current.id == moved_on.current.id
+    if not is_same_task or ticks.stood or plan.current_since is None:
+        moved_on = moved_on._replace(current_since=loop.finished)
+    return Advanced(loop._replace(plan=moved_on), _events(ticks, parking))
+
+
+def iterations_on_task(loop: Loop) -> int:
+    """Count the iterations in a row that have had the current task and finished none."""
+    if loop.plan.current is None or loop.plan.current_since is None:
+        return 0
+    return max(loop.finished - loop.plan.current_since, 0)
 
 
 def _reasons_to_park(loop: Loop, verdict: Verdict, agent_failed: bool) -> dict[str, str]:
@@ -126,6 +137,10 @@ def _reasons_to_park(loop: Loop, verdict: Verdict, agent_failed: bool) -> dict[s
         reasons[current.id] = f"the agent needs a person: {one_line(verdict.signals.blocked, 500)}"
     if current and loop.breaker.state == "open" and not agent_failed:
         reasons.setdefault(current.id, f"it stalled: {loop.breaker.reason}")
+    limit = loop.settings.task_iterations
+    is_overdue = limit > 0 and iterations_on_task(loop) >= limit
+    if current and is_overdue and not verdict.ticks.stood and not agent_failed:
+        reasons.setdefault(current.id, f"it was not marked done in {plural(limit, 'iteration')}")
     return reasons
 
 

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import re
 
-from ralph_hooks.core import check_text
+from ralph_hooks.core import check_text, planning
 from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.tasks import Task
-from ralph_hooks.core.text import duration, listed, one_line, shorten
+from ralph_hooks.core.text import cut, duration, listed, one_line, shorten
 
 LONGEST_TASK = 100_000  # bytes of UTF-8
 PROGRESS_FILE = ".ralph/progress.md"
+_REMIND_AFTER = 2  # iterations on one task
 
 
 def build(loop: Loop) -> str:
     return f"{loop.task}\n\n{footer(loop)}"
+
+
+def task_for_plan(path: str) -> str:
+    """Give the task of a loop that has only a plan."""
+    return f"Work through the tasks in {path}."
 
 
 def loop_named_in(prompt: str) -> str:
@@ -110,20 +116,46 @@ def _scope(loop: Loop) -> str:
 
 def _assignment(loop: Loop) -> str:
     task = loop.plan.current
-    plan = one_line(loop.settings.plan)
-    guides = f"\nSee also: {', '.join(loop.plan.guides)}" if loop.plan.guides else ""
-    if task is None and loop.plan.focus:
-        return f"Finish only this task from {plan}, which is not accepted yet:\n{one_line(loop.plan.focus)}{guides}"
-    if task is None:
-        return f"Every required task in {plan} is ticked. Finish whatever is left.{guides}"
-    lead = f"Do only this task from {plan}, and mark it done in that file when it is finished:"
-    return f"{lead}\n{_describe(task)}{guides}"
+    file = one_line(loop.settings.plan)
+    if task:
+        place = f"{file}, line {task.line}" if task.line else file
+        lines = [f"Do only this task from {place}, and mark it done in that file when it is finished:"]
+        lines += [*_describe(task), *_surroundings(task), *_reminder(loop)]
+    elif loop.plan.focus:
+        lines = [f"Finish only this task from {file}, which is not accepted yet:", one_line(loop.plan.focus)]
+    else:
+        lines = [f"Every required task in {file} is ticked. Finish whatever is left."]
+    if loop.plan.guides:
+        lines.append(f"See also: {', '.join(loop.plan.guides)}")
+    return "\n".join(line for line in lines if line)
 
 
-def _describe(task: Task) -> str:
-    lines = [shorten(task.label, 1000), shorten(task.detail, 2000)]
+def _describe(task: Task) -> list[str]:
+    lines = [shorten(task.label, 1000), cut(task.detail, 3000)]
     if task.criteria:
         lines.append(shorten("\n".join(["Acceptance criteria:", *(f"- {line}" for line in task.criteria)]), 2000))
     if task.check:
         lines.append(f"Its check: `{one_line(task.check, 500)}`")
-    return "\n".join(filter(None, [*lines, shorten(task.instructions, 2000)]))
+    return [*lines, shorten(task.instructions, 2000)]
+
+
+def _surroundings(task: Task) -> list[str]:
+    """Quote the headings and parents that a task stands under. The two nearest get most of the room."""
+    if not task.context:
+        return []
+    parts = [cut(part, 200) for part in task.context[:-2]] + [cut(part, 1200) for part in task.context[-2:]]
+    quoted = [f"> {line}".rstrip() for part in parts for line in part.split("\n")]
+    return ["In the plan, it stands under this, which is background and not more work:", *quoted]
+
+
+def _reminder(loop: Loop) -> list[str]:
+    spent = planning.iterations_on_task(loop)
+    if spent < _REMIND_AFTER:
+        return []
+    reminder = (
+        f"This task has had {spent} iterations and is still not marked done. If it is finished, mark it now. "
+        "If it is too large, split it into sub-tasks in the plan."
+    )
+    if limit := loop.settings.task_iterations:
+        reminder += f" After {limit} iterations it is set aside for a person."
+    return [reminder]

@@ -17,6 +17,8 @@ SETTINGS: dict[str, Setting[Any]] = {}
 
 
 class Setting(Generic[T]):
+    """One setting. As an attribute of `Settings`, it gives the value that was set, or else its default."""
+
     name: str
 
     def __init__(
@@ -33,9 +35,16 @@ class Setting(Generic[T]):
         risky: bool = False,  # a command or a wider permission, so a project's file needs approval to set it
         resumable: bool = False,  # a resume may change it
     ) -> None:
-        self.kind, self.default, self.help, self.key, self._flag = kind, default, help, key, flag
-        self.short, self.scope, self.run_default = short, scope, run_default
-        self.risky, self.resumable = risky, resumable
+        self.kind = kind
+        self.default = default
+        self.help = help
+        self.key = key
+        self._flag = flag
+        self.short = short
+        self.scope = scope
+        self.run_default = run_default
+        self.risky = risky
+        self.resumable = resumable
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -48,7 +57,9 @@ class Setting(Generic[T]):
     def option(self) -> str:
         if isinstance(self._flag, str):
             return self._flag
-        return "--" + self.name.replace("_", "-") if self._flag else ""
+        if not self._flag:
+            return ""
+        return "--" + self.name.replace("_", "-")
 
     @property
     def is_switch(self) -> bool:
@@ -57,7 +68,9 @@ class Setting(Generic[T]):
     @property
     def negation(self) -> str:
         """A switch that a key can turn on needs an option that turns it off."""
-        return f"--no-{self.option[2:]}" if self.is_switch and self.key and self.option else ""
+        if self.is_switch and self.key and self.option:
+            return f"--no-{self.option.removeprefix('--')}"
+        return ""
 
     def parse(self, text: str, written_as: str = "") -> T:
         try:
@@ -124,6 +137,8 @@ class Settings:
                        "agent about it.", "RALPH_JOB_WAIT", flag=False)
     optional_sections = Setting(v.NAMES, ["Optional", "Future", "Future Enhancements", "Nice to Have"],
                                 "Headings of a checklist whose tasks do not block.", "OPTIONAL_SECTIONS", flag=False)
+    task_iterations = Setting(v.COUNT, 10, "Park a plan's task that is not marked done after this many iterations; 0 "
+                              "turns it off.", "MAX_TASK_ITERATIONS", flag=False)
     same_error_limit = Setting(v.COUNT, 5, "The same failure this many times in a row opens the breaker.",
                                "CB_SAME_ERROR_THRESHOLD", flag=False)
     decline_percent = Setting(v.COUNT, 70, "A reply this many percent shorter, with no progress, half-opens the "

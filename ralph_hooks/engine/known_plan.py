@@ -52,8 +52,9 @@ def amendment(store: Store, loop: Loop) -> Amendment | None:
     edited = _edited_file(store, loop)
     if not edited:
         return None
+    plans.refuse_mistakes(edited)  # or a mistyped check would count as one that was taken away
     known = load(store, loop)
-    as_written = plans.read(known.data, known.name, known.optional_sections)
+    as_written = plans.reread(known, known.data)
     checks_before = {task.id: task.check for task in as_written.tasks}
     changed = {task.id: task.check for task in edited.tasks if task.check != checks_before.get(task.id, "")}
 
@@ -83,7 +84,7 @@ def _edited_file(store: Store, loop: Loop) -> plans.Plan | None:
         return None
     known = load(store, loop)
     try:
-        saved = plans.load(Path(loop.project, loop.settings.plan), known.optional_sections)
+        saved = plans.reread(known, plans.contents(Path(loop.project, loop.settings.plan)))
     except UsageError:
         return None
     return None if saved.data == known.data else saved

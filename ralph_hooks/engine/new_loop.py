@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ from ralph_hooks import plans
 from ralph_hooks.core import config, limits, planning, signals, text
 from ralph_hooks.core.config import Config
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.model import RUNNER, Loop, PlanState
-from ralph_hooks.core.prompt import LONGEST_TASK
+from ralph_hooks.core.model import RUNNER, Event, Loop, PlanState
+from ralph_hooks.core.prompt import LONGEST_TASK, task_for_plan
 from ralph_hooks.core.settings import RC_FILE, SETTINGS, Settings
 from ralph_hooks.engine import trust
 from ralph_hooks.workspace import detect, layout
@@ -28,7 +28,17 @@ class Draft(NamedTuple):
     approvals: list[str]
 
 
-def _read(path: Path, too_long: str) -> str:
+class Text(NamedTuple):
+    content: str
+    notices: Sequence[str] = ()
+
+
+class Reread(NamedTuple):
+    task: str
+    events: Sequence[Event] = ()
+
+
+def _read(path: Path, too_long: str) -> Text:
     try:
         if not path.is_file():
             raise UsageError(f"There is no file {path}. Check its name.")
@@ -41,15 +51,16 @@ def _read(path: Path, too_long: str) -> str:
     content = text.decode(data)
     if "\0" in content:
         raise UsageError(f"{path} is not a text file. Save it as plain text.")
-    return content
+    return Text(content, text.encoding_notices(path.name, data))
 
 
 def configure(project: Path, flags: Mapping[str, Any], runner: bool) -> Config:
     file = project / RC_FILE
-    content = ""
+    saved = Text("")
     if file.exists():
-        content = _read(file, f"{file} is over 1 MB. Keep only Ralph's keys in it.")
-    return config.resolve(flags, os.environ, content, runner)
+        saved = _read(file, f"{file} is over 1 MB. Keep only Ralph's keys in it.")
+    resolved = config.resolve(flags, os.environ, saved.content, runner)
+    return resolved._replace(notices=[*saved.notices, *resolved.notices])
 
 
 def draft(project: Path, task: str, flags: Mapping[str, Any], driver: str, longest: int = LONGEST_TASK) -> Draft:
@@ -63,7 +74,8 @@ def draft(project: Path, task: str, flags: Mapping[str, Any], driver: str, longe
     plan = None
     if settings.plan:
         plan = plans.load(project / settings.plan, settings.optional_sections)
-    task = _task_text(project, task, settings, longest)
+    task, notices = _task_text(project, task, settings, longest)
+    given.notices.extend(notices)
     if not task.strip():
         raise UsageError(_no_task(project, settings.prompt, runner))
 
@@ -72,7 +84,8 @@ def draft(project: Path, task: str, flags: Mapping[str, Any], driver: str, longe
     if plan:
         approvals += trust.plan_checks(entry.check for entry in plan.tasks)
         guides = tuple(guide for guide in layout.GUIDES if (project / guide).exists())
-        position = planning.positioned(PlanState(guides=guides), plan.tasks)
+        position = planning.positioned(PlanState(guides=guides, unread=plan.unread), plan.tasks)
+        given.notices.extend([*plan.notices, *plan.unread])
     now = time.time()
     loop = Loop(
         id=os.urandom(4).hex(),
@@ -104,14 +117,33 @@ def _with_files(project: Path, given: Config, flags: Mapping[str, Any], is_typed
     return Settings(values)
 
 
-def _task_text(project: Path, typed: str, settings: Settings, longest: int) -> str:
+def _task_text(project: Path, typed: str, settings: Settings, longest: int) -> Text:
+    """Take the task from the prompt file if there is one, or else as it was typed."""
     too_long = f"The task is over {longest // 1000} KB. Put it in a file, and name that file in a short task."
-    task = _read(project / settings.prompt, too_long) if settings.prompt else typed
-    if settings.plan and not task.strip():
-        task = f"Work through the tasks in {settings.plan}."
-    if len(task.encode(errors="replace")) > longest:
+    task = _read(project / settings.prompt, too_long) if settings.prompt else Text(typed)
+    if settings.plan and not task.content.strip():
+        task = Text(task_for_plan(settings.plan))
+    if len(task.content.encode(errors="replace")) > longest:
         raise UsageError(too_long)
     return task
+
+
+def reread_prompt(loop: Loop, longest: int) -> Reread:
+    """Read a stopped loop's prompt file again, since a person may have edited it."""
+    name = loop.settings.prompt
+    if not name or loop.role == "worker":
+        return Reread(loop.task)
+    project = Path(loop.project)
+    saved = Text("")
+    if (project / name).is_file():
+        saved = _task_text(project, "", loop.settings, longest)
+    if saved.content == loop.task:
+        return Reread(loop.task)
+    if not saved.content.strip():
+        kept = Event("warning", f"{name} is missing or empty, so the loop keeps the task that it had.")
+        return Reread(loop.task, [kept])
+    changed = Event("task", f"{name} has changed, so the loop goes on with its new text.")
+    return Reread(saved.content, [changed, *(Event("warning", notice) for notice in saved.notices)])
 
 
 def _with_inferred_values(project: Path, given: Config, task: str) -> Settings:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection
+from pathlib import Path
 
 from ralph_hooks import plans
-from ralph_hooks.core import planning
+from ralph_hooks.core import planning, prompt
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.evidence import Proof
 from ralph_hooks.core.model import Loop
-from ralph_hooks.engine import known_plan
+from ralph_hooks.engine import known_plan, moved_plan
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.system.files import write_atomic
 
@@ -20,8 +21,11 @@ class PlanReview:
         """Read the file. What may not go from it, such as an open task, is put back only by `write`."""
         loop = checkout.loop
         self.checkout = checkout
-        self.file = checkout.project / loop.settings.plan
         self.known = known_plan.load(checkout.store, loop)
+        self._known_path = loop.settings.plan
+        self.path = self._known_path
+        if not self.file.is_file() and loop.role == "plain":  # a parallel run's workers share one place for it
+            self.path = moved_plan.find(checkout, self.known) or self.path
         self._on_disk = self._read()
         self._written: bytes | None = None
 
@@ -33,14 +37,28 @@ class PlanReview:
         self.plan = followed.plan
         self.new_ids = dict(followed.renamed)
         self.notes = list(followed.notes)
+        if self.path != self._known_path:
+            self.notes.append(f"The plan was moved to {self.path}, and is followed there.")
         checkout.loop = self.with_new_ids(loop)
+
+    @property
+    def file(self) -> Path:
+        return self.checkout.project / self.path
 
     def _read(self) -> bytes | None:
         return plans.contents(self.file) if self.file.is_file() else None
 
     def with_new_ids(self, loop: Loop) -> Loop:
-        """Follow the tasks that the agent has reworded."""
-        return loop._replace(plan=planning.renamed(loop.plan, self.new_ids))
+        """Follow the tasks that the agent has reworded, and the file if it has moved."""
+        if loop.settings.plan != self.path:
+            if loop.task == prompt.task_for_plan(loop.settings.plan):
+                loop = loop._replace(task=prompt.task_for_plan(self.path))
+            loop = loop._replace(settings=loop.settings.updated(plan=self.path))
+        return loop._replace(plan=planning.renamed(loop.plan, self.new_ids)._replace(unread=self.plan.unread))
+
+    @property
+    def has_gained_tasks(self) -> bool:
+        return len(self.plan.tasks) > len(self.known.tasks)
 
     def add_to(self, proof: Proof) -> Proof:
         loop = self.checkout.loop
@@ -66,7 +84,7 @@ class PlanReview:
         if not take_back:
             return
         try:
-            edited = plans.read(content, self.plan.name, self.plan.optional_sections)
+            edited = plans.reread(self.plan, content)
         except UsageError:
             return  # they are half way through, and the tick is judged again next time
         write_atomic(self.file, _unticked(edited, take_back).data)
@@ -82,6 +100,7 @@ class PlanReview:
 
     def forget(self) -> None:
         """The iteration was reverted, and its edits to the plan with it."""
+        self.path = self._known_path
         write_atomic(self.file, self.known.data)
         self.plan = self._followed = self.known
         self._on_disk = self.known.data

@@ -11,6 +11,7 @@ from ralph_hooks.core import breaker, resuming
 from ralph_hooks.core.commands import typed_in
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Event, Loop
+from ralph_hooks.core.prompt import LONGEST_TASK
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import required
 from ralph_hooks.core.text import listed
@@ -52,10 +53,17 @@ def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None
         raise
 
 
-def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, ask: trust.Ask | None = None) -> Step:
+def resume(
+    store: Store,
+    loop: Loop,
+    changes: Mapping[str, Any],
+    owner: Owner,
+    ask: trust.Ask | None = None,
+    longest_task: int = LONGEST_TASK,
+) -> Step:
     def revive(now: Loop) -> Step:
         _require_free_to_resume(store, now, owner)
-        resumed = resuming.resume(now._replace(driver=owner.driver, losses=()), changes, time.time())
+        resumed = resuming.resume(now._replace(driver=owner.driver, task=prompt.task, losses=()), changes, time.time())
         return Step(_take_folder(store, resumed, owner), breaker.events(now.breaker, resumed.breaker))
 
     checkout = Checkout(store, loop)
@@ -68,6 +76,7 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, a
         commits.require_unlocked(project, "--commit")
         if loop.settled and not loop.settings.branch:
             _require_no_edits_to_commit(checkout)
+    prompt = new_loop.reread_prompt(loop, longest_task)
     amendment = known_plan.amendment(store, loop) if loop.settled else None
     if amendment:
         trust.require(store, project, trust.plan_checks(amendment.new_checks), bool(changes.get("trust")), ask)
@@ -78,7 +87,9 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], owner: Owner, a
             known_plan.save(store, loop.id, amendment.plan)
     end_survivors(store, loop)
     recover(store, project, timeout=60)
-    return survey(Checkout(store, loop, owner.should_stop), owner.show)
+    checkout = Checkout(store, loop, owner.should_stop)
+    checkout.events += prompt.events
+    return survey(checkout, owner.show)
 
 
 def _require_checks_for_proof(draft: Draft) -> None:

@@ -96,13 +96,20 @@ def _position(loop: Loop) -> tuple[int, ...]:
     return (loop.epoch, loop.finished, loop.repairs, len(loop.sent_back))
 
 
-def fingerprint(checkout: Checkout, loop: Loop, tree: str) -> str:
-    """Give a text that is equal for two snapshots which differ only in what the checks write."""
-    if not loop.artefacts:
+def fingerprint(checkout: Checkout, loop: Loop, tree: str, has_notes: bool = False) -> str:
+    """Give a text that is equal for two snapshots which differ only in notes, the plan and what the checks write.
+
+    That takes a call to git, which a loop with none of these is spared.
+    """
+    if not loop.base or not (loop.artefacts or loop.settings.plan or has_notes):
         return tree
     fields = checkout.snapshots.reader("diff-tree", "-r", "-z", "--raw", loop.base, tree).split(b"\0")
-    noise = {path.encode(errors="surrogateescape") for path in loop.artefacts}
-    entries = [(entry, path) for entry, path in zip(fields[::2], fields[1::2]) if path not in noise]
+    noise = {*loop.artefacts, loop.settings.plan}
+    entries = []
+    for entry, raw_path in zip(fields[::2], fields[1::2]):
+        path = raw_path.decode(errors="surrogateescape")
+        if path not in noise and not layout.is_notes(path):
+            entries.append((entry, raw_path))
     return sha1(repr(entries).encode()).hexdigest()
 
 
@@ -123,7 +130,7 @@ class _TurnReview:
     def judge(self) -> JudgedTurn:
         checkout = self.checkout
         self._prepare()
-        did_work = self._changed_more_than(*layout.GUIDES[:1])  # notes to itself are not the agent's work
+        did_work = self._changed_more_than(self.loop.settings.plan, *self._changed_notes())
 
         proof = self._proof()
         if self.loop.settings.plan:
@@ -144,6 +151,7 @@ class _TurnReview:
             self.artefacts = check_outputs.still_outputs(checkout, proof.tree, self.tree)
         self._finish_iteration()
         novel = not self.loop.base or (did_work and not checkout.store.has_seen(self.loop.id, self.fingerprint))
+        novel = novel or self._has_planned()
         return judged._replace(
             tree=self.tree,
             changed=tuple(change.path for change in self.changes),
@@ -189,6 +197,13 @@ class _TurnReview:
         unimportant = {*self.loop.artefacts, *paths}
         return not self.loop.base or any(change.path not in unimportant for change in self.changes)
 
+    def _changed_notes(self) -> list[str]:
+        return [change.path for change in self.changes if layout.is_notes(change.path)]
+
+    def _has_planned(self) -> bool:
+        """Whether the plan has gained tasks. That is progress, where prose or a new wording in it is not."""
+        return self.plan is not None and self.plan.has_gained_tasks
+
     def _finish_iteration(self) -> None:
         checkout = self.checkout
         loop = self.loop
@@ -199,7 +214,7 @@ class _TurnReview:
                 checkout.tell("task", note)
         housekeeping.note_existing_litter(checkout)
         checkout.keep(loop.finished + 1, self.tree)
-        self.fingerprint = fingerprint(checkout, loop, self.tree)
+        self.fingerprint = fingerprint(checkout, loop, self.tree, has_notes=bool(self._changed_notes()))
 
     def conclude(self, before: Loop, judged: JudgedTurn) -> Step:
         """Decide, and store the iteration. This runs inside the transaction, on the loop as it is now."""

@@ -13,6 +13,7 @@ from ralph_hooks.plans.plan import (
     drop,
     mark,
     read,
+    refuse_mistakes,
     reread,
     unread_apart_from_sections,
 )
@@ -21,5 +22,5 @@ from ralph_hooks.plans.stored import dump, restore
 
 __all__ = [
     "MOST_BYTES", "Followed", "Plan", "boxless_sections", "checklist", "contents", "current_tag", "drop", "dump",
-    "follow", "load", "mark", "read", "reread", "restore", "unread_apart_from_sections",
+    "follow", "load", "mark", "read", "refuse_mistakes", "reread", "restore", "unread_apart_from_sections",
 ]  # fmt: skip

@@ -55,6 +55,11 @@ def reread(plan: Plan, data: bytes) -> Plan:
     return assemble(plan._replace(data=data), document, document.tasks, may_lapse=optional)
 
 
+def refuse_mistakes(plan: Plan) -> None:
+    """Refuse a plan with a field that cannot be understood, which `reread` and `follow` let pass."""
+    document_of(plan).refuse_mistakes()
+
+
 def assemble(plan: Plan, document: Document, tasks: Sequence[Task], may_lapse: Container[str]) -> Plan:
     """Give a plan the tasks of its document, tied together.
 

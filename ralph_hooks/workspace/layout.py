@@ -19,6 +19,7 @@ IGNORE = ".ralph/.gitignore"
 RESCUED = ".ralph-rescued"  # the ending of a copy that `ralph rescue` puts beside a file
 _RUN_FILES = ("/status.json", "/live.log*", "/logs/")
 
+_NOTES = r"((claude|ralph|agent)[-_])?(progress|activity|scratchpad)\.(txt|md|log)"
 _SECRET = (
     r"\.env(\..*)?|.*\.env|\.envrc|.*\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|id_(rsa|dsa|ecdsa|ed25519)[^.]*"
     r"|\.netrc|_netrc|\.pypirc|\.npmrc|\.pgpass|\.htpasswd|\.git-credentials|credentials"
@@ -47,8 +48,8 @@ def is_own(path: str) -> bool:
 
 
 def is_notes(path: str) -> bool:
-    """Whether a file holds the agent's notes to itself, which are not its work."""
-    return path == GUIDES[0] or path.rpartition("/")[2].lower() in ("progress.txt", "progress.md")
+    """Say whether a file is where an agent keeps notes for itself. Those are not its work."""
+    return path == GUIDES[0] or bool(re.fullmatch(_NOTES, path.rpartition("/")[2].lower()))
 
 
 def is_secret(path: str) -> bool:

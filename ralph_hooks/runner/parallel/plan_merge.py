@@ -41,6 +41,6 @@ def with_task_done(plan: plans.Plan, task_id: str, copy: plans.Plan | None, gain
 def readable(plan: plans.Plan, saved: bytes | None) -> plans.Plan | None:
     """Read a person's copy of the plan. Returns None if they are half way through an edit."""
     try:
-        return plans.read(saved or b"", plan.name, plan.optional_sections)
+        return plans.reread(plan, saved or b"")
     except UsageError:
         return None
