@@ -86,8 +86,8 @@ def _resume(request: Request) -> Reply:
         names = ", ".join(setting.option for setting in options)
         raise UsageError(f"/ralph:resume takes only a loop's id and {names}.")
     loop = _choose_loop(conversation, arguments.task)
-    if loop.project != str(conversation.project):
-        raise UsageError(f"Loop {loop.id} belongs to {loop.project}. Resume it from there.")
+    if loop.user_folder != str(conversation.project):
+        raise UsageError(f"Loop {loop.id} belongs to {loop.user_folder}. Resume it from there.")
     if len(loop.task.encode(errors="replace")) > request.longest_task:
         raise UsageError(f"This host would cut the task of loop {loop.id}. Run `ralph resume` in a terminal.")
     return _begin(

@@ -111,6 +111,8 @@ class Console:
     def _print_ending(self, loop: Loop) -> None:
         self._print(f"\n{messages.ending(loop)}", "green" if loop.state == "done" else "yellow")
         self._print(f"Spent:   {messages.spent(loop.tokens, loop.cost_usd, loop.seconds)}")
+        if loop.branch:
+            self._print(f"Branch:  {loop.branch}")
         self._print("Inspect: ralph report, ralph diff, ralph logs")
         if loop.state != "done":
             self._print(f"Resume:  ralph resume {loop.id}")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.rig.box import until
 from tests.rig.scripted import commit_all, git, put
 from tests.runner import parallel_rig
 from tests.runner.parallel_rig import WRITE
@@ -51,8 +52,8 @@ def test_one_task_goes_the_later_ones_stay_and_it_can_be_undone(bench, project, 
 @pytest.mark.parametrize("place", list(PLACES)[:4])
 def test_a_resume_does_the_task_anew_and_it_can_be_reverted_again(bench, project, ralph, place):
     bench.plan("a", "b")
-    bench.scripts(f"echo $try >$task.txt; {TICK}", a=f"echo $try >a.txt; {TICK}")
-    bench.run(*PLACES[place], "--verify", "test ! -f b.txt -o -f a.txt -o -f plan.md")
+    bench.scripts(f"echo $try >$task.txt; {TICK}")
+    bench.run(*PLACES[place])
     ralph("revert", "a", "--yes")
     if place == "a parallel run's checkout":
         commit_all(project)
@@ -100,3 +101,16 @@ def test_it_asks_first_and_refuses_a_task_with_no_work(bench, ralph):
     assert "add --yes" in ralph("revert", "a").stderr
     assert "no work of 'b'" in ralph("revert", "b", "--yes").stderr
     assert bench.read("a.txt") == "a\n"
+
+
+def test_work_from_an_iteration_that_was_cancelled_goes_too(bench, project, ralph):
+    bench.plan("a", "b")
+    bench.scripts(WORK, a=f"if [ $try = 1 ]; then touch early; signal begun; signalled never; fi; {WORK}")
+    process = bench.start(*PLACES["the checkout"])
+    until((bench.meet / "begun").exists)
+    ralph("cancel")
+    process.wait()
+    put(project, {"mine": ""})
+    bench.resume()
+    ralph("revert", "a", "--yes")
+    assert sorted(path.name for path in project.glob("[!.]*")) == ["b.txt", "mine", "plan.md"]

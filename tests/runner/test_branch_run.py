@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.rig.box import until
 from tests.rig.scripted import SAY_DONE, ShellAgent, commit_all, git, put
 from tests.runner import parallel_rig
 from tests.runner.parallel_rig import WRITE, checklist
@@ -99,7 +100,7 @@ def test_unfinished_work_is_committed_and_later_replaced_unless_it_was_shared(be
     assert bench.commits("night") == ["a (unfinished)"]
     if is_shared:
         git("update-ref", "refs/remotes/origin/night", "night")
-    bench.resume("--max-iterations", "2")
+    assert "Lost" not in bench.resume("--max-iterations", "2")
     assert bench.commits("night") == commits
     assert files_on("night") == ["a.txt", "half.txt", "plan.md"]
 
@@ -191,3 +192,25 @@ def test_runs_on_two_branches_go_on_at_once_but_not_two_on_one(bench, ralph):
     bench.run("--branch", "day", n=SERIAL)
     assert "is cancelled" in ralph("cancel").stdout
     git("switch", "-q", "night")
+
+
+def test_a_cancel_after_a_crash_commits_the_work_and_frees_the_branch(bench, ralph):
+    bench.plan("a")
+    bench.scripts(f"{WRITE}; signal written; signalled never")
+    process = bench.start(*NIGHT, n=SERIAL)
+    until((bench.meet / "written").exists)
+    process.kill()
+    process.wait()
+    ralph("cancel")
+    assert bench.commits("night") == ["a (unfinished)"]
+    git("switch", "-q", "night")
+
+
+@both_ways
+def test_an_edit_to_a_file_that_a_check_created_is_committed_but_a_rewritten_report_is_not(bench, workers):
+    bench.plan("a")
+    check = "test -f lock || echo generated >lock; echo $$ >report"
+    bench.scripts(f"echo pinned >>lock; echo mine >report; {WORK}")
+    bench.run(*NIGHT, "--verify", check, n=workers)
+    assert git("show", "night:lock") == "generated\npinned"
+    assert "report" not in files_on("night")

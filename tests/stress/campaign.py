@@ -13,15 +13,29 @@ import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
-from tests.stress import clock_and_folder, crowd, disks, killing, kills, limits, losses, properties, scaling, stores
+from tests.stress import (
+    branch_kills,
+    clock_and_folder,
+    crowd,
+    disks,
+    killing,
+    kills,
+    limits,
+    losses,
+    properties,
+    scaling,
+    stores,
+)
 
 # Each with its share of the kills.
 KILLS = {
-    "kill-hooks": (kills.Hooks, 0.4),
+    "kill-hooks": (kills.Hooks, 0.35),
     "kill-runs": (kills.Runs, 0.12),
-    "kill-guard": (kills.Guards, 0.2),
-    "kill-rollbacks": (kills.Rollbacks, 0.22),
+    "kill-guard": (kills.Guards, 0.18),
+    "kill-rollbacks": (kills.Rollbacks, 0.2),
     "kill-merges": (kills.Merges, 0.06),
+    "kill-branches": (branch_kills.BranchRuns, 0.06),
+    "kill-reverts": (branch_kills.Reverts, 0.03),
 }
 OTHERS = {
     "crowd-one-loop": crowd.on_one_loop,

@@ -15,5 +15,12 @@ def stress(*args):
 
 @pytest.mark.parametrize("name", [*KILLS, *sorted(OTHERS.keys() - {"state-machine", "fuzz", "parser-scaling"})])
 def test_the_promises_hold(name):
-    done = stress("--short", "--kills", "1" if name == "kill-merges" else "2", "--jobs", "1", name)
+    done = stress(
+        "--short",
+        "--kills",
+        "1" if name in ("kill-merges", "kill-branches", "kill-reverts") else "2",
+        "--jobs",
+        "1",
+        name,
+    )
     assert (done.returncode, done.stdout.split()[:2]) == (0, ["ok", name]), done.stdout + done.stderr

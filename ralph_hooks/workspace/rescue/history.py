@@ -62,13 +62,15 @@ def stashes(git: Git) -> list[Ref]:
     return [Ref(STASH, *entry.split(" ", 1)) for entry in reversed(entries)]
 
 
-def read(git: Git, loop_id: str) -> History:
-    """Describe the repository, without the branches that the loop itself makes and deletes."""
+def read(git: Git, loop_id: str, in_own_worktree: bool) -> History:
+    """Describe the repository, without the branches that the loop itself makes, rewrites and deletes."""
     named = named_refs(git, "refs/heads", "refs/tags")
     ours = (f"refs/heads/ralph-{loop_id}/", f"refs/heads/ralph-backup-{loop_id}-")
+    branch = git.current_branch()
+    if in_own_worktree:
+        named.pop(branch, None)
     refs = [Ref(name, object_id) for name, object_id in named.items() if not name.startswith(ours)]
     refs += stashes(git)
-    branch = git.current_branch()
     head = git.resolve("HEAD")
     if not branch:
         refs.append(Ref("HEAD", head))

@@ -57,7 +57,7 @@ class _Keeper:
     def _keep_history(self, git: Git, loop_id: str) -> History | None:
         if not history.is_repository(git):
             return None
-        state = history.read(git, loop_id)
+        state = history.read(git, loop_id, in_own_worktree=self.snapshots.shared != self.snapshots.repository)
         try:
             size = history.unpushed_size(git, state)
             if size > MOST_HISTORY:
