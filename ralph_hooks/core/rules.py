@@ -31,8 +31,6 @@ from ralph_hooks.core.model import Breaker, Event, Fault, Loop, Pending, Result,
 from ralph_hooks.core.step import Step as Step
 from ralph_hooks.core.text import listed, one_line
 
-breaker_events = breaker.events
-
 
 class JudgedTurn(NamedTuple):
     turn: Turn
