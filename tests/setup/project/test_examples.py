@@ -38,10 +38,12 @@ def test_an_example_fails_until_a_run_does_its_work(
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{Path(NODE).parent}")
     shutil.copytree(ROOT / "examples" / Path(source).parent, project, dirs_exist_ok=True)
     assert subprocess.run('. ./.ralphrc; sh -c "$VERIFY_COMMAND"', shell=True, capture_output=True).returncode == 1
+    # It ticks one task an iteration, however often it is sent back in that iteration.
     agent = write(
         tmp_path / "agent.py",
-        f"from pathlib import Path\nPath({Path(source).name!r}).write_text({solution!r})\n"
-        f"Path({plan!r}).write_text(Path({plan!r}).read_text().replace(*{tick}, 1))\n",
+        f"import re, sys\nfrom pathlib import Path\nPath({Path(source).name!r}).write_text({solution!r})\n"
+        "iteration = int(re.search(r'Ralph loop \\w+, iteration (\\d+)', sys.stdin.read())[1])\n"
+        f"Path({plan!r}).write_text({(project / plan).read_text()!r}.replace(*{tick}, iteration))\n",
     )
     done = ralph("--trust", "--agent-cmd", f"python3 {agent}")
     assert done.returncode == 0, done.stdout + done.stderr
