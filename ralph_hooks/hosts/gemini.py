@@ -18,6 +18,7 @@ from ralph_hooks.hosts import commands, gemini_transcript, transcripts
 from ralph_hooks.hosts.commands import Command
 from ralph_hooks.hosts.conversation import LOOP_ENDED_NOTE, Conversation, Output, Reply
 from ralph_hooks.hosts.transcripts import Record
+from ralph_hooks.store import notes
 
 _PROJECT_COPY = ".gemini/ralph/ralph_hooks"
 _EVENTS_REMEMBERED = 20
@@ -158,9 +159,10 @@ class Gemini:
         store = self.conversation.store
         stamp = f"{self.session} {self.event.get('timestamp')}"
         with store.transaction():
-            handlers = store.note(project, f"event:{name}") or {}
+            note = notes.EVENT_HANDLERS.of(name)
+            handlers = note.read(store, project)
             first_handler = handlers.setdefault(stamp, __file__)
-            store.set_note(project, f"event:{name}", dict(list(handlers.items())[-_EVENTS_REMEMBERED:]))
+            note.write(store, project, dict(list(handlers.items())[-_EVENTS_REMEMBERED:]))
         return bool(first_handler != __file__)
 
     def _prompt_text(self) -> str:

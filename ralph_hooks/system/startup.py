@@ -28,6 +28,7 @@ DEFERRED = {
     "ralph_hooks.engine.branch",
     "ralph_hooks.engine.new_loop",
     "ralph_hooks.engine.revert",
+    "ralph_hooks.engine.safekeeping",
     "ralph_hooks.engine.starting",
     "ralph_hooks.engine.workplace",
     "ralph_hooks.hosts.loop_commands",
