@@ -45,6 +45,7 @@ export function register(on) {
   on("classic.Stop", onStop);
   on("classic.StopFailure", onFailure);
   on("turn.complete", onTurnComplete);
+  on("classic.SessionEnd", onSessionEnd);
 }
 
 function onPromptSubmit($, event, proceed) {
@@ -83,7 +84,7 @@ async function* onRequest($, event, proceed) {
     return yield* answerWithoutRequest(event, "Starting the loop.");
   }
   if (hookCommand) {
-    const output = await askPython($, "model", {}, {});
+    const output = await askPython($, proceed.signal, "model", {}, {});
     if (output.release) hookCommand = undefined;
     if (output.answer) {
       if (isMainAgent) turn.wasCut = true;
@@ -102,7 +103,12 @@ async function* answerWithoutRequest(event, answer) {
   return { turnId: event.turnId, index: event.index, answer, toolUses: [], stopReason: "end_turn", usage: null };
 }
 
+// A compaction is a request too, and a large one.
 async function onCompaction($, event, proceed) {
+  if (hookCommand && event.trigger !== "manual") {
+    const output = await askPython($, proceed.signal, "model", {}, {});
+    if (output.answer) return { skip: output.answer };
+  }
   const result = await proceed(event);
   countTokens(result.usage);
   return result;
@@ -128,7 +134,9 @@ async function onStop($, event, proceed) {
 
   const facts = { held, halted: Boolean(others.preventContinuation), earlier: turn.earlier };
   turn = newTurn();
-  const output = await askPython($, "turn", event, facts);
+  $.ui.status("looking at this turn's work");
+  const output = await askPython($, proceed.signal, "turn", event, facts);
+  $.ui.status(undefined);
   if (output.prompt) {
     pending = { prompt: output.prompt, lines: output.lines, isClearing: pending?.isClearing };
     return others;
@@ -147,7 +155,7 @@ function sendsAgentBack(stopResult) {
 async function onFailure($, event, proceed) {
   if (!hookCommand) return proceed(event);
   const others = await proceed({ ...event, ralph: { later: true } });
-  const output = await askPython($, "failure", event, {});
+  const output = await askPython($, proceed.signal, "failure", event, {});
   for (const line of output.lines ?? []) show($, line);
   return others;
 }
@@ -171,6 +179,12 @@ async function onTurnComplete($, event, proceed) {
   return result;
 }
 
+async function onSessionEnd($, event, proceed) {
+  const isSeenByPython = !["clear", "resume"].includes(event.reason);
+  if (!hookCommand || !isSeenByPython) return proceed(event);
+  return proceed(await withFacts($, event, {}));
+}
+
 async function startNextIteration($) {
   await $.command.run({ command: "clear" }); // waits behind whatever the user has queued
   const iteration = pending;
@@ -181,7 +195,7 @@ async function startNextIteration($) {
 }
 
 // Runs Python as Claude Code runs a hook. If Python fails, no limit can be kept, so the turn ends.
-async function askPython($, eventName, event, facts) {
+async function askPython($, signal, eventName, event, facts) {
   let failure;
   try {
     const env = await $.process.hookEnv();
@@ -195,6 +209,7 @@ async function askPython($, eventName, event, facts) {
     if (!output.systemMessage) return output;
     failure = output.systemMessage;
   } catch (error) {
+    if (signal.aborted) return {}; // the user pressed Esc, which ends Python too
     failure = `Ralph cannot run its hook (${error}); carry on with /ralph:resume.`;
   }
   hookCommand = undefined;

@@ -1,7 +1,7 @@
 """Claude Code's hook events, which claude/hooks/hooks.json gives these names:
 
     prompt (UserPromptSubmit), model (PostToolBatch), question (PreToolUse), dialog (Notification), turn (Stop),
-    failure (StopFailure), exit (SessionEnd)
+    failure (StopFailure), compaction (SessionStart), exit (SessionEnd)
 
 Where Ralph's mod is loaded, it adds a `ralph` field to the prompt, and sends model, turn and failure itself.
 
@@ -18,9 +18,10 @@ from pathlib import Path
 
 from ralph_hooks.core import messages, prompt, signals
 from ralph_hooks.core.model import Fault, Loop, Turn
-from ralph_hooks.core.text import listed, one_line, visible
+from ralph_hooks.core.step import Continue, decision_for
+from ralph_hooks.core.text import listed, one_line, shorten, visible
 from ralph_hooks.hosts import claude_transcript, commands, jobs, transcripts
-from ralph_hooks.hosts.claude_channels import Channel, ModChannel, PlainChannel
+from ralph_hooks.hosts.claude_channels import LONGEST_CONTEXT, Channel, ModChannel, PlainChannel
 from ralph_hooks.hosts.commands import Command
 from ralph_hooks.hosts.conversation import IN_PLAN_MODE, Conversation, Output, Reply
 from ralph_hooks.hosts.transcripts import Record
@@ -63,6 +64,7 @@ class Claude:
         handlers = {
             "question": self._on_question,
             "dialog": self._on_dialog,
+            "compaction": self._on_compaction,
             "turn": self._on_turn_end,
             "failure": self._on_failure,
             "exit": self._on_exit,
@@ -130,6 +132,14 @@ class Claude:
         self.conversation.wait_for_person(loop, str(self.event.get("message", "")))
         return {}
 
+    def _on_compaction(self, loop: Loop) -> Output:
+        """Repeat the iteration's prompt, since a summary may lose the task or the form of the promise."""
+        decision = decision_for(loop)
+        if not isinstance(decision, Continue):
+            return {}
+        reminder = f"You are still in this iteration of a Ralph loop:\n\n{shorten(decision.prompt, LONGEST_CONTEXT)}"
+        return {"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": reminder}}
+
     def _on_turn_end(self, loop: Loop) -> Output:
         crons = transcripts.objects_in(self.event.get("session_crons"))
         wake_ups = tuple(_wake_up_key(str(cron.get("prompt", ""))) for cron in crons)
@@ -174,17 +184,14 @@ class Claude:
         error = one_line(str(event.get("last_assistant_message") or event.get("error_details") or event.get("error")))
         if event.get("error") == "rate_limit" and (reset_at := claude_transcript.promised_reset(self.transcript)):
             return self._after_turn(self.conversation.wait_for_reset(loop, reset_at, error))
-        return self._pause(loop, _api_error(error))
+        return self._after_turn(self.conversation.stop(loop, "paused", _api_error(error)))
 
     def _on_exit(self, loop: Loop) -> Output:
-        loop = self.channel.charge(loop)
+        cause = "Claude Code ended the session"
         # With -p, Claude Code exits without waiting for the StopFailure hook. It does wait for this one.
         if error := claude_transcript.last_api_error(self.transcript):
-            return self._pause(loop, _api_error(one_line(error)))
-        return self._pause(loop, "Claude Code ended the session")
-
-    def _pause(self, loop: Loop, cause: str) -> Output:
-        return self._after_turn(self.conversation.stop(loop, "paused", cause))
+            cause = _api_error(one_line(error))
+        return self.conversation.stop(self.channel.charge(loop), "paused", cause).as_notice()
 
     def _after_turn(self, reply: Reply) -> Output:
         self._keep_quiet_after(reply)

@@ -20,7 +20,7 @@ from ralph_hooks.hosts.transcripts import Record
 _ORDER = "[ralph-order]"
 # Without the mod, the prompt travels as a Stop reason or as additional context, and Claude Code cuts long ones.
 _LONGEST_TASK_WITHOUT_MOD = 24_000
-_LONGEST_CONTEXT = 9_000
+LONGEST_CONTEXT = 9_000
 _BLOCK_CAP_VARIABLE = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP"
 _DEFAULT_BLOCK_CAP = 8
 _CONTEXT_IS_KEPT = "Ralph: this Claude Code cannot load Ralph's mod, so the context is kept between iterations."
@@ -134,7 +134,7 @@ class PlainChannel(Channel):
         cursors = transcripts.cursors_at_end(claude_transcript.files(self.transcript))
         self.conversation.remember(loop, cursors=cursors, blocks=0, mod=False)
         lines = (*reply.lines, _CONTEXT_IS_KEPT)
-        if len(first.prompt) <= _LONGEST_CONTEXT:
+        if len(first.prompt) <= LONGEST_CONTEXT:
             return _prompt_output(Reply((*lines, f"Ralph: {messages.begins(loop)}")), first.prompt)
         self.conversation.arm(loop, held=True)
         return _prompt_output(Reply(lines), "Ralph sends the task next. For now, reply only: ready")

@@ -58,8 +58,8 @@ def answer(transcript: str, streamed: str) -> Answer:
     # Since messages are written again, the last line need not be the last message.
     latest = {str(record.get("id")): record for record in records if record.get("type") == "gemini"}
     messages = sorted(latest.values(), key=lambda record: str(record.get("timestamp", "")))
-    calls = [message for message in messages if message.get("toolCalls")]
-    has_last_word = bool(messages) and not messages[-1].get("toolCalls")
+    calls = [message for message in messages if _calls_a_tool(message)]
+    has_last_word = bool(messages) and not _calls_a_tool(messages[-1])
     beside_last_call = _text_of_last(calls)
     last_word = _text_of_last(messages) if has_last_word else ""
     is_finished = has_last_word and bool(calls or last_word.strip())
@@ -72,12 +72,21 @@ def _end_of_turn(transcript: str) -> list[Record]:
     results_passed = 0
     for record in islice(transcripts.backwards(transcript), _MOST_RECORDS):
         records.append(record)
-        is_results = any("functionResponse" in part for part in transcripts.objects_in(record.get("content")))
+        is_results = _has_part(record, "functionResponse")
         results_passed += is_results
         is_prompt = record.get("type") == "user" and not is_results
         if is_prompt or "$rewindTo" in record or results_passed == 2:
             break
     return records[::-1]
+
+
+def _calls_a_tool(message: Record) -> bool:
+    # A compression writes the messages that it keeps once more, with their calls in the content.
+    return bool(message.get("toolCalls")) or _has_part(message, "functionCall")
+
+
+def _has_part(record: Record, kind: str) -> bool:
+    return any(kind in part for part in transcripts.objects_in(record.get("content")))
 
 
 def _text_of_last(messages: list[Record]) -> str:

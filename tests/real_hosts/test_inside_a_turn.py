@@ -123,6 +123,26 @@ def test_a_turn_that_works_and_ends_with_only_a_thought_is_judged(box, host):
     assert latest(box, "state", "iteration") == ("exhausted", 1)
 
 
+def test_after_a_compaction_claude_still_has_the_task_and_the_summary_is_counted(box):
+    def script(turn):
+        if "<summary> block" in turn.text[-500:]:
+            return Say("<summary>Some work was done.</summary>")
+        if "Some work was done" in turn.text:
+            return Say(DONE)
+        # The count is taken before this script runs, so it is the third request that fills the context.
+        box.model.extra_tokens = full_context if len(box.model.turns) == 2 else 0
+        return Run(f"seq 1500; echo {turn.at} >>work.txt")
+
+    full_context = 975_000
+    box.model.script = script
+    install(box, "claude")
+    ask(box, "claude", START)
+    last = box.model.turns[-1]
+    assert "Fix the parser" in last.text
+    assert DONE in last.text
+    assert latest(box, "state", "tokens") == ("done", tokens_of(box.model.turns) + full_context)
+
+
 @pytest.mark.parametrize("host", ["gemini", "claude"])
 def test_on_screen_a_question_and_plan_mode_do_not_hold_the_loop(box, host):
     attempts = [ASK[host]]

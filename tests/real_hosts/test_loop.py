@@ -143,7 +143,7 @@ def test_waiting_for_a_job_uses_no_iteration_and_a_server_does_not_hold_the_loop
     box.open("claude")
     box.type("/ralph:loop Fix it --completion-promise DONE")
     box.sees("Waiting.")
-    box.sees("running Stop hook")
+    box.sees("looking at this turn's work")
     put(box.project, {"go": ""})
     box.sees("done after 3 iterations")
     turns = box.model.turns

@@ -189,6 +189,8 @@ class GeminiReader(EventReader[Event]):
                 yield record
 
     def _keep(self, message: Record) -> None:
+        if isinstance(message.content, list) and not message.tokens:  # an old message, written again by a compression
+            return
         if self._kept is None:
             self._kept = {}
         if message.toolCalls:
