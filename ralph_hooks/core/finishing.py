@@ -73,6 +73,15 @@ def _notes(loop: Loop, verdict: Verdict) -> str:
     return "\n".join(lines)
 
 
+def remarks(loop: Loop) -> str:
+    """Give what a reviewer should know besides the grade. Changed expectations count in any state."""
+    if loop.state == "done":
+        return loop.detail
+    if loop.pending and loop.pending.grade:
+        return loop.pending.notes
+    return "\n".join(_expectation_lines(loop))
+
+
 def _expectation_lines(loop: Loop) -> list[str]:
     tests_by_reason: dict[str, list[str]] = {}
     for expectation in loop.expectations:

@@ -8,6 +8,7 @@ claimed: there is no check, or its runner ran no test, or no file changed.
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ralph_hooks.core.evidence import Verdict
@@ -77,13 +78,22 @@ def _checks_pass(verdict: Verdict) -> str:
     return "nothing that passed before fails"
 
 
+def of_tasks_counted(loop: Loop) -> str:
+    """Say how many of the tasks finished in a loop have each grade."""
+    return counted(Counter[str](loop.plan.grades.values()))
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    """Put counts of grades in words, such as "2 proved, 1 only claimed"."""
+    return ", ".join(f"{counts[grade]:,} {words}" for grade, words in _OF_TASKS.items() if counts.get(grade))
+
+
 def _of_tasks(loop: Loop) -> Graded:
     counts = Counter(loop.plan.grades.values())
     grade = lowest(list(counts))
     if grade == "proved":
         return Graded(grade, f"{plural(counts[grade], 'task')}, as {new_tests.proved_summary(loop.proved_by)}")
-    parts = [f"{counts[each]:,} {_OF_TASKS[each]}" for each in LABELS if counts[each]]
-    why = f"of {plural(len(loop.plan.grades), 'task')} finished, {', '.join(parts)}"
+    why = f"of {plural(len(loop.plan.grades), 'task')} finished, {of_tasks_counted(loop)}"
     if counts["proved"]:
         why += f" (the proof: {listed(loop.proved_by, 3)})"
     return Graded(grade, why)

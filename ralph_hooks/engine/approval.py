@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ralph_hooks.core import finishing
+from ralph_hooks.core import finishing, lifecycle
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.step import Step
@@ -31,7 +31,8 @@ def approve(store: Store, loop: Loop) -> Loop:
 
     def approved(now: Loop) -> Step:
         if now.pending != shown:
-            raise UsageError(f"Loop {now.id} has moved on meanwhile. Look at it again with `ralph status`.")
+            status = lifecycle.command(now, "status")
+            raise UsageError(f"Loop {now.id} has moved on meanwhile. Look at it again with `{status}`.")
         what = listed(list(shown.test_changes.files) or shown.test_changes.tests, 20)
         return Step(finishing.approve(now, files_are_as_judged), (Event("task", f"Approved the changes to {what}."),))
 

@@ -8,10 +8,11 @@ import shlex
 from collections.abc import Callable
 from typing import NoReturn
 
+from ralph_hooks.core import messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import code_span, one_line, visible
-from ralph_hooks.engine import history, rescue
+from ralph_hooks.engine import approval, history, rescue
 from ralph_hooks.hosts.conversation import Conversation
 from ralph_hooks.reports import changes, lines, overview, rollback
 from ralph_hooks.store import lookup
@@ -89,11 +90,18 @@ def _rescue(conversation: Conversation, words: list[str]) -> str:
     return "\n".join(report.lines)
 
 
+def _approve(conversation: Conversation, words: list[str]) -> str:
+    """The loop's ending has shown the changes, and typing the command is the yes."""
+    loop = _loop(conversation, _Parser("approve").read(words).loop)
+    return messages.ending(approval.approve(conversation.store, loop))
+
+
 _FUNCTIONS: dict[str, Callable[[Conversation, list[str]], str]] = {
     "diff": _diff,
     "report": _report,
     "rollback": _rollback,
     "rescue": _rescue,
+    "approve": _approve,
 }
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ralph_hooks import engine
-from ralph_hooks.core import agents, messages, titles
+from ralph_hooks.core import agents, finishing, grades, messages, titles
 from ralph_hooks.core.commands import TERMINAL, typed_in
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.lifecycle import add_time
@@ -21,6 +21,7 @@ from ralph_hooks.reports.history import History, Row
 from ralph_hooks.store import Store
 
 T = TypeVar("T")
+PROOF_HEADING = "What fails on the old code and passes now"
 _NOTED_EVENTS = {"rollback": "Rollback", "tests": "Tests changed", "warning": "Warning"}  # kind: label
 
 
@@ -66,6 +67,7 @@ class Digest(NamedTuple):
     files: list[Change]
     files_total: str
     totals: list[Pair]
+    proof: list[str]  # the tests or checks that fail on the old code and pass on the new
     needs: list[Note]
     checks: tuple[Check, ...]
     done: list[Task]
@@ -119,6 +121,7 @@ def gather(store: Store, loop: Loop, size: Size, place: str = TERMINAL) -> Diges
         files=trim.first(files, size.items, "changed file"),
         files_total=changes.total(files),
         totals=_totals(loop),
+        proof=[one_line(name, 300) for name in loop.proved_by],
         needs=trim.first(_needs(past, tasks, size), size.items, "note"),
         checks=_cut(loop.checks, size),
         done=trim.first([task for task in tasks if task.done], size.items, "finished task"),
@@ -197,8 +200,14 @@ def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
     is_diff = loop.ending.detail_kind == "diff"
     if loop.state == "blocked" and (detail or not loop.plan.parked):
         notes.append(Note("Blocked", labels.reason(loop), detail, is_diff))
+    elif detail and loop.state == "done":
+        notes.append(Note("To review", "The work is done, with these remarks:", detail))
     elif detail:
         notes.append(Note("Ending", f"The loop ended as {loop.state}, with this note:", detail, is_diff))
+
+    is_finished = loop.state == "done" or (loop.pending and loop.pending.grade)
+    if loop.expectations and not is_finished:  # the ending of finished work lists them itself
+        notes.append(Note("To review", "The agent has changed what tests expect:", finishing.remarks(loop)))
 
     task_labels = {task.id: task.label for task in tasks}
     for task_id, why in loop.plan.parked.items():
@@ -231,6 +240,8 @@ def _commands(loop: Loop, place: str) -> list[Pair]:
     commands = []
     if loop.active and place == TERMINAL:
         commands.append(Pair("Watch", f"ralph monitor {loop.id}"))
+    if loop.pending and not loop.active:
+        commands.append(Pair("Approve", typed_in(place, f"approve --loop {loop.id}")))
     if not loop.active and loop.state != "done":
         commands.append(Pair(_resume_heading(loop, place), labels.resume(loop)))
     if loop.base:
@@ -247,6 +258,11 @@ def _resume_heading(loop: Loop, place: str) -> str:
     if loop.driver == TERMINAL:
         return "Resume in a terminal"
     return f"Resume in {agents.title_of(loop.driver)}"
+
+
+def tasks_heading(loop: Loop) -> str:
+    counts = grades.of_tasks_counted(loop)
+    return f"Tasks: {counts}" if counts else "Tasks"
 
 
 def omissions(digest: Digest) -> str:

@@ -8,15 +8,23 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from ralph_hooks.core import agents, limits, messages, titles
+from ralph_hooks.core import agents, grades, limits, messages, titles
 from ralph_hooks.core.lifecycle import resume_command
-from ralph_hooks.core.model import RUNNER, Change, Check, Event, Iteration, Loop
+from ralph_hooks.core.model import RUNNER, Change, Check, Event, Grade, Iteration, Loop
+from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import duration, one_line, plural, visible
 
-Tone = Literal["good", "warn", "bad", "busy", "plain"]
+Tone = Literal["good", "fair", "warn", "bad", "busy", "plain"]
 # A mark goes with every colour, for those who cannot see it.
-MARKS: dict[Tone, str] = {"good": "✓", "warn": "!", "bad": "✗", "busy": "▶", "plain": "·"}
-COLOURS: dict[Tone, str] = {"good": "green", "warn": "yellow", "bad": "red", "busy": "blue", "plain": "dim"}
+MARKS: dict[Tone, str] = {"good": "✓", "fair": "=", "warn": "!", "bad": "✗", "busy": "▶", "plain": "·"}
+COLOURS: dict[Tone, str] = {
+    "good": "green",
+    "fair": "cyan",
+    "warn": "yellow",
+    "bad": "red",
+    "busy": "blue",
+    "plain": "dim",
+}
 NOTHING = "–"
 _ALERTS = ("parked", "tests", "warning", "breaker", "wait", "rollback")  # kinds of event
 _STATE_TONES: dict[str, Tone] = {
@@ -26,6 +34,7 @@ _STATE_TONES: dict[str, Tone] = {
     "cancelled": "warn",
     "superseded": "warn",
 }
+_GRADE_TONES: dict[str, Tone] = {"proved": "good", "unbroken": "fair", "claimed": "warn"}
 _RESULT_TONES: dict[str, Tone] = {"done": "good", "tasks done": "good", "progress": "plain", "no progress": "warn"}
 _LINE_KINDS = {"@": "hunk", "[": "hunk", "+": "added", "-": "removed"}  # by the first character of a diff's line
 
@@ -59,11 +68,27 @@ def verdict(loop: Loop) -> Label:
     """Say how far the loop's result can be trusted."""
     if loop.active:
         return Label("Unfinished", "busy")
-    if loop.state != "done":
-        return Label("Unfinished", "bad")
-    if loop.verified:
-        return Label("Verified", "good")
-    return Label("Only claimed", "warn")
+    if loop.state == "done":
+        return grade(loop.proof or "claimed")
+    if loop.pending and loop.pending.grade:
+        return Label("Awaiting approval", "warn")
+    return Label("Unfinished", "bad")
+
+
+def grade(proof: Grade) -> Label:
+    """Show a grade. One that only a newer release knows is shown by its name."""
+    return Label(grades.LABELS.get(proof, one_line(proof)), _GRADE_TONES.get(proof, "warn"))
+
+
+def task(loop: Loop, task: Task) -> Label:
+    """Show a task of a loop's plan, with its grade if it was finished in this loop."""
+    name = one_line(task.label)
+    if not task.done:
+        return Label(name)
+    if task.id not in loop.plan.grades:
+        return Label(name, "good")
+    graded = grade(loop.plan.grades[task.id])
+    return Label(f"{name} ({graded.text.lower()})", graded.tone)
 
 
 def reason(loop: Loop) -> str:
@@ -74,18 +99,22 @@ def reason(loop: Loop) -> str:
         return "The loop is still running."
     if loop.state == "waiting" and loop.wake_at:
         return visible(f"{loop.reason.rstrip('.')}; waiting until {clock(loop.wake_at)}.")
-    return visible(loop.reason)
+    return visible(loop.ending.sentence if loop.ending.label else loop.reason)
 
 
 def why(loop: Loop) -> str:
     """Give the reason as it reads after the verdict, which it would otherwise repeat."""
-    return _capitalized(reason(loop).removeprefix("Verified: "))
+    if loop.ending.label:
+        text = visible(loop.ending._replace(label="").sentence)
+        return text if loop.proof == "proved" else _capitalized(text)  # that one starts with a test's name
+    return reason(loop)
 
 
 def state(loop: Loop) -> Label:
-    if loop.state == "done":
-        result = verdict(loop)
-        return Label(f"done, {result.text.lower()}", result.tone)
+    """Give a loop's state in a word or two. That of finished work is its verdict."""
+    result = verdict(loop)
+    if loop.state == "done" or (loop.pending and loop.pending.grade):
+        return Label(result.text.lower(), result.tone)
     return Label(loop.state, _STATE_TONES.get(loop.state, "bad"))
 
 

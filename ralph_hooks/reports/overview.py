@@ -5,7 +5,7 @@ from __future__ import annotations
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
 from ralph_hooks.reports import changes, labels, lines
-from ralph_hooks.reports.digest import Digest, Note, Size, effort, gather, omissions
+from ralph_hooks.reports.digest import PROOF_HEADING, Digest, Note, Size, effort, gather, omissions, tasks_heading
 from ralph_hooks.reports.history import COLUMNS, MARKED, NUMERIC
 from ralph_hooks.reports.labels import COLOURS, Label
 from ralph_hooks.reports.lines import Line, Piece
@@ -20,10 +20,11 @@ def show(store: Store, loop: Loop, place: str) -> list[Line]:
     digest = gather(store, loop, SIZE, place)
     sections = {
         "Needs a person": _notes(digest.needs, "warn"),
+        PROOF_HEADING: [lines.marked(Label(name, "good")) for name in digest.proof],
         "The agent's summary": lines.block(digest.summary) if digest.summary else [],
         f"Changes: {digest.files_total}": changes.file_table(digest.files),
         "Checks, as they last ran": _checks(digest),
-        "Tasks": _tasks(digest),
+        tasks_heading(digest.loop): _tasks(digest),
         "Workers": _workers(digest),
         "Refused claims": _notes(digest.refused, "bad"),
         "Iterations": _iterations(digest),
@@ -74,9 +75,7 @@ def _checks(digest: Digest) -> list[Line]:
 
 
 def _tasks(digest: Digest) -> list[Line]:
-    done = [Label(one_line(task.label), "good") for task in digest.done]
-    to_do = [Label(one_line(task.label)) for task in digest.to_do]
-    return [lines.marked(task) for task in done + to_do]
+    return [lines.marked(labels.task(digest.loop, task)) for task in digest.done + digest.to_do]
 
 
 def _workers(digest: Digest) -> list[Line]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple, TypeVar, get_args
 
+from ralph_hooks.core import grades
 from ralph_hooks.core.model import (
     Breaker,
     Change,
@@ -12,6 +13,7 @@ from ralph_hooks.core.model import (
     Ending,
     Expectation,
     FailedTest,
+    Grade,
     Iteration,
     Loop,
     Pending,
@@ -97,9 +99,15 @@ def _upgrade_loop(loop: Loop) -> Loop:
     elif loop.detail.startswith("Parked "):
         ending = ending._replace(detail_kind="parked")
     loop = loop._replace(ending=ending, pending=None)
-    if loop.state == "done":  # it never tried the old code
-        return loop._replace(proof="unbroken" if loop.verified else "claimed")
-    return loop
+    return _with_grade(loop) if loop.state == "done" else loop
+
+
+def _with_grade(loop: Loop) -> Loop:
+    """Grade a loop that the first release ended. It never tried the old code, so it proved nothing."""
+    grade: Grade = "unbroken" if loop.verified else "claimed"
+    cause = loop.ending.cause.removeprefix("Verified: ").replace("it is not verified, as ", "")
+    ending = loop.ending._replace(cause=cause[:1].lower() + cause[1:], label=grades.LABELS[grade])
+    return loop._replace(proof=grade, ending=ending)
 
 
 def _upgrade_iteration(iteration: Iteration) -> Iteration:

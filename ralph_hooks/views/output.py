@@ -26,6 +26,11 @@ class LoopStatus(Output):
     detail: str = Field(description="What a person needs besides the reason, such as a diff.")
     verified: bool = Field(description="True only when the loop is done and its checks ran and passed.")
     proof: Grade | None = Field(description="How far the evidence goes. Null until the loop is done.")
+    proved_by: list[str] = Field(description="The first tests or checks that fail on the old code and pass on the new.")
+    task_proofs: dict[str, Grade] = Field(description="The grade of each task finished in this loop, by its id.")
+    changed_expectations: dict[str, str] = Field(description="Each such test, with the agent's reason if it gave one.")
+    awaits_approval: bool = Field(description="Whether `ralph approve` has changes to tests to accept.")
+    losses: list[str] = Field(description="Sentences about what the loop destroyed that no rollback brings back.")
     iteration: int = Field(description="The iteration under way, or else the number used.")
     max_iterations: int = Field(description="0 means no limit.")
     title: str = Field(description="The task in a few words.")
@@ -59,6 +64,11 @@ class LoopStatus(Output):
             detail=loop.detail,
             verified=loop.verified,
             proof=loop.proof,
+            losses=list(loop.losses),
+            proved_by=list(loop.proved_by),
+            task_proofs=dict(loop.plan.grades),
+            changed_expectations={each.test: each.reason for each in loop.expectations},
+            awaits_approval=loop.pending is not None and not loop.active,
             iteration=loop.iteration,
             title=titles.of_loop(loop),
             task=loop.task,

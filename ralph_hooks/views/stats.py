@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
+from ralph_hooks.core import grades
 from ralph_hooks.core.lifecycle import add_time
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import duration, plural
@@ -18,6 +19,7 @@ class Stats(BaseModel):
     loops: int
     states: dict[str, int] = Field(description="The number of loops in each state that has any.")
     verified: int = Field(description="The done loops whose checks ran and passed.")
+    proofs: dict[str, int] = Field(description="The number of done loops of each grade that has any.")
     iterations: int
     tokens: int
     cost_usd: float | None = Field(description="The sum over the loops that report a cost; null if none does.")
@@ -33,6 +35,7 @@ def total(loops: Sequence[Loop], now: float) -> Stats:
         loops=len(loops),
         states=dict(Counter[str](loop.state for loop in loops).most_common()),
         verified=sum(loop.state == "done" and loop.verified for loop in loops),
+        proofs=dict(Counter[str](loop.proof for loop in loops if loop.state == "done" and loop.proof)),
         iterations=sum(loop.finished for loop in loops),
         tokens=sum(loop.tokens for loop in loops),
         cost_usd=round(sum(costs), 6) if costs else None,
@@ -48,7 +51,7 @@ def describe(stats: Stats) -> str:
     for state, count in stats.states.items():
         rows[f"  {state}"] = f"{count:,}"
         if state == "done":
-            rows["  done"] += f" ({stats.verified:,} verified, {count - stats.verified:,} only claimed)"
+            rows["  done"] += f" ({grades.counted(stats.proofs)})"
     rows["Iterations"] = f"{stats.iterations:,} ({stats.iterations / stats.loops:.1f} a loop)"
     rows["Tokens"] = f"{stats.tokens:,}"
     rows["Cost"] = _cost(stats)

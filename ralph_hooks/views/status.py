@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
-from ralph_hooks.reports.labels import moment
+from ralph_hooks.reports import labels
 from ralph_hooks.runner import sessions
 from ralph_hooks.store import Store
 
@@ -26,7 +26,8 @@ def workers(loops: Sequence[Loop]) -> Iterator[str]:
     ended = [loop for loop in loops if not loop.active]
     active = [loop for loop in loops if loop.active]
     for loop in ended[-_SHOWN:] + active:
-        yield f"    worker {loop.id}  {loop.state}, {messages.position(loop)}: {one_line(loop.plan.focus, 60)}"
+        state = labels.state(loop).text
+        yield f"    worker {loop.id}  {state}, {messages.position(loop)}: {one_line(loop.plan.focus, 60)}"
 
 
 def conversation(store: Store, project: Path) -> Iterator[str]:
@@ -37,4 +38,4 @@ def conversation(store: Store, project: Path) -> Iterator[str]:
     current = f"{session.id} ({session.agent})" if session.id else "none"
     yield f"Conversation for --continue: {current}"
     for at, what in session.history[-_SHOWN:]:
-        yield f"  {moment(at)}  {what}"
+        yield f"  {labels.moment(at)}  {what}"

@@ -7,11 +7,14 @@ from ralph_hooks.reports import labels
 
 
 @pytest.mark.parametrize("state", get_args(State))
-@pytest.mark.parametrize("verified", [True, False])
-def test_only_a_done_and_verified_loop_reads_as_verified(state, verified):
-    expected = "Unfinished" if state != "done" else "Verified" if verified else "Only claimed"
-    said = labels.verdict(Loop(state=state, verified=verified))
-    assert (said.text, said.tone == "good") == (expected, expected == "Verified")
+@pytest.mark.parametrize(
+    ("proof", "shown"), [("proved", "Proved"), ("unbroken", "Nothing broke"), ("claimed", "Only claimed")]
+)
+def test_only_a_done_loop_has_a_grade_and_only_proof_looks_good(state, proof, shown):
+    expected = shown if state == "done" else "Unfinished"
+    label = labels.verdict(Loop(state=state, proof=proof))
+    assert label.text == expected
+    assert (label.tone == "good") == (expected == "Proved")
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def test_it_waits_for_a_loop_follows_it_and_stays_at_the_end(store, project, wat
         store.save(store.find("a1")._replace(state="done", finished=1, reason="There is no check."))
 
     start = lambda app: loops.add(store, project)  # noqa: E731
-    shown = watch("No loop has run here", tuple("prcsde"), start, "RUNNING", finish, "DONE, ONLY CLAIMED", "1  ✓ done")
+    shown = watch("No loop has run here", tuple("prcsde"), start, "RUNNING", finish, "ONLY CLAIMED", "1  ✓ done")
     assert "There is no check." in shown and "Pause" not in shown and "Resume" not in shown
 
 

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
-from ralph_hooks.core.model import Check, Event, PlanState
+from ralph_hooks.core.model import Check, Event, Expectation, PlanState
 from ralph_hooks.views.report import markup
 from tests.rig.box import RALPH, ROOT, write
 from tests.views import loops
@@ -42,7 +42,7 @@ def report(ralph, tmp_path, browser):
 @pytest.mark.parametrize(
     ("fields", "verdict", "resume"),
     [
-        ({"state": "done", "verified": True}, "verified", ""),
+        ({"state": "done", "verified": True}, "nothing broke", ""),
         ({"state": "done"}, "only claimed", ""),
         ({"state": "exhausted", "verified": True}, "unfinished", "ralph resume a1"),
         ({"state": "paused", "driver": "gemini"}, "unfinished", "/ralph:resume"),
@@ -51,7 +51,7 @@ def report(ralph, tmp_path, browser):
 def test_it_opens_with_the_verdict_and_gives_the_commands(store, project, report, kind, fields, verdict, resume):
     loops.add(store, project, iterations=loops.worked(), reason="That is why.", base="abc", **fields)
     text = report(kind)
-    assert text.lower().lstrip(" \n✓✗!").startswith(verdict)
+    assert text.lower().lstrip(" \n✓✗!=").startswith(verdict)
     assert "That is why." in text[:80] and "ralph rollback 0 --loop a1" in text
     assert re.findall("ralph resume a1|/ralph:resume", text) == ([resume] if resume else [])
 
@@ -116,7 +116,7 @@ def test_a_parallel_run_shows_each_worker(store, project, report, kind):
     loops.parallel(store, project)
     text = report(kind)
     workers = text[text.index("Workers") : text.index("Refused claims")]
-    assert all(word in workers for word in ("Parser", "done, verified", "2 iterations", "Printer", "running"))
+    assert all(word in workers for word in ("Parser", "nothing broke", "2 iterations", "Printer", "running"))
     assert "Claim refused in Printer." in text
     assert re.findall("Parser|Printer", text[text.rindex("Iterations") :]) == ["Printer", "Parser", "Parser"]
 
@@ -180,7 +180,7 @@ def test_the_chart_is_in_proportion(store, project, report, browser):
 def test_colour_at_a_terminal_unless_declined(store, project, no_color):
     loops.add(store, project, state="done", verified=True)
     with Terminal("env", f"NO_COLOR={no_color}", RALPH, "report") as terminal:
-        terminal.wait_for("VERIFIED", "[exit 0]")
+        terminal.wait_for("NOTHING BROKE", "[exit 0]")
         assert bool(re.search(r"\x1b\[[34][0-7]m", terminal.screen(colours=True))) == (not no_color)
 
 
@@ -206,6 +206,37 @@ def test_it_has_a_title_the_summary_and_the_changed_files(ralph, agent, report, 
     ralph("run", "# Add tax\n\nAt twenty percent.", *agent(SUMMED_UP))
     text = " ".join(report(kind).split())
     assert re.search(r"Add tax Loop .* summary Added the tax\. Changes:? ?1 file \+2 -0 .*tax\.py", text), text
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_it_shows_the_proof_each_task_s_grade_and_changed_expectations(project, ralph, agent, report, kind, store):
+    write(project / "plan.md", "- [ ] Tax\n- [ ] Tidy\n- [ ] Ship\n")
+    source = """
+Path(f"{turn}.py").touch()
+Path("plan.md").write_text(Path("plan.md").read_text().replace("[ ]", "[x]", 1))
+"""
+    ralph("run", "--plan", "plan.md", "--verify", "test -f 1.py", "--max-iterations", 2, *agent(source))
+    with store.transaction():
+        store.save(store.loops(project)[0]._replace(expectations=(Expectation("test_rate", "The law changed"),)))
+    text = " ".join(report(kind).split())
+    assert re.search(r"test_rate .*The law changed.*fails on the old code and passes now\W+test -f 1\.py", text), text
+    assert re.search(r"1 proved, 1 with nothing broken.*Tax \(proved\).*Tidy \(nothing broke\).*Ship", text), text
+
+
+@pytest.mark.parametrize(
+    ("verified", "reason", "opening"),
+    [
+        (True, "Verified: every check passes.", "NOTHING BROKE  Every check passes."),
+        (
+            False,
+            "The agent claims done, but it is not verified, as there is no --verify check.",
+            "ONLY CLAIMED  The agent claims done, but there is no --verify check.",
+        ),
+    ],
+)
+def test_a_loop_of_the_first_release_is_graded(store, project, report, verified, reason, opening):
+    loops.add(store, project, state="done", verified=verified, reason=reason)
+    assert report("terminal").splitlines()[0].strip() == opening
 
 
 def read_json(ralph):

@@ -13,6 +13,7 @@ def test_totals_count_each_loop_once_and_keep_unknown_costs_apart(store, project
         "loops": 3,
         "states": {"done": 2, "stalled": 1},
         "verified": 1,
+        "proofs": {"unbroken": 1, "claimed": 1},
         "iterations": 6,
         "tokens": 115,
         "cost_usd": 0.5,
@@ -21,7 +22,12 @@ def test_totals_count_each_loop_once_and_keep_unknown_costs_apart(store, project
         "waited_seconds": 30,
     }
     shown = ralph("stats", "--all").stdout
-    for text in ("2 (1 verified, 1 only claimed)", "failed", "$0.50 (from the 1 loop with a known cost)", "2m30s"):
+    for text in (
+        "2 (1 with nothing broken, 1 only claimed)",
+        "failed",
+        "$0.50 (from the 1 loop with a known cost)",
+        "2m30s",
+    ):
         assert text in shown
 
 

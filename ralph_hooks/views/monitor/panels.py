@@ -11,7 +11,7 @@ from rich.text import Text
 
 from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
-from ralph_hooks.core.text import duration, one_line, plural, visible
+from ralph_hooks.core.text import duration, listed, one_line, plural, visible
 from ralph_hooks.reports import labels
 from ralph_hooks.reports.history import Diff, Row
 from ralph_hooks.reports.labels import Label
@@ -29,6 +29,9 @@ def header(loop: Loop, now: float) -> Group:
     top.add_row(state, line((about, "dim")))
 
     parts = [line((labels.headline(loop), "bold"))]
+    if loop.expectations:
+        tests = listed([expectation.test for expectation in loop.expectations], 3)
+        parts.append(styled.marked(Label(f"{plural(len(loop.expectations), 'changed expectation')}: {tests}", "warn")))
     if loop.state == "waiting":
         left = duration(max(0, math.ceil(loop.wake_at - now)))
         until = labels.clock(loop.wake_at)

@@ -8,6 +8,7 @@ from rich.console import Group
 from rich.text import Text
 
 from ralph_hooks.core.model import Loop
+from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import one_line
 from ralph_hooks.reports import labels
 from ralph_hooks.reports.labels import Label
@@ -77,7 +78,7 @@ def _sort_tasks(feed: Feed) -> _Tasks:
     tasks = _Tasks([], [], [], [])
     for task in feed.tasks:
         if task.done:
-            tasks.done.append(_Item(Label(task.label, "good")))
+            tasks.done.append(_finished(task, loop))
         elif task.id in loop.plan.parked:
             tasks.parked.append(_Item(Label(task.label, "warn"), "parked"))
         elif task.id in workers:
@@ -87,6 +88,13 @@ def _sort_tasks(feed: Feed) -> _Tasks:
         elif not task.cancelled:
             tasks.ahead.append(_Item(Label(task.label), "optional" if task.optional else ""))
     return tasks
+
+
+def _finished(task: Task, loop: Loop) -> _Item:
+    if task.id not in loop.plan.grades:
+        return _Item(Label(task.label, "good"))
+    grade = labels.grade(loop.plan.grades[task.id])
+    return _Item(Label(task.label, grade.tone), grade.text.lower())
 
 
 def _worked_on(task: str, worker: Loop) -> _Item:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ralph_hooks.core.model import Change, Check, Loop
 from ralph_hooks.core.text import code_span, one_line, shorten
 from ralph_hooks.reports import labels
-from ralph_hooks.reports.digest import Digest, Entry, Note, Size, effort, omissions
+from ralph_hooks.reports.digest import PROOF_HEADING, Digest, Entry, Note, Size, effort, omissions, tasks_heading
 from ralph_hooks.reports.history import COLUMNS, MARKED, Row
 from ralph_hooks.views.report import markup
 
@@ -19,10 +19,11 @@ def render(digest: Digest) -> str:
     blocks = [
         *_opening(digest),
         *markup.section("Needs a person", _notes(digest.needs)),
+        *markup.section(PROOF_HEADING, markup.bullets(code_span(name) for name in digest.proof)),
         *markup.section("The agent's summary", [markup.fenced(digest.summary)] if digest.summary else []),
         *markup.section(f"Changes: {digest.files_total}", file_list(digest.files)),
         *markup.section("Checks, as they last ran", _checks(digest.checks)),
-        *markup.section("Tasks", _tasks(digest)),
+        *markup.section(tasks_heading(digest.loop), _tasks(digest)),
         *markup.section("Workers", _workers(digest)),
         *markup.section("Refused claims", _notes(digest.refused)),
         *markup.section("Next", commands),
@@ -79,7 +80,7 @@ def file_list(files: Sequence[Change]) -> list[str]:
 
 
 def _tasks(digest: Digest) -> list[str]:
-    done = [f"[x] {markup.text(one_line(task.label))}" for task in digest.done]
+    done = [f"[x] {markup.text(labels.task(digest.loop, task).text)}" for task in digest.done]
     to_do = [f"[ ] {markup.text(one_line(task.label))}" for task in digest.to_do]
     return markup.bullets(done + to_do)
 

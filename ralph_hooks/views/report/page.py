@@ -10,9 +10,9 @@ from typing import NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from ralph_hooks.core import messages, text
+from ralph_hooks.core import grades, messages, text
 from ralph_hooks.reports import labels
-from ralph_hooks.reports.digest import Digest, Size, effort, omissions
+from ralph_hooks.reports.digest import PROOF_HEADING, Digest, Size, effort, omissions
 from ralph_hooks.reports.history import Row
 
 SIZE = Size(rows=300, items=200, opened=100, diff=100_000, output=6000, total=1_000_000)
@@ -80,6 +80,8 @@ def render(digest: Digest) -> str:
         chart=chart(digest.rows),
         omissions=omissions(digest),
         effort=effort,
+        proof_heading=PROOF_HEADING,
+        grade_counts=grades.of_tasks_counted(digest.loop),
         labels=labels,
         messages=messages,
         text=text,
