@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ralph_hooks.core import titles
+from ralph_hooks.core import grades, titles
 from ralph_hooks.core.model import RUNNER, Iteration, Loop
 from ralph_hooks.core.settings import SETTINGS, Setting
 from ralph_hooks.core.text import duration, listed, one_line, plural, visible
@@ -93,15 +93,32 @@ def spent(tokens: int, cost: float | None, seconds: float) -> str:
 
 
 def ending(loop: Loop) -> str:
-    line = f"Ralph: {loop.state} after {plural(loop.finished, 'iteration')}. {loop.reason}"
+    """Say how a loop ended. One that is done leads with its grade."""
+    line = f"Ralph: {loop.state} after {plural(loop.finished, 'iteration')}."
+    if loop.ending.label:
+        line = f"{loop.ending.sentence}\n{line}"
+    else:
+        line += f" {loop.reason}"
     parts = (line, loop.detail.rstrip(), *loop.plan.unread, *loop.losses)
     return visible("\n".join(part for part in parts if part))
 
 
 def status(loop: Loop) -> str:
-    plan = f", {loop.plan.done} of {plural(loop.plan.total, 'task')} done" if loop.settings.plan else ""
+    """Sum a loop up in a few lines, its grade first."""
+    facts = [loop.state, position(loop)]
+    if loop.ending.label:
+        facts.insert(0, loop.ending.label)
+    if loop.settings.plan:
+        facts.append(f"{loop.plan.done} of {plural(loop.plan.total, 'task')} done")
     where = "ralph run" if loop.driver == RUNNER else loop.driver
-    return visible(
-        f"{loop.id}  {loop.state}, {position(loop)}{plan} ({where}; {spent(loop.tokens, loop.cost_usd, loop.seconds)})"
-        f"\n  {titles.of_loop(loop)}\n  {loop.reason}".rstrip()
-    )
+    lines = [
+        f"{loop.id}  {', '.join(facts)} ({where}; {spent(loop.tokens, loop.cost_usd, loop.seconds)})",
+        titles.of_loop(loop),
+        loop.ending.sentence if loop.ending.label else loop.reason,
+    ]
+    if loop.plan.grades and loop.state != "done":  # the grade of a done loop gives the counts itself
+        lines.append(f"Finished tasks: {grades.of_tasks_counted(loop)}.")
+    if loop.expectations:
+        lines.append(f"Changed expectations: {listed([each.test for each in loop.expectations])}.")
+    lines += loop.losses
+    return visible("\n  ".join(line for line in lines if line))

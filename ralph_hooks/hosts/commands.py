@@ -28,6 +28,7 @@ Ralph gives the agent one task again and again, with a cleared context, until it
   /ralph:diff [N] [PATH...]      show the loop's changes, or iteration N's; also --stat and --task TASK
   /ralph:rollback [N]            put the files back as they were after iteration N (0: before the loop)
   /ralph:rescue                  bring back the branches, stashes and ignored files that the loop destroyed
+  /ralph:approve                 accept the changes to tests that the loop's ending showed
 From report on, --loop ID names a loop other than the project's latest. Only loop and resume call the model.
 Gemini CLI labels the others' answers "Agent execution blocked" and "This request failed". Nothing has failed:
 that is how it shows a prompt that a hook has answered.
@@ -149,6 +150,7 @@ _FUNCTIONS: dict[str, Callable[[Request], Reply]] = {
     "diff": partial(_loop_command, "diff"),
     "rollback": partial(_loop_command, "rollback"),
     "rescue": partial(_loop_command, "rescue"),
+    "approve": partial(_loop_command, "approve"),
     "help": _help,
 }
 

@@ -57,6 +57,16 @@ def test_the_rescue_that_an_ending_offers_works(host, project):
     assert (project / "shop.db").read_text() == "rows"
 
 
+def test_the_approval_that_an_ending_offers_works(host, project, store):
+    put(project, {"tests/want": "old\n", "got": "old\n"})
+    host.type('/ralph:loop Change it --verify "cmp got tests/want"')
+    put(project, {"tests/want": "new\n", "got": "new\n"})
+    host.reply(DONE)
+    assert "`/ralph:approve`" in str(host.reply(DONE))
+    assert "You approved the changes to tests/want." in answer(host, "/ralph:approve")
+    assert store.loops(project)[0].state == "done"
+
+
 def test_every_command_has_its_files_and_its_line_of_help():
     names = set(re.findall(r"^  /ralph:(\w+)", commands.help_text(), re.MULTILINE)) | {"help"}
     assert {path.stem for path in (ROOT / "commands/ralph").iterdir()} == names
