@@ -23,8 +23,8 @@ from ralph_hooks.workspace import layout
 
 COMMANDS = (
     "run", "status", "cancel", "pause", "resume", "steer", "approve", "rollback", "revert", "rescue", "diff", "logs",
-    "monitor", "report", "stats", "tasks", "init", "import", "migrate", "install", "uninstall", "doctor", "prune",
-    "completion",
+    "monitor", "report", "pr", "stats", "tasks", "init", "import", "migrate", "install", "uninstall", "doctor",
+    "prune", "completion",
 )  # fmt: skip
 
 

@@ -9,8 +9,10 @@ import click
 
 from ralph_hooks.cli import background, monitored
 from ralph_hooks.cli.common import ask_approval, at_terminal, say
+from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.settings import Settings
+from ralph_hooks.publishing import pull_request
 from ralph_hooks.store import Store
 from ralph_hooks.system import awake
 from ralph_hooks.system.processes import pid_of
@@ -61,7 +63,22 @@ def carry_out(store: Store, settings: Settings, showing: Showing, run: Callable[
             loop = run(child, child.ask)
         else:
             loop = run(display, ask)
+    if loop.settings.pr and loop.state != "cancelled":
+        return _finish_with_pull_request(store, loop, display)
     return display.finish(loop, store.workers(loop.id))
+
+
+def _finish_with_pull_request(store: Store, loop: Loop, display: console.Console) -> int:
+    """A failure is logged too, since nobody may be watching. It leaves the loop as it is."""
+    url = ""
+    try:
+        url, sentence = pull_request.publish(store, loop)
+        event = Event("pull-request", sentence)
+    except RalphError as error:
+        event = Event("warning", f"--pr failed. {error}")
+    store.log(loop, [event])
+    display.event(loop, event, event.text)
+    return display.finish(loop, store.workers(loop.id), console.Publication(url, event.text))
 
 
 def _detach(store: Store, showing: Showing, ask: Ask | None) -> int:

@@ -26,7 +26,7 @@ class GroupedCommand(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         ungrouped = {}
         for parameter in self.get_params(ctx):
-            if row := parameter.get_help_record(ctx):
+            if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
                 ungrouped[max(parameter.opts, key=len)] = row
         sections = {}
         for title, names in GROUPS.items():

@@ -21,6 +21,7 @@ from ralph_hooks.core.model import RUNNER
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import new_loop, trust
+from ralph_hooks.publishing import pull_request
 from ralph_hooks.runner import agents
 from ralph_hooks.store import Store
 from ralph_hooks.system import process
@@ -59,6 +60,8 @@ class _Search:
             with self._noted():
                 trust.require(self.store, self.project, self.approvals, trusted=False, ask=None)
         self._check_git()
+        with self._noted():
+            pull_request.require_ready(self.project, settings)
         with self._noted():
             for last_run in self.store.runs(self.project)[:1]:
                 breaker.for_new_run(last_run, settings, time.time())

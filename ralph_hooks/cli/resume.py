@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,6 +17,7 @@ from ralph_hooks.cli.foreground import Showing, carry_out, detach_option, notify
 from ralph_hooks.cli.help_groups import GroupedCommand
 from ralph_hooks.cli.options import given_settings, setting_options
 from ralph_hooks.core.settings import SETTINGS
+from ralph_hooks.publishing import pull_request
 from ralph_hooks.runner import run
 
 
@@ -36,4 +38,5 @@ def command(loop_id: str, urls: tuple[str, ...], detach: bool, as_json: bool, **
     changes = given_settings(options)
     with chosen_loop(loop_id) as (store, loop):
         settings = loop.settings.updated(**changes)
+        pull_request.require_ready(Path(loop.user_folder), settings)
         return carry_out(store, settings, Showing(as_json, urls, detach), partial(run.resume, store, loop, changes))

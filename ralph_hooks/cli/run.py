@@ -17,6 +17,7 @@ from ralph_hooks.cli.options import Typed, given_settings, read_typed, setting_o
 from ralph_hooks.core.errors import RalphError, StoreError, UsageError
 from ralph_hooks.core.model import RUNNER
 from ralph_hooks.core.settings import SETTINGS
+from ralph_hooks.publishing import pull_request
 from ralph_hooks.runner import run
 from ralph_hooks.store import Store
 from ralph_hooks.views import dry_run as preview
@@ -73,6 +74,7 @@ def _start(store: Store, task: str, typed: Typed, showing: Showing) -> int:
         if typed.mistakes:
             raise typed.mistakes[0]
         draft = engine.draft(Path.cwd(), task, typed.values, RUNNER)
+        pull_request.require_ready(Path.cwd(), draft.loop.settings)
         return carry_out(store, draft.loop.settings, showing, partial(run.start, store, draft))
     except RalphError as error:
         if isinstance(error, StoreError) or (draft and store.find(draft.loop.id)):

@@ -99,8 +99,23 @@ def ending(loop: Loop) -> str:
         line = f"{loop.ending.sentence}\n{line}"
     else:
         line += f" {loop.reason}"
-    parts = (line, loop.detail.rstrip(), *loop.plan.unread, *loop.losses)
+    parts = [line, *task_grades(loop), loop.detail.rstrip(), *loop.plan.unread, *loop.losses]
+    if not loop.work_is_finished:  # otherwise the detail has them, with the agent's reasons
+        parts += changed_expectations(loop)
     return visible("\n".join(part for part in parts if part))
+
+
+def task_grades(loop: Loop) -> list[str]:
+    """Count the grades of a plan's finished tasks, unless the loop is done, when its own grade does that."""
+    if not loop.plan.grades or loop.state == "done":
+        return []
+    return [f"Finished tasks: {grades.of_tasks_counted(loop)}."]
+
+
+def changed_expectations(loop: Loop) -> list[str]:
+    if not loop.expectations:
+        return []
+    return [f"Changed expectations: {listed([each.test for each in loop.expectations])}."]
 
 
 def status(loop: Loop) -> str:
@@ -116,9 +131,5 @@ def status(loop: Loop) -> str:
         titles.of_loop(loop),
         loop.ending.sentence if loop.ending.label else loop.reason,
     ]
-    if loop.plan.grades and loop.state != "done":  # the grade of a done loop gives the counts itself
-        lines.append(f"Finished tasks: {grades.of_tasks_counted(loop)}.")
-    if loop.expectations:
-        lines.append(f"Changed expectations: {listed([each.test for each in loop.expectations])}.")
-    lines += loop.losses
+    lines += [*task_grades(loop), *changed_expectations(loop), *loop.losses]
     return visible("\n  ".join(line for line in lines if line))

@@ -241,6 +241,11 @@ class Loop(NamedTuple):
         return self.task_base or self.old_tree
 
     @property
+    def work_is_finished(self) -> bool:
+        """Whether it is done, or lacks only a person's approval."""
+        return self.state == "done" or bool(self.pending and self.pending.grade)
+
+    @property
     def role(self) -> LoopRole:
         if self.parent:
             return "worker"

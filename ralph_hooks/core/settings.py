@@ -172,6 +172,8 @@ class Settings:
                        scope="run")
     branch = Setting(v.text("NAME"), "", "Work on this git branch, in a worktree, and leave your checkout alone.",
                      "RALPH_BRANCH", scope="run")
+    pr = Setting(v.SWITCH, False, "When the run ends, push its --branch and open or update a pull request.",
+                 "RALPH_PR", scope="run", risky=True, resumable=True)
     worktree_setup = Setting(v.text("CMD"), "", "Prepares each fresh worktree of --branch or --parallel.",
                              "WORKTREE_SETUP", scope="run", risky=True)
     backup = Setting(v.SWITCH, False, "Also keep each snapshot as a git branch.", short="-b", scope="run")

@@ -136,7 +136,9 @@ def gather(store: Store, loop: Loop, size: Size, place: str = TERMINAL) -> Diges
 
 
 def _about(loop: Loop) -> str:
-    folder = one_line(Path(loop.origin or loop.project).name, 60)
+    folder = one_line(Path(loop.user_folder).name, 60)
+    if loop.branch:
+        folder += f", on branch {one_line(loop.branch, 60)}"
     started = time.strftime("%d %b %Y, %H:%M", time.localtime(loop.created))
     return f"Loop {loop.id} in {folder} · {labels.where(loop)} · started {started}"
 
@@ -205,8 +207,7 @@ def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
     elif detail:
         notes.append(Note("Ending", f"The loop ended as {loop.state}, with this note:", detail, is_diff))
 
-    is_finished = loop.state == "done" or (loop.pending and loop.pending.grade)
-    if loop.expectations and not is_finished:  # the ending of finished work lists them itself
+    if loop.expectations and not loop.work_is_finished:  # the ending of finished work lists them itself
         notes.append(Note("To review", "The agent has changed what tests expect:", finishing.remarks(loop)))
 
     task_labels = {task.id: task.label for task in tasks}
@@ -246,6 +247,8 @@ def _commands(loop: Loop, place: str) -> list[Pair]:
         commands.append(Pair(_resume_heading(loop, place), labels.resume(loop)))
     if loop.base:
         commands.append(Pair("Review", typed_in(place, f"diff --loop {loop.id}")))
+    if loop.branch and not loop.active and place == TERMINAL:
+        commands.append(Pair("Publish", f"ralph pr {loop.id}"))
     if loop.base and not loop.active:
         commands.append(Pair("Undo", typed_in(place, f"rollback 0 --loop {loop.id}")))
     return commands

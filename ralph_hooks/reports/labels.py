@@ -70,7 +70,7 @@ def verdict(loop: Loop) -> Label:
         return Label("Unfinished", "busy")
     if loop.state == "done":
         return grade(loop.proof or "claimed")
-    if loop.pending and loop.pending.grade:
+    if loop.work_is_finished:
         return Label("Awaiting approval", "warn")
     return Label("Unfinished", "bad")
 
@@ -113,7 +113,7 @@ def why(loop: Loop) -> str:
 def state(loop: Loop) -> Label:
     """Give a loop's state in a word or two. That of finished work is its verdict."""
     result = verdict(loop)
-    if loop.state == "done" or (loop.pending and loop.pending.grade):
+    if loop.work_is_finished:
         return Label(result.text.lower(), result.tone)
     return Label(loop.state, _STATE_TONES.get(loop.state, "bad"))
 

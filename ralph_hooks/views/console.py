@@ -7,12 +7,14 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
 
 import click
 
 from ralph_hooks.core import lifecycle, messages
 from ralph_hooks.core.model import EXIT_CODES, Event, Loop
 from ralph_hooks.core.text import duration, one_line, visible
+from ralph_hooks.reports import labels
 from ralph_hooks.views import keyboard, live_line, notify, output
 
 LONG_WAIT = 300  # seconds; a wait this long is worth a notice
@@ -26,6 +28,13 @@ _COLOURS = {
     "task": "green",
     "wait": "cyan",
 }
+
+
+class Publication(NamedTuple):
+    """How --pr went."""
+
+    url: str  # blank if it failed
+    sentence: str
 
 
 def exit_code(loop: Loop) -> int:
@@ -96,26 +105,34 @@ class Console:
     def key_pressed(self) -> bool:
         return self._keyboard.pressed()
 
-    def finish(self, loop: Loop, workers: list[Loop]) -> int:
+    def finish(self, loop: Loop, workers: list[Loop], publication: Publication | None = None) -> int:
         """Show the ending and what to do next, and return the exit code."""
+        code = exit_code(loop)
+        if publication and not publication.url and loop.state == "done":
+            code = 1
         if self.as_json:
-            end = output.RunEnd.of(loop, workers).model_copy(update={"exit_code": exit_code(loop)})
+            url = publication.url if publication else ""
+            end = output.RunEnd.of(loop, workers).model_copy(update={"exit_code": code, "pull_request": url or None})
             self._print(end.as_json())
         else:
-            self._print_ending(loop)
+            self._print_ending(loop, publication)
         if self.notifier:
-            self.notifier.send(f"Ralph: {loop.state}", loop.reason)
+            self.notifier.send(f"Ralph: {labels.state(loop).text}", _notice(loop, publication))
             self.notifier.close()
-        return exit_code(loop)
+        return code
 
-    def _print_ending(self, loop: Loop) -> None:
-        self._print(f"\n{messages.ending(loop)}", "green" if loop.state == "done" else "yellow")
+    def _print_ending(self, loop: Loop, publication: Publication | None) -> None:
+        self._print(f"\n{messages.ending(loop)}", "green" if loop.proof == "proved" else "yellow")
         self._print(f"Spent:   {messages.spent(loop.tokens, loop.cost_usd, loop.seconds)}")
         if loop.branch:
             self._print(f"Branch:  {loop.branch}")
         self._print("Inspect: ralph report, ralph diff, ralph logs")
         if loop.state != "done":
             self._print(f"Resume:  ralph resume {loop.id}")
+        if publication and publication.url:
+            self._print(f"Review:  {visible(publication.url)}")
+        elif loop.branch:
+            self._print(f"Publish: ralph pr {loop.id}")
         if loop.base:
             self._print(f"Undo:    ralph rollback 0 --loop {loop.id}")
 
@@ -147,6 +164,13 @@ class Console:
         except OSError:
             # A closed pipe or terminal is no reason to stop the night's work, or to fail Python's last flush.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _notice(loop: Loop, publication: Publication | None) -> str:
+    sentences = [loop.reason, *messages.task_grades(loop), *messages.changed_expectations(loop)]
+    if publication:
+        sentences.append(publication.sentence)
+    return " ".join(sentences)
 
 
 def _progress(loop: Loop, doing: str, now: float) -> str:

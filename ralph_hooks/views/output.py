@@ -114,6 +114,7 @@ class RunEnd(LoopStatus):
 
     event: Literal["end"] = "end"
     exit_code: int = 0
+    pull_request: str | None = Field(default=None, description="Its address, if --pr opened or updated one.")
 
 
 class TaskStatus(Output):

@@ -100,8 +100,8 @@ def test_a_run_sends_its_ending_and_a_failed_notice_changes_nothing(ralph, tmp_p
     urls = ("--notify-url", f"{server.url}/broken", "--notify-url", f"{server.url}/chat")
     done = ralph("run", "Go", *ShellAgent(tmp_path, SAY_DONE).options, "--notify", *urls)
     assert (done.returncode, "could not be delivered" in done.stderr) == (0, True)
-    assert dict(server.got)["/chat"]["title"] == "Ralph: done"
-    assert "not verified" in desktop.read_text()
+    assert dict(server.got)["/chat"]["title"] == "Ralph: only claimed"
+    assert "Only claimed" in desktop.read_text()
 
 
 def test_a_long_wait_is_announced(tmp_path, desktop, project):

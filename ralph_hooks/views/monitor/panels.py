@@ -25,7 +25,7 @@ def header(loop: Loop, now: float) -> Group:
     top.add_column(no_wrap=True)
     top.add_column(justify="right", ratio=1)
     state = line(styled.badge(labels.state(loop)), " ", messages.position(loop))
-    about = f"{loop.id} · {labels.where(loop)} · {one_line(Path(loop.project).name, 40)}"
+    about = f"{loop.id} · {labels.where(loop)} · {one_line(Path(loop.user_folder).name, 40)}"
     top.add_row(state, line((about, "dim")))
 
     parts = [line((labels.headline(loop), "bold"))]

@@ -1,0 +1,1 @@
+"""`ralph pr`: pushing a loop's branch and opening its pull request. Nothing else in Ralph pushes."""

@@ -1,0 +1,130 @@
+"""A pull request's title and body. They are for a reviewer, who has neither Ralph nor this machine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ralph_hooks.core import finishing, messages, titles
+from ralph_hooks.core.model import Loop
+from ralph_hooks.core.text import code_span, one_line, plural, shorten
+from ralph_hooks.publishing.redaction import Redactor
+from ralph_hooks.reports import labels
+from ralph_hooks.reports.digest import PROOF_HEADING, Digest, Size, gather
+from ralph_hooks.store import Store
+from ralph_hooks.views.report import markdown, markup
+
+# Texts are cut only after they are redacted, since half a secret would not be recognised.
+_SIZE = Size(rows=1, items=100, opened=0, diff=0, output=1_000_000, total=0)
+_LONGEST_TEXT = 4000
+_BEGIN = "<!-- Ralph rewrites the text from here -->"
+_END = "<!-- to here. -->"
+
+
+class Description(NamedTuple):
+    title: str
+    body: str
+    is_draft: bool
+
+
+def describe(store: Store, loops: Sequence[Loop]) -> Description:
+    """Describe the loops of one branch, newest first."""
+    redactor = Redactor(loops, os.environ)
+    digests = [gather(store, loop, _SIZE) for loop in loops]
+    newest = digests[0]
+    blocks = _Writer(newest, redactor).blocks()
+    for digest in digests[1:]:
+        blocks += ["---", "# Earlier on this branch", *_Writer(digest, redactor).blocks()]
+    is_done = newest.loop.state == "done" and not newest.to_do
+    return Description(_title(digests, redactor), markup.document(blocks), is_draft=not is_done)
+
+
+def placed_in(old_body: str, body: str) -> str:
+    """Put our body in the place of our last one, and keep what people have written round it."""
+    # Our own text may quote a mark, so the outermost ones count.
+    before, found, rest = old_body.partition(_BEGIN)
+    after = rest.rpartition(_END)[2] if _END in rest else rest
+    if before.strip() and not found:
+        before += "\n\n"
+    return f"{before}{_BEGIN}\n\n{body}\n{_END}{after}"
+
+
+def _title(digests: Sequence[Digest], redactor: Redactor) -> str:
+    """A plan's finished tasks say more than its prompt, which is the same every night."""
+    newest = digests[0]
+    if not newest.done:
+        return titles.of_task(redactor.clean(newest.loop.task))
+    first = titles.of_task(redactor.clean(newest.done[0].title))
+    others = max(newest.loop.plan.done, len(newest.done)) - 1
+    return f"{first}, and {plural(others, 'more task')}" if others else first
+
+
+class _Writer:
+    """Writes about one loop."""
+
+    def __init__(self, digest: Digest, redactor: Redactor) -> None:
+        self.digest = digest
+        self.loop = digest.loop
+        self.clean = redactor.clean
+
+    def blocks(self) -> list[str]:
+        blocks = [
+            self._verdict(),
+            *markup.section("Changed tests, and other things to look at", self._remarks()),
+            *markup.section(PROOF_HEADING, markup.bullets(code_span(self.clean(name)) for name in self.digest.proof)),
+            *markup.section("Parked", self._parked()),
+            *markup.section("What was asked", [self._quoted(self.loop.task), *self._tasks()]),
+            *markup.section("What changed", self._changes()),
+            *markup.section("Checks, as they last ran", self._checks()),
+        ]
+        if max(len(self.digest.files), len(self.digest.done), len(self.digest.to_do)) == _SIZE.items:
+            blocks.append(f"A list stops after {_SIZE.items} entries.")
+        return blocks
+
+    def _verdict(self) -> str:
+        loop = self.loop
+        # The cause without the advice, which is for the person who ran the loop.
+        why = "The loop is still at work" if loop.active else loop.ending.cause
+        text = f"**{labels.verdict(loop).text}:** {markup.sentence(self.clean(why))}."
+        return " ".join([text, *messages.task_grades(loop)])
+
+    def _remarks(self) -> list[str]:
+        remarks = finishing.remarks(self.loop)
+        return [self._quoted(remarks)] if remarks else []
+
+    def _parked(self) -> list[str]:
+        names = {task.id: task.label for task in self.digest.to_do}
+        parked = self.loop.plan.parked.items()
+        return markup.bullets(f"{self._line(names.get(name, name))}: {self._line(why)}" for name, why in parked)
+
+    def _tasks(self) -> list[str]:
+        items = []
+        for task in self.digest.done + self.digest.to_do:
+            box = "[x]" if task.done else "[ ]"
+            grade = self.loop.plan.grades.get(task.id)
+            remark = f" ({labels.grade(grade).text.lower()})" if grade and task.done else ""
+            items.append(f"{box} {self._line(task.label)}{remark}")
+        return markup.bullets(items)
+
+    def _changes(self) -> list[str]:
+        blocks = []
+        if self.digest.summary:
+            blocks += ["In the agent's own words:", self._quoted(self.digest.summary)]
+        if self.digest.files:
+            blocks += [f"{self.digest.files_total}:", *markdown.file_list(self.digest.files)]
+        return blocks
+
+    def _checks(self) -> list[str]:
+        """Their output is left out, since it may hold anything."""
+        return markup.bullets(
+            f"{code_span(one_line(self.clean(check.command), 300))} {labels.check(check).text}"
+            for check in self.digest.checks
+        )
+
+    def _line(self, text: str) -> str:
+        return markup.sentence(one_line(self.clean(text), 600))
+
+    def _quoted(self, text: str) -> str:
+        text = shorten(titles.summary(self.clean(text)), _LONGEST_TEXT)
+        return markup.quoted(text)

@@ -1,0 +1,25 @@
+from ralph_hooks.core.model import Expectation, PlanState
+from tests.rig.scripted import SAY_DONE
+from tests.views import loops
+
+
+def test_the_ending_and_the_status_lead_with_the_grade(ralph):
+    run = ralph("run", "Add tax. Use 20%.", "--verify", "test -f tax.py", "--agent-cmd", f"touch tax.py; {SAY_DONE}")
+    assert "\n\nProved: test -f tax.py fails on the old code" in run.stdout.replace("`", "")
+    summary, title, _ = ralph("status").stdout.splitlines()
+    assert summary.split()[1:3] == ["Proved,", "done,"]
+    assert title == "  Add tax"
+
+
+def test_an_unfinished_plan_has_its_counts_and_changed_expectations(store, project, ralph):
+    plan = PlanState(grades={"a": "proved", "b": "claimed", "c": "proved"})
+    loops.add(store, project, state="stalled", plan=plan, expectations=(Expectation("test_rate"),))
+    assert ralph("status").stdout.splitlines()[-2:] == [
+        "  Finished tasks: 2 proved, 1 only claimed.",
+        "  Changed expectations: test_rate.",
+    ]
+
+
+def test_a_loop_of_the_first_release_is_not_called_verified(store, project, ralph):
+    loops.add(store, project, state="done", verified=True, reason="Verified: every check passes.")
+    assert ralph("status").stdout.splitlines()[-1] == "  Nothing broke: every check passes."
