@@ -25,10 +25,8 @@ from ralph_hooks.core import breaker, claims, endings, feedback, finishing, grad
 from ralph_hooks.core.evidence import Verdict
 from ralph_hooks.core.gates import checks, old_tests
 from ralph_hooks.core.interruptions import LONGEST_BACKOFF
-from ralph_hooks.core.interruptions import MOST_EXTRA_TURNS as MOST_EXTRA_TURNS
-from ralph_hooks.core.interruptions import extra_turn as extra_turn
 from ralph_hooks.core.model import Breaker, Event, Fault, Loop, Pending, Result, Turn
-from ralph_hooks.core.step import Step as Step
+from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import listed, one_line
 
 

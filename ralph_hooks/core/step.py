@@ -50,9 +50,3 @@ class Step(NamedTuple):
     @property
     def decision(self) -> Decision:
         return decision_for(self.loop)
-
-    @property
-    def context(self) -> str:
-        if self.is_stale:
-            return "stale"
-        return "kept" if self.loop.turn_role == "send-back" else "cleared"

@@ -15,11 +15,12 @@ def test_a_false_claim_is_refused_with_the_failure_and_a_true_one_is_verified(st
     assert all(text in hand.prompt for text in ("claim of done was refused", "99999\nit is missing"))
     assert len(hand.prompt) < 6000
     loop = hand.turn(DONE, {"ok": ""})
-    assert (loop.state, loop.verified, "already passed" in loop.reason) == ("done", True, False)
+    assert loop.proof == "proved"
+    assert loop.verified
 
 
-def test_the_ending_says_when_the_checks_passed_all_along(store, project):
-    assert "already passed before the loop" in Hand(store, project, verify=["true"]).turn(DONE).reason
+def test_a_check_that_passed_all_along_proves_nothing(store, project):
+    assert Hand(store, project, verify=["true"]).turn(DONE, {"work": ""}).proof == "unbroken"
 
 
 def test_checks_run_at_the_start_and_after_a_change_or_a_claim(store, project):
@@ -48,7 +49,7 @@ def test_a_hanging_check_is_ended_with_its_children_and_fails(store, project):
 
 
 def test_a_child_that_holds_the_output_does_not_hold_the_loop(store, project):
-    assert Hand(store, project, verify=["sleep 999 &"]).turn(DONE).verified
+    assert Hand(store, project, verify=["sleep 999 &"]).turn(DONE, {"work": ""}).verified
 
 
 def test_a_cancel_ends_a_running_check_and_wins(store, project):

@@ -21,7 +21,7 @@ def test_every_iteration_is_committed_but_never_a_secret(store, project):
     commit_all(project)
     hand = Hand(store, project, commit=True, progress=True)
     hand.turn("Add the $(parser).\nMore words.", {"new *": "1", "gone": None, ".env": "KEY=1"})
-    assert git("log", "-1", "--format=%s") == "Add the $(parser)."
+    assert git("log", "-1", "--format=%s") == "Add the $(parser)"
     assert git("status", "--porcelain") == "?? .env"
     assert ".env" in hand.events("warning")[0]
 
@@ -59,7 +59,7 @@ def test_what_a_git_hook_rewrites_is_checked_again(store, project):
 def test_strict_asks_for_a_repair_in_the_same_context(store, project):
     put(project, {"ok": ""})
     hand = Hand(store, project, strict=True, verify=["test -f ok", "false"])
-    assert "must reach green" in hand.prompt
+    assert "must pass by the end of its iteration" in hand.prompt
     loop = hand.turn(files={"ok": None, "work": "1"})
     assert (hand.step.decision.context, loop.finished, "attempt 1 of 3" in hand.prompt) == ("kept", 0, True)
     loop = hand.turn(files={"ok": ""})

@@ -51,7 +51,7 @@ def test_a_tick_is_taken_back_when_its_check_fails_and_parked_the_third_time(sto
 def test_a_tick_is_refused_for_as_long_as_a_check_stays_broken(store, project):
     hand = start(store, project, verify=["test ! -f broken", "test -f end"])
     assert [tick(hand, "Clock", broken="").plan.done, tick(hand, "Clock").plan.done] == [0, 0]
-    assert tick(hand, "Clock", broken=None).plan.done == 1
+    assert tick(hand, "Clock", broken=None, clock="").plan.done == 1
 
 
 def test_a_finished_plan_is_not_done_while_a_check_fails(store, project):
@@ -152,8 +152,9 @@ def test_the_last_tick_is_no_claim_while_the_agent_reports_failing_tests(store, 
 
 
 def test_the_ending_says_how_many_tasks_nothing_checked(store, project):
-    hand = start(store, project, "- [x] A\n  - verify: `true`\n- [ ] B\n")
-    assert "no check covers 1 task" in tick(hand, "B").reason
+    hand = start(store, project, "- [ ] A\n  - verify: `test -f a`\n- [ ] B\n")
+    tick(hand, "A", a="")
+    assert tick(hand, "B", b="").reason.startswith("Only claimed: of 2 tasks finished, 1 proved, 1 only claimed")
 
 
 def test_a_mended_plan_outside_the_project_keeps_a_copy(store, project):

@@ -84,6 +84,13 @@ class Hand:
         self.step = engine.end_iteration(self.store, self.loop, Turn(reply, **facts))
         return self.step.loop
 
+    def claim(self, files=None):
+        """Claim done, and answer any question about the proof in words."""
+        loop = self.turn(DONE, files)
+        if loop.turn_role == "send-back" and not loop.repairs:
+            return self.turn("No test applies.")
+        return loop
+
     def resume(self, **changes):
         self.step = engine.resume(self.store, self.loop, changes, self.owner)
         return self.step.loop

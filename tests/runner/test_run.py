@@ -47,7 +47,7 @@ def test_a_run_from_a_false_claim_to_done(ralph, project, agent, store):
     done = ralph("run", "Fix $(it) \x1b[31m", "--verify", "test -f ok", *script.options)
     assert done.returncode == 0
     assert [prompt.startswith("Fix $(it) \x1b[31m\n\n") for prompt in script.prompts] == [True, True]
-    lines = ["Claim refused: `test -f ok` fails", "done after 2 iterations. Verified", "ralph rollback 0"]
+    lines = ["Claim refused: `test -f ok` fails", "done after 2 iterations. Proved", "ralph rollback 0"]
     assert all(line in done.stdout for line in lines)
     (loop,) = json.loads(ralph("status", "--json").stdout)["loops"]
     wanted = {"state": "done", "verified": True, "iteration": 2, "max_iterations": 100, "tokens": 0, "cost_usd": None}
@@ -69,7 +69,7 @@ def test_a_run_from_a_false_claim_to_done(ralph, project, agent, store):
         ("echo 'Credit balance is too low' >&2; exit 1", [], 5, 1, "Credit balance"),
         (f"{WORK}; ralph pause", [], 6, 1, "Paused as asked"),
         (f"{SAY_DONE}; exit 1", ["--max-iterations", "1"], 3, 1, "agent failed"),
-        (f"echo 'Claude AI usage limit reached|1900000000'; {SAY_DONE}", [], 0, 1, "not verified"),
+        (f"echo 'Claude AI usage limit reached|1900000000'; {SAY_DONE}", [], 0, 1, "Only claimed"),
         (WORK, ["--max-cost", "1"], 2, 0, "--max-tokens"),
         (WORK, ["--max-tokens", "1"], 2, 0, "reports no tokens"),
         ("echo $n >>.ralph/AGENT.md", [], 4, 3, "No progress"),
