@@ -17,12 +17,12 @@ from ralph_hooks import engine
 from ralph_hooks.cli.options import Typed
 from ralph_hooks.core import breaker
 from ralph_hooks.core.errors import RalphError, UsageError
-from ralph_hooks.core.model import RUNNER
+from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import new_loop, trust
+from ralph_hooks.engine import new_loop, starting, trust
 from ralph_hooks.publishing import pull_request
-from ralph_hooks.runner import agents
+from ralph_hooks.runner import agents, run
 from ralph_hooks.store import Store
 from ralph_hooks.system import process
 from ralph_hooks.workspace import commits
@@ -55,7 +55,9 @@ class _Search:
         is_approved = settings.trust or not trust.unapproved(self.store, self.project, self.approvals)
         if is_approved:  # asking an agent for its version runs a command that the project may have named
             with self._noted():
-                agents.choose(settings, root=self.project)
+                agent = agents.choose(settings, root=self.project)
+                owner = engine.Owner(RUNNER, "", "", agent.reports_cost, reports_tokens=agent.reports_tokens)
+                starting.require_budgets_can_be_kept(Loop(settings=settings), owner)
         else:
             with self._noted():
                 trust.require(self.store, self.project, self.approvals, trusted=False, ask=None)
@@ -82,6 +84,7 @@ class _Search:
         with self._noted():
             draft = engine.draft(self.project, self.task, {**self.flags, "verify": []}, RUNNER)
             self.approvals += draft.approvals
+            run.require_plan_for_parallel(draft.loop.settings)
         if "prompt" in self.flags and "plan" in self.flags:  # a draft stops at whichever it reads first
             with self._noted():
                 engine.draft(self.project, "any task", {"plan": self.flags["plan"], "verify": []}, RUNNER)

@@ -122,12 +122,12 @@ def _require_no_edits_to_commit(checkout: Checkout) -> None:
 
 def _take_folder(store: Store, loop: Loop, owner: Owner) -> Loop:
     """Give the loop to its owner. This runs in the transaction that makes it active, so two cannot take one folder."""
-    _require_budgets_can_be_kept(loop, owner)
+    require_budgets_can_be_kept(loop, owner)
     sharing.require_room(store, loop)
     return loop._replace(driver=owner.driver, owner=owner.name, process=owner.process)
 
 
-def _require_budgets_can_be_kept(loop: Loop, owner: Owner) -> None:
+def require_budgets_can_be_kept(loop: Loop, owner: Owner) -> None:
     if loop.settings.max_cost and not owner.reports_cost:
         way_out = "Use --max-tokens instead"
         if loop.epoch:

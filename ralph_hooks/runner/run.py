@@ -17,6 +17,7 @@ from ralph_hooks import engine
 from ralph_hooks.core import breaker, resuming
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import RUNNER, Breaker, Event, Loop
+from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.engine import trust
@@ -44,8 +45,7 @@ def start(store: Store, draft: engine.Draft, display: Display, ask: trust.Ask | 
     project = Path(draft.loop.project)
     settings = draft.loop.settings
     trust.require(store, project, draft.approvals, settings.trust, ask)  # before an agent command is so much as probed
-    if settings.parallel and (not settings.plan or Path(settings.plan).is_absolute()):
-        raise UsageError("--parallel needs a plan inside the project. Name one with --plan.")
+    require_plan_for_parallel(settings)
 
     if settings.branch:
         draft = branch_run.moved_to_worktree(store, draft)
@@ -56,6 +56,11 @@ def start(store: Store, draft: engine.Draft, display: Display, ask: trust.Ask | 
         with branch_run.for_new_loop(store, draft, ask, runner.should_stop) as opened:
             runner.branch = opened.branch
             return runner.start(opened.draft, opened.events)
+
+
+def require_plan_for_parallel(settings: Settings) -> None:
+    if settings.parallel and (not settings.plan or Path(settings.plan).is_absolute()):
+        raise UsageError("--parallel needs a plan inside the project. Name one with --plan.")
 
 
 def resume(store: Store, loop: Loop, changes: Mapping[str, Any], display: Display, ask: trust.Ask | None) -> Loop:

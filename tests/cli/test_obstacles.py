@@ -20,6 +20,16 @@ def test_everything_that_prevents_a_start_is_named_at_once(project, ralph, tmp_p
     assert store.loops(project) == []
 
 
+def test_options_that_cannot_work_together_are_named_too(project, ralph):
+    result = ralph("run", "Go", "--parallel", 2, "--max-cost", 5, "--pr", "--agent-cmd", SAY_DONE)
+    assert [line.split(".")[0].split(",")[0] for line in obstacles(result)] == [
+        "--pr needs a branch to push",
+        "--parallel needs a plan inside the project",
+        "--max-cost cannot be kept",
+        "--parallel needs a git repository",
+    ]
+
+
 def test_one_obstacle_is_one_sentence(project, ralph):
     result = ralph("run", "Go", "--verify", "nosuch test", "--agent-cmd", SAY_DONE)
     assert result.stderr.startswith("Error: The check `nosuch test` cannot be started")
