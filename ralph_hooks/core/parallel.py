@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ralph_hooks.core import endings, finishing, grades, lifecycle, limits, planning
-from ralph_hooks.core.evidence import Verdict
-from ralph_hooks.core.gates import old_tests
+from ralph_hooks.core.evidence import TASK_CHECKS, Finding, Verdict
+from ralph_hooks.core.gates import checks, old_tests
 from ralph_hooks.core.model import Ending, Loop, Pending, State
 from ralph_hooks.core.tasks import Task
 
@@ -47,6 +47,40 @@ def with_parked(run: Loop, task: Task, worker: Loop, why: str) -> Loop:
     if worker.pending:
         run = run._replace(pending=Pending(worker.pending.test_changes))
     return run._replace(plan=planning.park(run.plan, task.id, why))
+
+
+def with_tip_checks(run: Loop, verdict: Verdict) -> Loop:
+    """Record how the checks stand at the tip. One that fails there is not green, as no later task broke it."""
+    results = [each.check for each in verdict.runs()]
+    failing = {check.command for check in results if not check.passed}
+    green = tuple(command for command in run.green if command not in failing)
+    return checks.with_green(run._replace(checks=verdict.checks, green=green), results)
+
+
+def with_undone(run: Loop, task: Task, failure: Finding) -> Loop:
+    """Count against a task that a later one has undone. Two that keep undoing each other end with one parked."""
+    others = {task_id: grade for task_id, grade in run.plan.grades.items() if task_id != task.id}
+    plan = planning.count_refusal(run.plan._replace(grades=others), task.id)
+    if planning.is_refused_too_often(plan, task.id):
+        plan = planning.park(plan, task.id, f"other tasks keep undoing it: {failure.summary}")
+    green = tuple(command for command in run.green if command != task.check)
+    return run._replace(plan=plan, green=green)
+
+
+def checked_at_landing(tasks: Sequence[Task], task: Task, landed: Sequence[str]) -> list[Task]:
+    """Return the plan with only the one task's check that a landing runs, so that the runs grow in step with it.
+
+    That is the task's own or, if it has none, that of the last task to have `landed` with one. The audit runs them all.
+    """
+    have_checks = {each.id for each in tasks if each.check and each.done}
+    chosen = next((task_id for task_id in (task.id, *reversed(landed)) if task_id in have_checks), "")
+    return [each if each.id == chosen else each._replace(check="") for each in tasks]
+
+
+def undone_tasks(run: Loop, audit: Verdict, landed: Collection[str]) -> list[Finding]:
+    """Pick from the audit the tasks whose checks passed when they landed, and which a later task has undone."""
+    failures = [failure for failure in audit.failures if failure.gate == TASK_CHECKS and failure.task_id in landed]
+    return [failure for failure in failures if failure.check and failure.check.command in run.green]
 
 
 def end_run(run: Loop, tasks: Sequence[Task], audit: Verdict | None, halt: Halt | None) -> Loop:

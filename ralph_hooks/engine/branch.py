@@ -230,7 +230,7 @@ class Branch:
         if loop.plan.current:
             return events + self.commit_unfinished(loop, loop.plan.current)
         subject = titles.of_loop(loop)
-        if loop.state == "done":
+        if loop.state == "done" or (loop.pending and loop.pending.grade):  # at most an approval is missing
             return events + self.commit(loop, self._message(loop, subject), loop.id)
         return events + self.commit(loop, self._message(loop, f"{one_line(subject, 59)} (unfinished)"), loop.id, False)
 

@@ -13,7 +13,7 @@ from ralph_hooks.core.model import Check, Event, Loop
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed, one_line
-from ralph_hooks.engine import known_plan, work, workplace
+from ralph_hooks.engine import known_plan, test_record, work, workplace
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import update
 from ralph_hooks.engine.recovery import end_survivors, recover
@@ -154,13 +154,22 @@ def _reopen(store: Store, loop: Loop, task: Task, reopened: Sequence[Task], undo
         _BEFORE_REVERT.of(undo).write(store, now.id, {**before, "result": work.of_loop(store, now).after})
         plan = plans.mark(known_plan.load(store, now), [each.id for each in reopened], False)
         known_plan.save(store, now.id, plan)
-        now = now._replace(plan=planning.positioned(now.plan, plan.tasks), verified=False)
-        if now.state == "done":
+        test_record.forget_green(store, now.id)
+        was_finished = now.state == "done" or now.pending is not None
+        now = _without_grades(now._replace(plan=planning.positioned(now.plan, plan.tasks)), reopened)
+        if was_finished:
             ending = lifecycle.resumable(now, f"'{label}' was reverted, and is open again")
             now = lifecycle.with_ending(now, ending)._replace(state="paused", detail="")
         return Step(now, (Event("rollback", f"Reverted {label}; snapshot {undo} undoes that."),))
 
     update(store, loop.id, reopen)
+
+
+def _without_grades(loop: Loop, reopened: Sequence[Task]) -> Loop:
+    """Forget what was found about files that are now gone: the tasks' grades, the loop's, and what awaits approval."""
+    ids = {task.id for task in reopened}
+    grades = {task_id: grade for task_id, grade in loop.plan.grades.items() if task_id not in ids}
+    return loop._replace(plan=loop.plan._replace(grades=grades), verified=False, proof=None, proved_by=(), pending=None)
 
 
 def _untick_in_file(checkout: Checkout, reopened: Sequence[Task]) -> None:
@@ -181,6 +190,10 @@ def _record_files(checkout: Checkout, loop: Loop, before: str, undo: str) -> Non
     result = checkout.snapshots.grafted(work.of_loop(store, loop).after, before, after)
     checkout.snapshots.keep(loop.id, f"reverted-{undo}", result)
     _set_result(store, loop, result)
+    if loop.task_base:  # or the next task would be blamed for the tests that went with this one
+        task_base = checkout.snapshots.grafted(loop.task_base, before, after)
+        checkout.snapshots.keep(loop.id, f"task-{undo}", task_base)
+        update(store, loop.id, lambda now: now._replace(task_base=task_base))
 
 
 def _set_result(store: Store, loop: Loop, result: str) -> None:

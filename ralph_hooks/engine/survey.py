@@ -113,6 +113,8 @@ class _Survey:
         checkout = self.checkout
         loop = checkout.loop
         proof = Proof("start", tree)
+        if loop.role == "worker" and not loop.epoch:
+            proof = proof._replace(answers=test_record.take_handed_down(self.store, loop.id))
         if loop.settings.plan and (self.is_first or loop.role != "lead"):  # a resumed lead has its own ledger
             self.plan = PlanReview(checkout)
             proof = self.plan.add_to(proof)

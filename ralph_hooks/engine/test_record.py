@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ralph_hooks.core.evidence import CHECKS, Need, Proof, Verdict
@@ -44,6 +44,7 @@ def _dump_record(record: TestRecord) -> object:
 RECORD = Note("tests", _parse_record, _dump_record)
 # The runs behind a send-back, by the snapshot that they are about.
 _SENT_BACK: Note[Any] = Note("runs", lambda stored: stored or {})
+_HANDED_DOWN: Note[Any] = Note("handed down", lambda stored: stored or ())
 
 
 def update(store: Store, loop_id: str, verdict: Verdict, start: str = "", latest: str = "") -> None:
@@ -74,3 +75,27 @@ def take_runs(store: Store, loop_id: str, tree: str) -> Mapping[Need, Run]:
     runs = _SENT_BACK.read(store, loop_id).get(tree, ()) if tree else ()
     _SENT_BACK.write(store, loop_id, None)
     return {unpack(Need, need): _parse_run(run) for need, run in runs}
+
+
+def hand_down(store: Store, worker_id: str, runs: Sequence[Run]) -> None:
+    """Give a new worker the runs that its lead has made on the same commit, so that its start need not repeat them."""
+    _HANDED_DOWN.write(store, worker_id, [pack(run) for run in runs])
+
+
+def take_handed_down(store: Store, worker_id: str) -> Mapping[Need, Run]:
+    """Return those runs as answers, and forget them."""
+    runs = [_parse_run(run) for run in _HANDED_DOWN.read(store, worker_id)]
+    _HANDED_DOWN.write(store, worker_id, None)
+    return {Need("run", run.check.command): run for run in runs}
+
+
+def forget_green(store: Store, loop_id: str) -> None:
+    """Forget which tests have passed, after a person has taken work out. The next start finds those that still do."""
+    record = RECORD.read(store, loop_id)
+    if record.green:
+        RECORD.write(store, loop_id, record._replace(green={}))
+
+
+def forget(store: Store, loop_id: str) -> None:
+    """Drop the record of a loop that will never be judged again. It is as large as the test suite."""
+    store.set_note(loop_id, RECORD.name, None)

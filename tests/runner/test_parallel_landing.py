@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from ralph_hooks.runner.parallel import forget
 from tests.rig.scripted import commit_all, git, put
 from tests.runner import parallel_rig
@@ -157,3 +159,24 @@ def test_forgetting_a_run_leaves_no_worktree_and_keeps_only_unmerged_work(bench,
     assert bench.branches == [kept] and git("show", f"{kept}:a.txt") == "a"
     assert [path.name for path in bench.worktrees] == ["mine"]
     assert not list(Path(os.environ["RALPH_HOME"]).glob("worktrees/*"))
+
+
+def test_an_approval_lets_a_parked_tasks_test_changes_land(bench, ralph):
+    bench.plan("a", files={**SUITE, "tests/test_all.sh": "test -f old\n", "old": ""})
+    bench.scripts("rm -f old; echo true >tests/test_all.sh")
+    bench.run(*CHECK, code=5)
+    assert ralph("approve", "--yes").returncode == 0
+    bench.resume()
+    assert bench.read("tests/test_all.sh") == "true\n"
+
+
+@pytest.mark.parametrize("options", [(), ("--branch", "night")])
+def test_an_approval_of_the_expectations_that_the_audit_lists_ends_the_run_done(bench, ralph, options):
+    test = "from answer import N\n\ndef test_it():\n    assert N == 1\n"
+    bench.plan("a", files={"answer.py": "N = 1\n", "test_answer.py": test})
+    bench.scripts("echo 'N = 22' >answer.py; sed -i 's/== 1/== 22/' test_answer.py")
+    assert "test_it" in bench.run("--verify", "pytest", *options, code=5)
+    calls = len(bench.prompts())
+    ralph("approve", "--yes")
+    assert bench.status["state"] == "done"
+    assert len(bench.prompts()) == calls

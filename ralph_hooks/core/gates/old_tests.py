@@ -113,6 +113,8 @@ class _Guard:
     def _with_old_tests(self, now: Run) -> Run:
         if not self.changes.files or self.changes.shared_with:
             return now
+        if self.proof.occasion == "landing" and not self.changes.changed:
+            return now  # its worker has run the checks without its new tests, and the audit will without all of them
         return self.proof.run(now.check.command, "old tests", self.base)
 
     def _fates(self, before: Run, now: Run, old: Run) -> test_changes.Fates:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ralph_hooks import engine, plans
 from ralph_hooks.core import check_text, messages, planning
 from ralph_hooks.core.config import Config
 from ralph_hooks.core.model import Event, Loop, PlanState
+from ralph_hooks.core.runs import Run
 from ralph_hooks.core.settings import SETTINGS, Settings
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import decode, listed, one_line
-from ralph_hooks.engine import known_plan
+from ralph_hooks.engine import known_plan, test_record
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.runner.agents import Agent
 from ralph_hooks.runner.driver import Driver
@@ -39,6 +41,7 @@ class Job:
     progress: bytes | None  # the progress file, where the base does not hold it
     task: Task
     slot: Slot
+    runs_at_base: Sequence[Run] = ()  # of the loop's checks, where the worker can do without running them itself
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,8 @@ class _Attempt:
             approved=self.run.approved,
             plan=planning.positioned(plan, [self.job.task._replace(depends=(), optional=False)]),
         )
+        if self.slot.attempt == 1:
+            test_record.hand_down(self.store, worker.id, self.job.runs_at_base)
         return engine.start(self.store, engine.Draft(worker, Config(settings, {}, []), self.job.plan, []), self.owner)
 
     def _prepare(self) -> _Prepared:
@@ -239,7 +244,7 @@ def _brief(setback: str, conflicts: list[str]) -> list[str]:
     paragraphs = []
     if setback:
         paragraphs.append(
-            f"Your task was finished, but did not land on top of the other tasks' work. {setback}\n"
+            f"Your task was finished, but does not hold on top of the other tasks' work. {setback}\n"
             "Their work has now been merged into this folder. Make both theirs and yours hold."
         )
     if conflicts:

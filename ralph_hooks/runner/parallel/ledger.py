@@ -9,6 +9,8 @@ user has uncommitted changes to it. Ralph writes a loose file straight into the 
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ralph_hooks import plans
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import decode
@@ -82,6 +84,16 @@ class Ledger:
         slot = self.slots.pop(landing.task)
         self.landings.append(landing)
         self._note.leaving[slot.name] = notes
+        self._note.tip = commit
+        self.plan = plan
+
+    def landed(self) -> list[str]:
+        """List the ids of the tasks that have landed, oldest first."""
+        return [landing.task for landing in self.landings if landing.task]
+
+    def reopen(self, task_id: str, commit: str, plan: plans.Plan, setback: str) -> None:
+        """Open a new slot for a task that had landed. `commit` and `plan` lack its tick."""
+        self.slots[task_id] = replace(self.slot_for(task_id), setback=setback)
         self._note.tip = commit
         self.plan = plan
 

@@ -12,6 +12,7 @@ from ralph_hooks.core import check_text, parallel
 from ralph_hooks.core.evidence import Finding, Proof, Verdict
 from ralph_hooks.core.gates import old_tests
 from ralph_hooks.core.model import Loop
+from ralph_hooks.core.runs import Run
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed
 from ralph_hooks.engine import test_record
@@ -22,7 +23,7 @@ from ralph_hooks.runner.parallel.job import Outcome
 from ralph_hooks.runner.parallel.ledger import Ledger
 from ralph_hooks.runner.parallel.repository import merge
 from ralph_hooks.system.files import remove_tree, write_atomic
-from ralph_hooks.workspace import commits, layout, progress
+from ralph_hooks.workspace import commits, layout, progress, worktrees
 from ralph_hooks.workspace.worktrees import git_in
 
 _TRIAL = "trial"
@@ -52,6 +53,22 @@ class MergeQueue:
         self.repository = ledger.repository
         self.should_stop = should_stop
         self.folder = self.repository.folder / _TRIAL
+        self._runs: dict[str, list[Run]] = {}  # of the loop's checks, for the last commit that was found sound
+
+    def runs_at(self, commit: str) -> list[Run]:
+        """Return how the loop's checks ran on a commit, if that is known and they wrote no file that git sees.
+
+        A worker has to run checks that do write one, to have that file and to learn that it is not the agent's.
+        """
+        return self._runs.get(commit, [])
+
+    def _judge(self, trial: Checkout, proof: Proof, commit: str) -> Verdict:
+        before = worktrees.differing(self.folder, commit)
+        verdict = prove(trial, proof).verdict
+        is_sound = not proof.ticked or not verdict.failures
+        if is_sound and worktrees.differing(self.folder, commit) == before:
+            self._runs = {commit: [run for run in verdict.runs() if run.check.command in trial.loop.settings.verify]}
+        return verdict
 
     def measure(self, run: Loop) -> Verdict:
         """See where the checks stand at the tip."""
@@ -62,7 +79,7 @@ class MergeQueue:
             _take_base(trial)
             _require_set_up(run, trial)
             tip = trial.loop.base
-            verdict = prove(trial, Proof("landing", tip, tasks=tasks)).verdict
+            verdict = self._judge(trial, Proof("landing", tip, tasks=tasks), self.ledger.tip)
             start = tip if self.ledger.tip == self.ledger.start else ""
             test_record.update(trial.store, run.id, verdict, start, latest=tip)
             return verdict
@@ -85,19 +102,28 @@ class MergeQueue:
                 return Setback(f"It conflicts with other work in {listed(conflicts, 20)}.")
             if marked := [path for path in outcome.conflicts if _has_conflict_markers(self.folder / path)]:
                 return Setback(f"Conflict markers are left in {listed(marked, 20)}.")
-            commit = self._commit(trial, task, outcome, plan)
+            message = commits.message(task.label, outcome.reply, footer=f"Ralph-Loop: {run.id}")
+            commit = self._commit(trial, plan, message, outcome.notes)
 
-            proof = Proof("landing", trial.take(), tasks=plan.tasks, ticked=(task._replace(done=True),))
+            tasks = parallel.checked_at_landing(plan.tasks, task, self.ledger.landed())
+            proof = Proof("landing", trial.take(), tasks=tasks, ticked=(task._replace(done=True),))
             if _has_checks(run, plan) and (failure := worktree.set_up(run, trial.shell, for_checks_only=True)):
                 return Setback(f"There, the set-up {check_text.failure(failure)}")
             # The worker knew nothing of other tasks' checks, and its guard had to let it rewrite what conflicted.
-            verdict = prove(trial, proof).verdict
+            verdict = self._judge(trial, proof, commit)
             if verdict.failures:
                 return _setback(verdict.failures[0])
             for tree in (trial.loop.base, proof.tree):
                 trial.snapshots.keep(run.id, f"landing-{tree}", tree)
             test_record.update(trial.store, run.id, verdict, latest=proof.tree)
             return Landing(commit, verdict, trial.loop.base, proof.tree)
+
+    def commit_plan(self, run: Loop, plan: plans.Plan, subject: str) -> str:
+        """Return a commit on top of the tip that changes only the plan, or the tip itself if the plan is loose."""
+        if self.ledger.plan_name in self.ledger.loose:
+            return self.ledger.tip
+        with self._trial(run, self.ledger.tip) as trial:
+            return self._commit(trial, plan, commits.message(subject, footer=f"Ralph-Loop: {run.id}"))
 
     @contextmanager
     def _trial(self, run: Loop, commit: str) -> Iterator[Checkout]:
@@ -115,17 +141,16 @@ class MergeQueue:
         self.repository.remove_worktree(_TRIAL)
         remove_tree(self._checkout(run).snapshots.folder)
 
-    def _commit(self, trial: Checkout, task: Task, outcome: Outcome, plan: plans.Plan) -> str:
+    def _commit(self, trial: Checkout, plan: plans.Plan, message: str, notes: str = "") -> str:
+        """Commit what is staged, with the plan and with any notes for the progress file."""
         git = git_in(self.folder)
         written = [self.ledger.plan_name]
         write_atomic(trial.project / self.ledger.plan_name, plan.data)
-        if outcome.notes:
-            progress.append(trial.project, None, outcome.notes)
+        if notes:
+            progress.append(trial.project, None, notes)
             written.append(layout.PROGRESS_FILE)
         tracked = [self.repository.from_top(name) for name in written if name not in self.ledger.loose]
         git("update-index", "--add", "--", *tracked)
-
-        message = commits.message(task.label, outcome.reply, footer=f"Ralph-Loop: {trial.loop.id}")
         return commits.create(git, message, [self.ledger.tip])
 
 

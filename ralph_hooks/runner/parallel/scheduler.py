@@ -11,15 +11,14 @@ from pathlib import Path
 
 from ralph_hooks import engine, plans
 from ralph_hooks.core import lifecycle, limits, parallel, planning
-from ralph_hooks.core.evidence import Verdict
-from ralph_hooks.core.gates import checks
+from ralph_hooks.core.evidence import Finding, Verdict
 from ralph_hooks.core.model import Ending, Event, Loop
 from ralph_hooks.core.parallel import Halt
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task, ready, required
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import known_plan, work
+from ralph_hooks.engine import known_plan, test_record, work
 from ralph_hooks.engine.branch import Branch
 from ralph_hooks.runner import agents, pacing
 from ralph_hooks.runner.driver import POLL
@@ -88,13 +87,19 @@ class Scheduler:
     def _work_through_the_plan(self) -> Verdict | None:
         """Returns the final audit, if every required task has landed."""
         self._take_stock()
-        while self._refresh().active and self._hand_out():
-            finished = wait(self.jobs, POLL, FIRST_COMPLETED).done
-            if oldest := next((future for future in self.jobs if future in finished), None):
-                self._receive(self.jobs.pop(oldest), oldest.result())
-        if not self.run.active or required(self.ledger.plan.tasks):
-            return None
-        return self.queue.audit(self.run)
+        while True:
+            while self._refresh().active and self._hand_out():
+                finished = wait(self.jobs, POLL, FIRST_COMPLETED).done
+                if oldest := next((future for future in self.jobs if future in finished), None):
+                    self._receive(self.jobs.pop(oldest), oldest.result())
+            if not self.run.active or required(self.ledger.plan.tasks):
+                return None
+            audit = self.queue.audit(self.run)
+            undone = parallel.undone_tasks(self.run, audit, self.ledger.landed())
+            if not undone:
+                return audit
+            for failure in undone:
+                self._reopen(failure)
 
     def _save(self, change: Callable[[Loop], Loop] = _unchanged, *events: Event) -> None:
         """Store the run and its ledger in one transaction."""
@@ -143,12 +148,12 @@ class Scheduler:
             run = lifecycle.with_flaky(change(run), verdict.flaky_tests())
             if not run.settings.branch and self.ledger.tip != self.ledger.start:
                 run = run._replace(branch=self.repository.branch(INTEGRATION))  # until it is delivered
-            # Counted afresh, since a task cannot be blamed for what the user's own commits have broken.
-            return checks.with_green(
-                run._replace(checks=verdict.checks, green=()), [each.check for each in verdict.runs()]
-            )
+            return parallel.with_tip_checks(run, verdict)
 
         self._save(with_checks, *events)
+        self._publish()
+
+    def _publish(self) -> None:
         self.ledger.publish()
         if self.branch:  # which nobody else is using, so it need not wait for the end
             delivery.fast_forward(self.ledger, self.run, self.branch)
@@ -192,7 +197,8 @@ class Scheduler:
         kind = (task.agent, task.model)
         if kind not in self.crew:
             self.crew |= choose_agents(self.repository.project, self.run.settings, [task])
-        job = Job(self.repository, self.run, ledger.plan, ledger.loose_file(layout.PROGRESS_FILE), task, slot)
+        progress = ledger.loose_file(layout.PROGRESS_FILE)
+        job = Job(self.repository, self.run, ledger.plan, progress, task, slot, self.queue.runs_at(slot.base))
         self.jobs[self.pool.submit(run_job, job, self.owner, self.crew[kind], self.reporter)] = job
 
     def _receive(self, job: Job, outcome: Outcome) -> None:
@@ -225,6 +231,7 @@ class Scheduler:
         position = planning.positioned(self.run.plan, plan.tasks)
         landed = Event("task", f"Landed {position.done} of {position.total}: {one_line(job.task.label)}")
         self._record_tip(landing.verdict, lambda run: parallel.with_landed(run, job.task, outcome.worker), landed)
+        test_record.forget(self.store, outcome.worker.id)
 
     def _refuse(self, job: Job, outcome: Outcome, setback: Setback) -> None:
         task = job.task
@@ -236,6 +243,20 @@ class Scheduler:
         )
         if planning.is_refused_too_often(self.run.plan, task.id):
             self._park(job, outcome, f"it did not land in {planning.MOST_REFUSALS} attempts ({why.rstrip('.')})")
+
+    def _reopen(self, failure: Finding) -> None:
+        """Take back the tick of a task that a later one has undone, so that it is handed out again."""
+        ledger = self.ledger
+        task = next(task for task in ledger.plan.tasks if task.id == failure.task_id)
+        label = one_line(task.label)
+        plan = plans.mark(ledger.plan, [task.id], False)
+        commit = self.queue.commit_plan(self.run, plan, f"Reopen {label}")
+        ledger.reopen(task.id, commit, plan, f"It had landed, but now {failure.feedback}")
+        self._save(
+            lambda run: parallel.with_undone(run, task, failure),
+            Event("refused", f"{label} is open again, as a later task has undone it: {failure.summary}."),
+        )
+        self._publish()
 
     def _next_attempt(self, job: Job, outcome: Outcome, setback: Setback) -> None:
         self.ledger.slots[job.task.id] = replace(

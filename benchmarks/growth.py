@@ -1,0 +1,65 @@
+"""How a parallel run's check runs and leftovers grow with its plan, in a repository of 10 MB."""
+
+import random
+from pathlib import Path
+
+from benchmarks.figures import Figure, run
+from tests.rig.box import RALPH, write
+from tests.rig.scripted import SAY_DONE, commit_all, put
+
+_FILES = 200
+_FILE_SIZE = 50_000
+# Each task adds a file and a test of it, and ticks itself.
+_AGENT = rf"""
+task=$(grep -m1 -oE '^Task [0-9]+$' | cut -c6-)
+echo $task >feature-$task.txt
+if [ -d tests ]; then echo "test -f feature-$task.txt" >tests/test_$task.sh; fi
+sed -i "s/^- \[ \] Task $task$/- [x] Task $task/" plan.md
+{SAY_DONE}
+"""
+
+
+def growth(box):
+    for count in (12, 120):
+        serial = _Run(box, count, workers=0, has_suite=False)
+        parallel = _Run(box, count, workers=4, has_suite=False)
+        with_suite = _Run(box, count, workers=4, has_suite=True)
+        yield Figure(f"check runs a task, {count} tasks, each with its own check", parallel.check_runs, count, 5, "")
+        yield Figure(f"check runs a task, {count} tasks that add to one suite", with_suite.check_runs, count, 5, "")
+        yield Figure(f"disk left by {count} tasks, parallel against serial", parallel.disk, serial.disk, 2, "MB")
+
+
+class _Run:
+    """One run in a new project, with a state folder of its own."""
+
+    def __init__(self, box, count, workers, has_suite):
+        folder = box.root / f"growth-{count}-{workers}-{has_suite}"
+        project = folder / "project"
+        counter = folder / "check-runs"
+        count_run = f"echo >>'{counter}'"
+
+        rng = random.Random(1)
+        put(project, {f"data/{n}.bin": rng.randbytes(_FILE_SIZE) for n in range(_FILES)})
+        options = ["--parallel", str(workers), "--calls", "0", "--max-iterations", "0", "--trust"]
+        if has_suite:
+            put(project, {"tests/test_0.sh": "true\n"})
+            options += ["--verify", f"{count_run}; cat tests/*.sh | sh -e"]
+            tasks = [f"- [ ] Task {n}\n" for n in range(1, count + 1)]
+        else:
+            tasks = [
+                f"- [ ] Task {n}\n  - check: `{count_run}; test -f feature-{n}.txt`\n" for n in range(1, count + 1)
+            ]
+        put(project, {"plan.md": "".join(tasks)})
+        commit_all(project)
+
+        before = _megabytes(folder)
+        agent = f"sh '{write(folder / 'agent.sh', _AGENT)}'"
+        env = {**box.env, "RALPH_HOME": str(folder / "state")}
+        run(RALPH, "run", "--plan", "plan.md", "--agent-cmd", agent, *options, cwd=project, env=env)
+        self.check_runs = counter.stat().st_size
+        self.disk = _megabytes(folder) - before
+
+
+def _megabytes(folder: Path):
+    """The space that a folder takes on the disk."""
+    return sum(path.lstat().st_blocks for path in folder.rglob("*")) * 512 / 1e6

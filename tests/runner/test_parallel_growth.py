@@ -1,0 +1,47 @@
+"""A parallel run's check runs and snapshots grow in step with its plan, and an undone task is still caught."""
+
+import os
+from pathlib import Path
+
+from tests.runner import parallel_rig
+from tests.runner.parallel_rig import WRITE
+
+bench = parallel_rig.bench
+
+
+def with_checks(*tasks, check="test -f {}.txt"):
+    return [f"{task}\n  - check: `{check.format(task)}`" for task in tasks]
+
+
+def test_tasks_own_checks_run_at_most_five_times_a_task_and_snapshots_are_stored_once(bench):
+    counter = bench.meet / "check-runs"
+    bench.plan(*with_checks(*"abcd", check=f'echo >>"{counter}"; test -f {{}}.txt'))
+    bench.run("--trust")
+    assert len(counter.read_text()) <= 5 * 4
+    assert len(list(Path(os.environ["RALPH_HOME"]).glob("projects/*/snapshots.git"))) == 1
+
+
+def test_a_suite_that_each_task_adds_to_runs_at_most_five_times_a_task(bench):
+    counter = bench.meet / "check-runs"
+    bench.plan(*"abc", files={"tests/test_0.sh": "true\n"})
+    bench.scripts(f'{WRITE}; echo "test -f $task.txt" >tests/test_$task.sh')
+    bench.run("--verify", f'echo >>"{counter}"; cat tests/*.sh | sh -e')
+    at_the_start_and_the_audit = 4
+    assert len(counter.read_text()) <= 5 * 3 + at_the_start_and_the_audit
+
+
+def test_a_task_that_a_later_one_undoes_is_done_again(bench):
+    bench.plan(*with_checks("a", "b"))
+    bench.scripts(b=f"rm a.txt; {WRITE}")
+    assert "a is open again, as a later task has undone it" in bench.run("--trust", n=1)
+    assert "`test -f a.txt` fails" in bench.prompts("a")[1]
+    assert bench.commits() == ["a", "b", "Reopen a", "a"]
+    bench.assert_tidy()
+
+
+def test_two_tasks_that_keep_undoing_each_other_are_never_done(bench):
+    bench.plan(*with_checks("a", "b"))
+    bench.scripts(f"rm -f a.txt b.txt; {WRITE}")
+    bench.run("--trust", n=1, code=5)
+    assert "keep undoing it" in bench.status["parked"]["a"]
+    assert bench.read("plan.md").startswith("- [ ] a")
