@@ -5,6 +5,7 @@ import platform
 import sys
 
 from benchmarks.figures import BENCHMARKS
+from benchmarks.growth import growth
 from benchmarks.host_overshoot import host_overshoot
 from benchmarks.run_overshoot import run_overshoot
 from tests.rig.box import Box
@@ -12,7 +13,7 @@ from tests.rig.box import Box
 print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
 print(f"{'Figure':58}{'Ratio':>7}  {'Target':9}{'Measured / baseline'}")
 missed = 0
-for benchmark in (*BENCHMARKS, run_overshoot, host_overshoot):
+for benchmark in (*BENCHMARKS, growth, run_overshoot, host_overshoot):
     if sys.argv[1:] and benchmark.__name__ not in sys.argv[1:]:
         continue
     with Box() as box:

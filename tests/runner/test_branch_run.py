@@ -62,6 +62,7 @@ def test_a_later_run_carries_on_with_a_plan_and_a_prompt_that_git_does_not_track
     assert "Carrying on from branch night" in bench.run(*NIGHT, "--prompt", "task.md", n=workers)
     assert bench.commits("night") == ["a", "b"]
     assert len(bench.prompts()) == 2
+    assert "new file" not in ralph("diff", "--", "plan.md").stdout
     git("merge", "-q", "night")
     assert git("ls-files").split() == ["a.txt", "b.txt"]
 

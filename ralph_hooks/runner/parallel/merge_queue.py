@@ -97,6 +97,8 @@ class MergeQueue:
     def try_landing(self, run: Loop, task: Task, outcome: Outcome, plan: plans.Plan) -> Landing | Setback:
         """Judge a finished task together with those that have landed. `plan` has the task ticked."""
         with self._trial(parallel.with_findings_of(run, outcome.worker), self.ledger.tip) as trial:
+            if self.ledger.plan_name in self.ledger.loose:  # or the task would seem to have added the file
+                write_atomic(trial.project / self.ledger.plan_name, self.ledger.plan.data)
             _take_base(trial)
             if conflicts := merge(self.folder, outcome.commit, "--squash"):
                 return Setback(f"It conflicts with other work in {listed(conflicts, 20)}.")
