@@ -91,9 +91,9 @@ def counted(counts: Mapping[str, int]) -> str:
 def _of_tasks(loop: Loop) -> Graded:
     counts = Counter(loop.plan.grades.values())
     grade = lowest(list(counts))
-    if grade == "proved":
+    if grade == "proved" and loop.proved_by:  # a revert forgets those names
         return Graded(grade, f"{plural(counts[grade], 'task')}, as {new_tests.proved_summary(loop.proved_by)}")
     why = f"of {plural(len(loop.plan.grades), 'task')} finished, {of_tasks_counted(loop)}"
-    if counts["proved"]:
+    if counts["proved"] and loop.proved_by:
         why += f" (the proof: {listed(loop.proved_by, 3)})"
     return Graded(grade, why)
