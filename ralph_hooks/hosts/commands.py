@@ -92,7 +92,11 @@ def _resume(request: Request) -> Reply:
     if len(loop.task.encode(errors="replace")) > request.longest_task:
         raise UsageError(f"This host would cut the task of loop {loop.id}. Run `ralph resume` in a terminal.")
     return _begin(
-        conversation, loop, lambda: engine.resume(conversation.store, loop, arguments.options, conversation.owner)
+        conversation,
+        loop,
+        lambda: engine.resume(
+            conversation.store, loop, arguments.options, conversation.owner, longest_task=request.longest_task
+        ),
     )
 
 

@@ -195,7 +195,7 @@ def _entries(home: Path, rows: Sequence[Row], size: Size) -> list[Entry]:
 def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
     """List what needs a person."""
     loop = past.loop
-    notes = [Note("Warning", sentence) for sentence in loop.losses]
+    notes = [Note("Warning", sentence) for sentence in (*loop.plan.unread, *loop.losses)]
     detail = shorten(loop.detail, max(size.diff, size.output))
     if loop.ending.detail_kind == "parked":
         detail = ""  # each parked task has its own note

@@ -49,6 +49,7 @@ class LoopStatus(Output):
     breaker: str
     current_task: str | None = Field(description="The id of the plan's task that is being worked on.")
     parked: dict[str, str] = Field(description="The parked tasks' ids, each with why.")
+    unread: list[str] = Field(description="Sentences on what looks like open work in the plan, but is no task.")
     workers: list[LoopStatus] = Field(description="The loops of a parallel run.")
 
     @classmethod
@@ -85,6 +86,7 @@ class LoopStatus(Output):
             breaker=loop.breaker.state,
             current_task=current_task,
             parked=dict(loop.plan.parked),
+            unread=list(loop.plan.unread),
             workers=[cls.of(worker) for worker in workers],
         )
 

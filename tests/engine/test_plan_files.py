@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from ralph_hooks import engine
 from ralph_hooks.core import messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.engine import history
+from ralph_hooks.views import output
 from tests.rig.scripted import Hand, put
 
 TWO = "- [ ] Clock\n- [ ] Timer\n"
@@ -25,6 +27,7 @@ def test_work_that_is_not_read_is_named_at_the_start_and_in_the_ending(store, pr
     assert loop.state == "done"
     assert "'Phase 1: Writer' (line 1)" in messages.ending(loop)
     assert "'[ ] Tidy' (line 6)" in messages.ending(loop)
+    assert output.LoopStatus.of(loop).unread == list(loop.plan.unread)
 
 
 def test_the_prompt_has_the_tasks_line_headings_and_parents(store, project):
@@ -131,6 +134,13 @@ def test_a_resume_reads_an_edited_prompt_again_and_says_so(store, project):
     put(project, {"task.md": "Build a timer"})
     assert hand.resume(max_iterations=5).task == "Build a timer"
     assert "task.md has changed, so the loop goes on with its new text." in hand.events("task")
+
+
+def test_a_prompt_that_has_outgrown_the_host_is_refused_at_a_resume(store, project):
+    hand = stopped_with_prompt(store, project)
+    put(project, {"task.md": "word " * 500})
+    with pytest.raises(UsageError, match="over 2 KB"):
+        engine.resume(store, hand.loop, {"max_iterations": 5}, hand.owner, longest_task=2000)
 
 
 def test_a_resume_says_nothing_of_a_prompt_that_is_as_it_was(store, project):
