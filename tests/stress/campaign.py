@@ -31,7 +31,8 @@ from tests.stress import (
 KILLS = {
     "kill-hooks": (kills.Hooks, 0.35),
     "kill-runs": (kills.Runs, 0.12),
-    "kill-guard": (kills.Guards, 0.18),
+    "kill-guard": (kills.Guards, 0.12),
+    "kill-proof": (kills.Proofs, 0.08),
     "kill-rollbacks": (kills.Rollbacks, 0.2),
     "kill-merges": (kills.Merges, 0.06),
     "kill-branches": (branch_kills.BranchRuns, 0.06),

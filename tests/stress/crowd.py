@@ -72,17 +72,17 @@ def on_one_loop(rng, options):
         hook.start("--max-iterations", 0, "--stall-after", 0)
 
         def crowd():
-            """With its mod, Claude Code reports each turn's spending in the event."""
+            """With its mod, Claude Code reports each turn's spending in the event, and is given the next prompt."""
             return [(hook, hook.turn_event(ralph={"tokens": TOKENS, "cost": 1})) for _ in range(CROWD)]
 
-        asked = sum("decision" in answer for answer in _together(crowd()))
+        asked = sum("prompt" in answer for answer in _together(crowd()))
         loop = world.loop()
         require((loop.tokens, loop.cost_usd) == (CROWD * TOKENS, CROWD), f"an update is lost: {loop.tokens} tokens")
         require(0 < asked == loop.finished, f"{asked} turns were asked for after {loop.finished} iterations")
 
         events = crowd()
         answers = _together(events, lambda: _cancel_amid(events, [loop.id], rng, seen))
-        asked += sum("decision" in answer for answer in answers)
+        asked += sum("prompt" in answer for answer in answers)
         with Store() as store:
             _require_cancelled(store, seen)
         require(asked == world.loop().finished, f"{asked} turns were asked for after {seen[loop.id]} iterations")

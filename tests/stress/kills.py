@@ -1,9 +1,10 @@
-"""What must hold after a `kill -9` in a hook, a run, the guard's second run, a rollback or a merge."""
+"""What must hold after a `kill -9` in a hook, a run, the guard's second run, the proof's run, a rollback or a merge."""
 
 import re
 
 from ralph_hooks import engine
 from ralph_hooks.store import Store
+from ralph_hooks.system.files import read_if_present
 from ralph_hooks.system.home import project_folder
 from tests.rig.box import write
 from tests.rig.scripted import DONE, SAY_DONE, Hand, git
@@ -125,6 +126,50 @@ class Guards(Trial):
                 self.driver.turn(DONE)
         loop, wanted = world.loop(), "blocked" if self.cheats else "done"
         require(loop.state == wanted, f"the loop is {loop.state}, not {wanted}: {loop.reason}")
+        require_same(world.picture(), self.work, "at the end")
+
+
+class Proofs(Trial):
+    """The agent has added, changed and deleted source files, and its new test is tried on the old ones."""
+
+    PHASE = "the run on the old code"
+    aims = (("gemini", PHASE), ("claude", PHASE), ("run", PHASE))
+    WORK = "mkdir src/added; echo new >src/added/feature; echo 'grep -q new src/added/feature' >tests/test_new.sh"
+
+    def launch(self):
+        world = self.world
+        world.furnish({"value": "right\n"})
+        self.driver = Run(world) if self.variant == "run" else Hook(world, self.variant)
+        every_test = 'for test in tests/test_*.sh; do sh "$test" || exit 1; done'
+        self.driver.start("--verify", every_test, "--max-iterations", 1)
+        world.shell(HAVOC + self.WORK)
+        self.work = world.picture()
+        self.journal = project_folder(world.state, world.project) / "swap.json"
+        if self.variant != "run":
+            return send(*self.driver.turn_event(DONE))
+        self.driver.reply(DONE)
+        return self.driver.process
+
+    def phase(self):
+        return b"src/added/feature" in (read_if_present(self.journal) or b"") and self.PHASE
+
+    def verify(self):
+        world = self.world
+        if self.with_descendants and self.rng.random() < 0.5:  # no git of Ralph's is still writing
+            edited = "src/part1/file1.txt"
+            world.shell(f"mkdir -p src/part1; echo the user, after the crash >{edited}")
+            self.work[edited] = world.picture()[edited]
+        self.in_any_order(lambda: world.require_restorable(self.work), self.resume)
+
+    def resume(self):
+        world = self.world
+        if world.loop().state != "done":
+            require(self.driver.resume("--max-iterations", 9), f"no resume: {self.driver.said[-600:]}")
+            require_same(world.picture(), self.work, "after a resume")
+            self.driver.turn(DONE)
+        loop = world.loop()
+        require(loop.state == "done", f"the loop is {loop.state}: {loop.reason}")
+        require(loop.proof == "proved", f"the work is not proved: {loop.reason}")
         require_same(world.picture(), self.work, "at the end")
 
 

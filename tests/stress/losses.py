@@ -1,6 +1,7 @@
 """An agent that destroys what no snapshot holds, a person who edits during a wait, and a rollback that is refused."""
 
 import os
+import re
 from collections import Counter
 
 from ralph_hooks import engine
@@ -53,14 +54,14 @@ def _wreck_and_recover(world, driver, wrecks, rng):
     files = world.picture()
     history = _git_state(world)
 
-    require(driver.start(), f"no loop starts: {driver.said}")
+    require(driver.start("--completion-promise", "DONE"), f"no loop starts: {driver.said}")
     world.shell("\n".join(_WRECKS[wreck] for wreck in wrecks))
     if "delete" not in wrecks:
         world.shell(_PURGE)
     while driver.turn(DONE):
         pass
-    require("ralph rescue" in driver.said, f"the ending offers no rescue: {driver.said[-600:]}")
-    require("ralph rescue" in world.ralph("report"), "the report offers no rescue")
+    require(re.search("ralph[ :]rescue", driver.said), f"the ending offers no rescue: {driver.said[-600:]}")
+    require(re.search("ralph[ :]rescue", world.ralph("report")), "the report offers no rescue")
 
     was_moved = (world.project / "lib/db").exists()
     commands = [("rescue", "--yes"), ("rollback", "0", "--yes")]
