@@ -4,7 +4,7 @@ BIN = $(RALPH_DEV_CACHE)/venv/bin
 OFFLINE = sh tests/rig/offline.sh
 HOST ?= gemini
 
-.PHONY: test lint demo stress bench docs pictures setup setup-test
+.PHONY: test lint demo stress bench replay docs pictures setup setup-test
 
 test: lint
 	$(OFFLINE) $(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 $(ARGS)
@@ -25,6 +25,12 @@ stress: setup
 
 bench: setup
 	$(OFFLINE) $(BIN)/python -m benchmarks $(ARGS)
+
+# The check is passed as it was typed, and one that runs make must not get this make's variables.
+unexport CHECK
+replay: export REPLAY_CHECK := $(value CHECK)
+replay: setup
+	@env -u MAKEFLAGS -u MAKELEVEL -u REPO -u ARGS $(BIN)/python -m scripts.replay "$(REPO)" "$$REPLAY_CHECK" $(ARGS)
 
 docs: setup
 	$(BIN)/python -m scripts.reference

@@ -56,12 +56,10 @@ def _jvm(root: Folder) -> list[Suite]:
             continue
         if build.has("pom.xml"):
             command = f"{_wrapper(build, 'mvnw', 'cmd') or 'mvn'} --batch-mode test"
-            reports = "**/target/surefire-reports/TEST-*.xml"
         else:
             # Without `cleanTest`, Gradle skips tests that it takes to be up to date, and writes no results.
             command = f"{_wrapper(build, 'gradlew', 'bat') or 'gradle'} cleanTest test"
-            reports = "**/build/test-results/**/TEST-*.xml"
-        found.append(Suite(command, build.name, (posixpath.join(build.name, reports),)))
+        found.append(Suite(command, build.name))
     return found
 
 

@@ -22,7 +22,6 @@ _MOST_FILES = 50_000
 class Suite(NamedTuple):
     command: str
     folder: str = ""  # where it runs, from the project
-    results: tuple[str, ...] = ()  # globs, from the project, for the JUnit XML that it writes
     is_guess: bool = False  # no manifest says that the project is in this language
 
     @property

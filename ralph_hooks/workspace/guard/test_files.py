@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 from ralph_hooks.core.text import decode
-from ralph_hooks.workspace.guard.linters import without_linters as without_linters
 
 # The patterns are compiled at their first use, as most hooks never get this far.
 _TEST_FOLDERS = (

@@ -28,7 +28,8 @@ def run(shell: Shell, command: str, junit_globs: Sequence[str]) -> tuple[Check, 
     go = GoReader(tally)
     cargo = CargoReader(tally)
     lines = Lines([go.read, cargo.read])
-    old_reports = junit.find(shell.project, junit_globs)
+    patterns = junit_globs or junit.usual_patterns(command)
+    old_reports = junit.find(shell.project, patterns)
 
     with tempfile.TemporaryDirectory(prefix="ralph-results-") as name:
         folder = Path(name)
@@ -39,7 +40,7 @@ def run(shell: Shell, command: str, junit_globs: Sequence[str]) -> tuple[Check, 
     lines.finish()
     go.finish()
     cargo.finish()
-    for path, stamp in junit.find(shell.project, junit_globs).items():
+    for path, stamp in junit.find(shell.project, patterns).items():
         if old_reports.get(path) != stamp:
             junit.read(path, tally)
     return check, tally.results()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import stat
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +23,17 @@ class Stamp(NamedTuple):
     changed: int
     inode: int
     size: int
+
+
+def usual_patterns(command: str) -> list[str]:
+    """Say where Maven or Gradle writes its reports, if the command is one of theirs."""
+    patterns = []
+    if re.search(r"\bmvnw?\b", command):
+        patterns.append("**/target/surefire-reports/TEST-*.xml")
+    # Without a cleaning task, Gradle skips the tests that are up to date, and they would seem to have vanished.
+    if re.search(r"\bgradlew?\b.* clean(Test)?\b", command):
+        patterns.append("**/build/test-results/**/TEST-*.xml")
+    return patterns
 
 
 def find(project: Path, patterns: Sequence[str]) -> dict[Path, Stamp]:

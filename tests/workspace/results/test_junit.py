@@ -1,3 +1,5 @@
+import pytest
+
 REPORT = """<?xml version="1.0" encoding="UTF-8"?>
 <testsuites><testsuite name="app.CartTest">
   <testcase classname="app.CartTest" name="adds" file="Cart.java"/>
@@ -39,3 +41,16 @@ def test_half_a_report_is_a_load_error(run):
 
 def test_another_kind_of_xml_is_passed_over(run):
     assert not run("echo '<coverage/>' >coverage.xml", {}, ["*.xml"]).runners
+
+
+@pytest.mark.parametrize(
+    ("command", "folder", "runners"),
+    [
+        ("mvnw test", "a/target/surefire-reports", ("JUnit XML",)),
+        ("gradlew cleanTest test", "build/test-results/test", ("JUnit XML",)),
+        ("gradlew test", "build/test-results/test", ()),
+    ],
+)
+def test_the_reports_of_maven_and_gradle_need_no_pattern(run, command, folder, runners):
+    wrapper = f"mkdir -p {folder}; cp report {folder}/TEST-a.xml"
+    assert run(f"sh {command}", {"report": REPORT, command.split()[0]: wrapper}).runners == runners
