@@ -52,7 +52,7 @@ def test_approve_finishes_a_changed_expectation_without_an_agent_or_a_check(stor
     before = runs(project)
 
     assert ralph("approve").returncode != 0  # it cannot ask here
-    assert "done after 1 iteration. Proved: " in ralph("approve", "--yes").stdout
+    assert ralph("approve", "--yes").stdout.startswith("Proved: ")
     assert json.loads(ralph("status", "--json").stdout)["loops"][0]["proof"] == "proved"
     assert runs(project) == before
     assert "no changes to tests" in ralph("approve", "--yes").stderr

@@ -56,7 +56,7 @@ def test_a_loop_with_a_plan_checks_and_commits(host, project, store):
     put(project, {"plan.md": "- [x] A\n", "check.sh": "true"})
     assert "pass only with the changes to check.sh" in host.reply("Did it.")["reason"]
     put(project, {"a": ""})
-    assert "done after 2 iterations. Nothing broke" in host.reply("Now really.")["systemMessage"]
+    assert "Nothing broke: " in host.reply("Now really.")["systemMessage"]
     assert store.loops()[0].tokens == 200
 
 

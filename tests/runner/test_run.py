@@ -47,7 +47,7 @@ def test_a_run_from_a_false_claim_to_done(ralph, project, agent, store):
     done = ralph("run", "Fix $(it) \x1b[31m", "--verify", "test -f ok", *script.options)
     assert done.returncode == 0
     assert [prompt.startswith("Fix $(it) \x1b[31m\n\n") for prompt in script.prompts] == [True, True]
-    lines = ["Claim refused: `test -f ok` fails", "done after 2 iterations. Proved", "ralph rollback 0"]
+    lines = ["Claim refused: `test -f ok` fails", "Proved: ", "done after 2 iterations", "ralph rollback 0"]
     assert all(line in done.stdout for line in lines)
     (loop,) = json.loads(ralph("status", "--json").stdout)["loops"]
     wanted = {"state": "done", "verified": True, "iteration": 2, "max_iterations": 100, "tokens": 0, "cost_usd": None}
