@@ -14,6 +14,11 @@ for path in "${RALPH_HOME:-${XDG_STATE_HOME:-$HOME/.local/state}/ralph}"/$name "
   [ ! -e "$path" ] || marker=$path
 done
 
+# Only a loop with --review has anything to say about a tool.
+if [ "$2" = tool ]; then
+  [ -n "$marker" ] && grep -q '"review"' "$marker" || exit 0
+fi
+
 python=${RALPH_PYTHON:-python3}
 hook() {
   if command -v "$python" >/dev/null; then exec "$python" -IS "${0%/*}/hook.py" "$@"; fi

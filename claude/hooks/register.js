@@ -16,10 +16,12 @@
 // While there is a loop the mod runs Python itself, and reads these fields of its output:
 //   answer         make no request, and end the turn with this text
 //   release        there is no loop any more
+//   review         the request is a reviewer's: use this `model`, if any, and answer other tools than READS with `refusal`
 //   lines          for the user
 //   block          go on in the same context, with this prompt
 //   prompt         clear the context, and submit this
 const ORDER = "[ralph-order]";
+const READS = ["Read", "Glob", "Grep"];
 const TOKENS = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 // Claude Code ends a turn by itself at the ninth block in a row, and the turn would then never be judged.
 const MOST_BLOCKS_BY_OTHERS = 5;
@@ -28,6 +30,7 @@ let hookCommand; // set while there is a loop
 let pending; // {prompt, lines, isClearing}: an iteration that waits for its cleared context
 let submittedPrompt; // that iteration's prompt, on its way in
 let promptOrigin;
+let review; // set while the requests are a reviewer's
 let isStarting = false; // a loop is starting, so this turn makes no request
 let turn = newTurn();
 const unreported = { tokens: 0, cost: 0 };
@@ -41,6 +44,7 @@ export function register(on) {
   on("prompt.submit", onPromptSubmit);
   on("classic.UserPromptSubmit", onPromptHook);
   on("turn.step", onRequest);
+  on("tool.call", onToolCall);
   on("session.compact", onCompaction);
   on("classic.Stop", onStop);
   on("classic.StopFailure", onFailure);
@@ -83,18 +87,25 @@ async function* onRequest($, event, proceed) {
     turn.wasHeld = true;
     return yield* answerWithoutRequest(event, "Starting the loop.");
   }
+  if (!hookCommand) review = undefined;
   if (hookCommand) {
     const output = await askPython($, proceed.signal, "model", {}, {});
+    review = output.review;
     if (output.release) hookCommand = undefined;
     if (output.answer) {
       if (isMainAgent) turn.wasCut = true;
       return yield* answerWithoutRequest(event, output.answer);
     }
   }
-  const response = yield* proceed(event);
+  const response = yield* proceed(review?.model ? { ...event, model: review.model } : event);
   countTokens(response.usage);
   if (isMainAgent && response.toolUses.length > 0) turn.earlier = [response.answer];
   return response;
+}
+
+function onToolCall($, event, proceed) {
+  if (review && !READS.includes(event.tool)) return { deny: review.refusal };
+  return proceed(event);
 }
 
 async function* answerWithoutRequest(event, answer) {

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Optional
 
 from ralph_hooks.core import runs
 from ralph_hooks.core.model import Check, Grade, SendBack, TestChanges
+from ralph_hooks.core.review_state import HeldTurn
 from ralph_hooks.core.runs import Run, TestRecord
 from ralph_hooks.core.signals import Signals
 from ralph_hooks.core.tasks import Task, required
@@ -22,17 +23,21 @@ Status = Literal["passed", "failed", "waived"]
 # The gates that run commands on the present files.
 CHECKS = "checks"
 TASK_CHECKS = "task checks"
+# The gate whose refusals are counted in rounds of its own.
+REVIEW = "review"
 
 
 class Need(NamedTuple):
     """One thing that the engine must find out, or do, before the judge can go on."""
 
-    kind: Literal["run", "compare", "revert", "write plan", "write progress", "commit", "start over"]
+    kind: Literal[
+        "run", "compare", "identify", "diff", "revert", "write plan", "write progress", "commit", "start over"
+    ]
     command: str = ""  # run
     files: Files = "present"  # run
-    base: str = ""  # run, compare: the earlier snapshot
+    base: str = ""  # run, compare, diff: the earlier snapshot
     again: bool = False  # run: a second time, to confirm a failure
-    task_ids: tuple[str, ...] = ()  # write plan: the ticks to take back
+    task_ids: tuple[str, ...] = ()  # write plan: the ticks to take back; identify: the tasks to review
     checks: tuple[Check, ...] = ()  # write progress, commit: for the record
 
 
@@ -64,6 +69,14 @@ class Comparison(NamedTuple):
     @property
     def anything(self) -> bool:
         return self.code or self.tests
+
+
+class Diff(NamedTuple):
+    """The answer to "diff": the changes, as a reviewer is shown them."""
+
+    text: str = ""  # bounded
+    cut: tuple[str, ...] = ()  # files whose changes are not all in it
+    secrets: tuple[str, ...] = ()  # changed files that are left out
 
 
 class Commit(NamedTuple):
@@ -133,6 +146,7 @@ class Finding(NamedTuple):
     files: tuple[str, ...] = ()
     to_approve: TestChanges = TestChanges()
     obstacle: str = ""  # why the question could not be settled, and what a person can do about it
+    review_request: Optional[HeldTurn] = None  # a reviewer must answer before this can be settled
 
     @property
     def failed(self) -> bool:
@@ -175,6 +189,15 @@ class Verdict(NamedTuple):
     @property
     def failures(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.failed]
+
+    @property
+    def review_request(self) -> Optional[HeldTurn]:
+        return next((finding.review_request for finding in self.findings if finding.review_request), None)
+
+    @property
+    def ends_iteration(self) -> bool:
+        """Whether it is final. Otherwise nothing has been changed, and the agent or a reviewer has the next turn."""
+        return not self.send_back and not self.review_request
 
     @property
     def breakages(self) -> list[Finding]:

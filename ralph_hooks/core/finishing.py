@@ -126,6 +126,8 @@ def approve(loop: Loop, files_are_as_judged: bool) -> Loop:
         return _done(loop, pending.grade, pending.cause, "\n".join(filter(None, [pending.notes, _approved(pending)])))
     if pending.grade:
         return lifecycle.stop(loop, "paused", "The changes are approved, but files have changed since the checks ran")
+    if loop.settings.review:
+        return lifecycle.stop(loop, "paused", "The changes are approved, but no reviewer has accepted the work yet")
     return lifecycle.stop(loop, "paused", "The changes are approved, and there is work left")
 
 

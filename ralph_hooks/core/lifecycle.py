@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from ralph_hooks.core import reviews
 from ralph_hooks.core.commands import typed_in
 from ralph_hooks.core.model import RUNNER, DetailKind, Ending, Loop, State, Turn
 
@@ -21,12 +22,16 @@ def add_time(loop: Loop, now: float) -> Loop:
     passed = max(0.0, now - loop.updated)
     if loop.state == "waiting":
         loop = loop._replace(waited=loop.waited + passed)
+    elif loop.turn_role == "review":
+        loop = reviews.with_spending(loop, seconds=passed)
     return loop._replace(updated=now, seconds=loop.seconds + passed)
 
 
 def add_spending(loop: Loop, turn: Turn, now: float) -> Loop:
     """Count a turn's tokens and cost, and the time up to now."""
     loop = add_time(loop, now)._replace(tokens=loop.tokens + turn.tokens)
+    if loop.turn_role == "review":
+        loop = reviews.with_spending(loop, tokens=turn.tokens, cost_usd=turn.cost_usd)
     if turn.cost_usd is None:
         return loop
     return loop._replace(cost_usd=(loop.cost_usd or 0) + turn.cost_usd)
@@ -34,6 +39,8 @@ def add_spending(loop: Loop, turn: Turn, now: float) -> Loop:
 
 def take_steering(loop: Loop) -> Loop:
     """Put the notes that have come in since into the prompt that is about to be sent."""
+    if loop.reviewing.held_turn:
+        return loop  # the next prompt is not the agent's
     notes = (*loop.steering, *loop.queued_steering)
     return loop._replace(steering=notes[-_MOST_STEERING_NOTES:], queued_steering=())
 

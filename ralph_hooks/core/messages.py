@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ralph_hooks.core import grades, titles
+from ralph_hooks.core import grades, review_text, reviews, titles
 from ralph_hooks.core.model import RUNNER, Iteration, Loop
 from ralph_hooks.core.settings import SETTINGS, Setting
 from ralph_hooks.core.text import duration, listed, one_line, plural, visible
+
+_MOST_FINDINGS_SHOWN = 20
 
 
 def options(loop: Loop) -> str:
@@ -58,6 +60,8 @@ def position(loop: Loop) -> str:
 def begins(loop: Loop) -> str:
     """Name the turn that is about to begin."""
     line = position(loop)
+    if loop.turn_role == "review" and loop.reviewing.held_turn:
+        return f"{line}, review of {one_line(loop.reviewing.held_turn.question.subject, 80)}"
     if loop.repairs:
         line += f", repair {loop.repairs}"
     elif loop.turn_role == "send-back":
@@ -99,7 +103,8 @@ def ending(loop: Loop) -> str:
         line = f"{loop.ending.sentence}\n{line}"
     else:
         line += f" {loop.reason}"
-    parts = [line, *task_grades(loop), loop.detail.rstrip(), *loop.plan.unread, *loop.losses]
+    reviewed = [text for text in review(loop) if text not in loop.detail]  # which may list the findings itself
+    parts = [line, *task_grades(loop), *reviewed, loop.detail.rstrip(), *loop.plan.unread, *loop.losses]
     if not loop.work_is_finished:  # otherwise the detail has them, with the agent's reasons
         parts += changed_expectations(loop)
     return visible("\n".join(part for part in parts if part))
@@ -110,6 +115,32 @@ def task_grades(loop: Loop) -> list[str]:
     if not loop.plan.grades or loop.state == "done":
         return []
     return [f"Finished tasks: {grades.of_tasks_counted(loop)}."]
+
+
+def review(loop: Loop) -> list[str]:
+    """Give a line on where the reviews stand, and one for each finding. A loop without --review has none."""
+    standing = review_standing(loop)
+    if not standing:
+        return []
+    findings = review_text.findings(loop)
+    lines = [f"Review: {standing}", *(f"- {finding}" for finding in findings[:_MOST_FINDINGS_SHOWN])]
+    if len(findings) > _MOST_FINDINGS_SHOWN:
+        lines.append(f"- and {len(findings) - _MOST_FINDINGS_SHOWN} more")
+    return lines
+
+
+def review_standing(loop: Loop) -> str:
+    """Give the reviewer's verdict, and what the reviews have spent."""
+    known = loop.reviewing
+    verdict = reviews.verdict_of(loop)
+    if not verdict and not loop.settings.review:
+        return ""
+    text: str = verdict or "no verdict"
+    if loop.active and loop.turn_role == "review":
+        text = "under way"
+    if not known.verdicts and not known.seconds:
+        return text
+    return f"{text} ({plural(known.verdicts, 'verdict')}; {spent(known.tokens, known.cost_usd, known.seconds)})"
 
 
 def changed_expectations(loop: Loop) -> list[str]:
@@ -131,5 +162,5 @@ def status(loop: Loop) -> str:
         titles.of_loop(loop),
         loop.ending.sentence if loop.ending.label else loop.reason,
     ]
-    lines += [*task_grades(loop), *changed_expectations(loop), *loop.losses]
+    lines += [*task_grades(loop), *review(loop), *changed_expectations(loop), *loop.losses]
     return visible("\n  ".join(line for line in lines if line))

@@ -7,6 +7,7 @@ Annotations are not postponed where the large records are, since NamedTuple woul
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Optional
 
+from ralph_hooks.core.review_state import Reviewing
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.tasks import Task
 
@@ -20,7 +21,8 @@ RUNNER = "runner"
 # A parallel run is one lead, which calls no agent, and a worker for each attempt at a task.
 LoopRole = Literal["plain", "lead", "worker"]
 # A send-back is one more turn in the same iteration, and in the same context where the agent can keep one.
-TurnRole = Literal["work", "send-back"]
+# A review is one more turn too, in a cleared context: see gates/review.py.
+TurnRole = Literal["work", "send-back", "review"]
 SendBack = Literal["", "repair", "proof", "expectations"]
 Grade = Literal["proved", "unbroken", "claimed"]  # see grades.py
 DetailKind = Literal["", "output", "diff", "parked", "note"]
@@ -219,6 +221,7 @@ class Loop(NamedTuple):
     exit_signals: int = 0
     breaker: Breaker = Breaker()
     plan: PlanState = PlanState()
+    reviewing: Reviewing = Reviewing()
     scratch: Scratch = Scratch()
 
     @property

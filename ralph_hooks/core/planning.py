@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ralph_hooks.core import claims
-from ralph_hooks.core.evidence import Finding, Proof, Refusal, Ticks, Verdict
+from ralph_hooks.core.evidence import REVIEW, Finding, Proof, Refusal, Ticks, Verdict
 from ralph_hooks.core.model import Breaker, Event, Loop, PlanState
 from ralph_hooks.core.tasks import Task, ready, required
 from ralph_hooks.core.text import one_line, plural
@@ -103,7 +103,8 @@ def advance(loop: Loop, verdict: Verdict, agent_failed: bool = False) -> Advance
     assert ticks
     plan = loop.plan
     for refusal in ticks.refused:
-        plan = count_refusal(plan, refusal.task.id)
+        if refusal.finding.gate != REVIEW:
+            plan = count_refusal(plan, refusal.task.id)
     parking = _reasons_to_park(loop._replace(plan=plan), verdict, agent_failed)
     for task_id, why in parking.items():
         plan = park(plan, task_id, why)
@@ -132,6 +133,9 @@ def _reasons_to_park(loop: Loop, verdict: Verdict, agent_failed: bool) -> dict[s
         for refusal in verdict.ticks.refused
         if is_refused_too_often(loop.plan, refusal.task.id)
     }
+    for refusal in verdict.ticks.refused:
+        if refusal.finding.gate == REVIEW and refusal.finding.obstacle:
+            reasons[refusal.task.id] = one_line(refusal.finding.obstacle, 2000)
     current = loop.plan.current
     if current and verdict.signals.blocked:
         reasons[current.id] = f"the agent needs a person: {one_line(verdict.signals.blocked, 500)}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ralph_hooks.core import check_text, planning
+from ralph_hooks.core import check_text, planning, review_prompt, review_text
 from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import cut, duration, listed, one_line, shorten
@@ -15,6 +15,8 @@ _REMIND_AFTER = 2  # iterations on one task
 
 
 def build(loop: Loop) -> str:
+    if loop.turn_role == "review" and loop.reviewing.held_turn:
+        return review_prompt.build(loop.reviewing.held_turn, heading(loop))
     return f"{loop.task}\n\n{footer(loop)}"
 
 
@@ -42,6 +44,7 @@ def footer(loop: Loop) -> str:
     paragraphs += [f"Note from the user: {note}" for note in loop.steering]
     if loop.turn_role == "work":
         paragraphs += [_where_things_stand(loop), *loop.feedback, *check_text.failures(loop.checks)]
+        paragraphs += review_text.for_agent(loop)
     else:
         paragraphs += loop.feedback
     paragraphs.append("\n".join([*_about_the_checks(loop), *_about_the_options(loop), *_about_the_reply(loop)]))
@@ -85,6 +88,8 @@ def _about_the_options(loop: Loop) -> list[str]:
             "An iteration that breaks a passing check is sent back for repair and then reverted, so a new test "
             "must pass by the end of its iteration."
         )
+    if settings.review:
+        lines.append("A reviewer will compare your changes with the task. It will not see your reply.")
     if settings.commit:
         lines.append("Ralph commits your work after each iteration.")
     if settings.progress and loop.finished:

@@ -17,11 +17,12 @@ from collections.abc import Sequence
 
 from ralph_hooks.core import claims, planning
 from ralph_hooks.core.evidence import Finding, Need, Proof, Ticks, Unanswered, Verdict
-from ralph_hooks.core.gates import checks, commit, new_tests, old_tests, task_checks
+from ralph_hooks.core.gates import checks, commit, new_tests, old_tests, review, task_checks
 from ralph_hooks.core.model import Loop
 
 MOST_REPAIRS = 3
-# Cheapest first. The commit is the last gate of all, since it records the work whatever the others find.
+# Cheapest first. Two more gates follow them: the review, once the agent has been asked all that it is to be asked,
+# and last of all the commit, which records the work whatever the others find.
 GATES = (checks, task_checks, new_tests, old_tests)
 
 
@@ -43,6 +44,9 @@ def judge(loop: Loop, proof: Proof) -> Verdict:
             return _repair_or_revert(loop, proof, verdict)
     if questions := _questions_for_the_agent(loop, proof, verdict):
         return verdict._replace(send_back=questions)
+    verdict = _summed_up(loop, proof, [*verdict.findings, *review.examine(loop, proof, verdict)])
+    if verdict.review_request:
+        return verdict
     return _conclude(loop, proof, _record(loop, proof, verdict))
 
 
@@ -86,7 +90,11 @@ def _record(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict:
 def _conclude(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict:
     """Done needs a claim, and a finding about these very files from every gate, none of which failed."""
     heard_from = {finding.gate for finding in verdict.findings if finding.tree == proof.tree}
-    if not verdict.claimed or verdict.open_tasks or any(gate.NAME not in heard_from for gate in (*GATES, commit)):
+    if (
+        not verdict.claimed
+        or verdict.open_tasks
+        or any(gate.NAME not in heard_from for gate in (*GATES, review, commit))
+    ):
         return verdict
     if verdict.failures:
         return verdict._replace(done_if_approved=all(each.gate == old_tests.NAME for each in verdict.failures))

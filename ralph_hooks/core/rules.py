@@ -1,10 +1,11 @@
 """What happens after a turn. The hosts and `ralph run` carry out these decisions, and make none of their own.
 
-An iteration is one or more turns, and each turn ends in one of three ways:
+An iteration is one or more turns, and each turn ends in one of four ways:
 
 1. It was interrupted, by a usage limit for example. There is nothing to judge: see `interruptions.py`.
 2. The judge (`proof.py`) sends the agent back. The iteration goes on, in the same context.
-3. The iteration is over. It is counted, the circuit breaker and the plan are brought up to date, and the first of
+3. The judge asks for a review. The reviewer has a turn, and then the agent's is judged again: see `review_turn.py`.
+4. The iteration is over. It is counted, the circuit breaker and the plan are brought up to date, and the first of
    these that applies decides what comes next:
 
    - the work is done;
@@ -14,15 +15,27 @@ An iteration is one or more turns, and each turn ends in one of three ways:
    - the agent crashed, so the loop waits a little;
    - the next iteration begins.
 
-The first two use no iteration, so each is bounded by a count or a budget of its own.
+The first three use no iteration, so each is bounded by a count or a budget of its own.
 """
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from ralph_hooks.core import breaker, claims, endings, feedback, finishing, grades, lifecycle, limits, planning
-from ralph_hooks.core.evidence import Verdict
+from ralph_hooks.core import (
+    breaker,
+    claims,
+    endings,
+    feedback,
+    finishing,
+    grades,
+    lifecycle,
+    limits,
+    planning,
+    review_turn,
+    reviews,
+)
+from ralph_hooks.core.evidence import REVIEW, Verdict
 from ralph_hooks.core.gates import checks, old_tests
 from ralph_hooks.core.interruptions import LONGEST_BACKOFF
 from ralph_hooks.core.model import Breaker, Event, Fault, Loop, Pending, Result, Turn
@@ -45,7 +58,11 @@ def decide(loop: Loop, judged: JudgedTurn) -> Step:
     if not loop.active:
         return Step(loop)
     if judged.verdict.send_back:
-        return _send_back(loop, judged)
+        return _send_back(reviews.with_held_turn(loop, None), judged)
+    if judged.verdict.review_request:
+        # Now, since only this turn can be the answer to a question about them.
+        loop = finishing.record_expectations(loop, judged.verdict, _reason_given(loop, judged.turn))
+        return review_turn.hold(loop, judged.turn, judged.verdict, judged.tree, judged.now)
     return _end_iteration(loop, judged)
 
 
@@ -138,6 +155,7 @@ def _count_iteration(loop: Loop, verdict: Verdict) -> Loop:
         loop = loop._replace(guard_refusals=loop.guard_refusals + 1)
     if not loop.settings.plan:  # the next claim is another one, while a task stays the same
         loop = loop._replace(sent_back=())
+    loop = reviews.after_iteration(loop)
     return checks.with_green(loop, verdict.checks)._replace(
         finished=loop.finished + 1,
         booked=(loop.seconds, loop.tokens, loop.cost_usd or 0),
@@ -225,6 +243,9 @@ def _needs_a_person(loop: Loop, judged: JudgedTurn) -> Loop | None:
     guard = verdict.failure_of(old_tests.NAME)
     if guard and (guard.obstacle or loop.guard_refusals > 1):
         return finishing.refuse_test_changes(loop, verdict, guard)
+    rejection = verdict.failure_of(REVIEW)
+    if rejection and rejection.obstacle and not rejection.task_id:
+        return review_turn.out_of_rounds(loop, rejection)
     if loop.settings.denial_limit and loop.breaker.denials >= loop.settings.denial_limit:
         return endings.denied(loop, judged.turn.denied, judged.now)
     if verdict.ticks and (stuck := endings.no_task_ready(loop, verdict.ticks.tasks)):

@@ -113,6 +113,11 @@ class Settings:
                                    "RALPH_ALLOW_KNOWN_FAILURES", resumable=True)
     flag_test_changes = Setting(v.SWITCH, False, "Accept and list changed expectations, instead of waiting for "
                                 "approval.", "RALPH_FLAG_TEST_CHANGES", resumable=True)
+    review = Setting(v.SWITCH, False, "Have a reviewer with a fresh context accept each claim and each task.",
+                     "RALPH_REVIEW", resumable=True)
+    review_rounds = Setting(v.COUNT, 3, "Stop, or park the task, after this many rejections; 0 means no limit.",
+                            "RALPH_REVIEW_ROUNDS", resumable=True)
+    review_model = Setting(v.text("NAME"), "", "The reviewer's model.", "RALPH_REVIEW_MODEL", resumable=True)
     verify_timeout = Setting(v.DURATION, 600.0, "A check that takes longer is ended and counts as failed.",
                              "VERIFY_TIMEOUT", resumable=True)
     protect = Setting(v.several("GLOB"), [], "More files for the test guard; !GLOB takes some away. Repeatable.",
@@ -153,6 +158,8 @@ class Settings:
     agent_cmd = Setting(v.text("CMD"), "", "Any other agent: prompt on stdin, reply on stdout.", "RALPH_AGENT_CMD",
                         scope="run", risky=True, resumable=True)
     model = Setting(v.text("NAME"), "", "The agent's model.", "RALPH_MODEL", scope="run", resumable=True)
+    review_agent = Setting(v.choice(*PRODUCTS), "", "The agent that reviews; by default the one that works.",
+                           "RALPH_REVIEW_AGENT", scope="run", resumable=True)
     allowed_tools = Setting(v.text("LIST"), "", "More tools for the agent, such as 'Bash(npm *),WebFetch'.",
                             "ALLOWED_TOOLS", scope="run", risky=True, resumable=True)
     yolo = Setting(v.SWITCH, False, "Let the agent use every tool without asking.", scope="run", resumable=True)

@@ -1,5 +1,6 @@
 """What the rules decide. A driver does as the decision says, and decides nothing itself."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Union
 
 from ralph_hooks.core import prompt
@@ -46,6 +47,9 @@ class Step(NamedTuple):
     events: tuple[Event, ...] = ()
     result: Result = ""  # of the iteration that has just ended; blank if none has
     is_stale: bool = False  # the loop had moved on without this turn, so its driver has nothing to send
+
+    def preceded_by(self, events: Sequence[Event]) -> "Step":
+        return self._replace(events=(*events, *self.events))
 
     @property
     def decision(self) -> Decision:

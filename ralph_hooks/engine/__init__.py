@@ -9,7 +9,7 @@ from ralph_hooks.engine.before_turn import begin_turn, begin_wait
 from ralph_hooks.engine.control import Owner, cancel, cut_short, pause, settle, steer, stop, update
 from ralph_hooks.engine.known_plan import drop_task, known_tasks
 from ralph_hooks.engine.recovery import recover
-from ralph_hooks.engine.turn import end_iteration
+from ralph_hooks.engine.turn import end_iteration, judge_held_turn
 
 if TYPE_CHECKING:
     from ralph_hooks.engine.new_loop import Draft, configure, draft
@@ -27,5 +27,6 @@ else:
 
 __all__ = [
     "Draft", "Owner", "begin_turn", "begin_wait", "cancel", "configure", "cut_short", "draft", "drop_task",
-    "end_iteration", "known_tasks", "pause", "recover", "resume", "settle", "start", "steer", "stop", "update",
+    "end_iteration", "judge_held_turn", "known_tasks", "pause", "recover", "resume", "settle", "start", "steer",
+    "stop", "update",
 ]  # fmt: skip

@@ -55,6 +55,8 @@ def _end_rest(checkout: Checkout) -> Step:
         if not stored.active or stored.epoch != loop.epoch:
             return Step(stored, is_stale=True)
         resting.end(checkout)
+        if stored.turn_role == "review" and rest and rest.tree != now:
+            stored = stored._replace(turn_role="work")  # what the reviewer was to be shown is out of date
         return Step(
             stored._replace(tree=loop.tree, guard_base=loop.guard_base, task_base=loop.task_base),
             tuple(checkout.events),

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ralph_hooks.core import lifecycle, limits
+from ralph_hooks.core import lifecycle, limits, reviews
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop, State, Turn
 from ralph_hooks.core.step import Step
@@ -30,6 +30,8 @@ class Owner(NamedTuple):
     should_stop: Callable[[], bool] = never_stop
     reports_tokens: bool = True
     show: Callable[[Event], None] | None = None  # tells the user at once, while the loop is still starting
+    clears_context: bool = True
+    switches_model: bool = True  # for one turn
 
 
 def update(store: Store, loop_id: str, change: Callable[[Loop], Step | Loop]) -> Step:
@@ -59,14 +61,15 @@ def _state_event(loop: Loop) -> Event:
     return Event("end", f"{loop.state}: {loop.reason}")
 
 
-def _spending(loop: Loop) -> tuple[int, int, float | None]:
-    return (loop.finished, loop.tokens, loop.cost_usd)
+def _spending(loop: Loop) -> tuple[float | None, ...]:
+    return (loop.finished, loop.tokens, loop.cost_usd, loop.reviewing.seconds, loop.reviewing.verdicts)
 
 
 def _with_spending(run: Loop, before: Loop, worker: Loop) -> Loop:
-    """Add what a worker has just spent to its run."""
+    """Add what a worker has just spent to its run, and any verdict that it has got."""
     cost = None if worker.cost_usd is None else worker.cost_usd - (before.cost_usd or 0)
     run = lifecycle.add_spending(run, Turn(tokens=worker.tokens - before.tokens, cost_usd=cost), time.time())
+    run = reviews.with_reviews_of(run, before.reviewing, worker.reviewing)
     return run._replace(finished=run.finished + worker.finished - before.finished)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from ralph_hooks import plans
-from ralph_hooks.core import planning, prompt
+from ralph_hooks.core import planning, prompt, review_prompt
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.evidence import Proof
 from ralph_hooks.core.model import Loop
@@ -54,6 +54,8 @@ class PlanReview:
             if loop.task == prompt.task_for_plan(loop.settings.plan):
                 loop = loop._replace(task=prompt.task_for_plan(self.path))
             loop = loop._replace(settings=loop.settings.updated(plan=self.path))
+        if loop.settings.review and self.plan.data != self.known.data:
+            loop = review_prompt.following_edits(loop, self.known.tasks, self.plan.tasks, self.new_ids)
         return loop._replace(plan=planning.renamed(loop.plan, self.new_ids)._replace(unread=self.plan.unread))
 
     @property

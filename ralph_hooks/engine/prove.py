@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ralph_hooks.core.evidence import Need, Proof, Verdict
 from ralph_hooks.core.proof import judge, next_need
 from ralph_hooks.core.runs import Run
-from ralph_hooks.engine import guard, housekeeping, test_record
+from ralph_hooks.engine import guard, housekeeping, reviewing, test_record
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.housekeeping import Work
 from ralph_hooks.engine.plan_review import PlanReview
@@ -35,6 +35,10 @@ def prove(checkout: Checkout, proof: Proof, review: PlanReview | None = None, wo
             proof = proof.with_answer(need, _run(checkout, proof, need))
         elif need.kind == "compare":
             proof = proof.with_answer(need, guard.compare(checkout, proof, need.base))
+        elif need.kind == "identify":
+            proof = proof.with_answer(need, reviewing.identify(checkout, proof, need))
+        elif need.kind == "diff":
+            proof = proof.with_answer(need, reviewing.diff(checkout, proof, need.base))
         elif need.kind == "start over":
             proof = proof._replace(tree=checkout.take(), files_changed=True, started_over=True, answers={})
         else:

@@ -21,6 +21,7 @@ from ralph_hooks.engine.control import Owner, update
 from ralph_hooks.engine.new_loop import Draft
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.engine.survey import survey
+from ralph_hooks.engine.turn import judge_held_turn
 from ralph_hooks.store import Store
 from ralph_hooks.workspace import commits
 
@@ -89,7 +90,10 @@ def resume(
     recover(store, project, timeout=60)
     checkout = Checkout(store, loop, owner.should_stop)
     checkout.events += prompt.events
-    return survey(checkout, owner.show)
+    step = survey(checkout, owner.show)
+    if step.loop.active and step.loop.reviewing.held_turn:
+        return judge_held_turn(store, step.loop, owner.should_stop).preceded_by(step.events)
+    return step
 
 
 def _require_checks_for_proof(draft: Draft) -> None:
@@ -120,9 +124,29 @@ def _require_no_edits_to_commit(checkout: Checkout) -> None:
         raise UsageError(f"--commit would take your changes to {listed(sorted(theirs))}. Commit or stash them first.")
 
 
+def _require_review_can_be_had(loop: Loop, owner: Owner) -> None:
+    settings = loop.settings
+    if "review" not in settings.values and (settings.review_model or settings.review_agent):
+        raise UsageError("A reviewer is named, but there would be no review. Add --review, or --no-review.")
+    if not settings.review:
+        return
+    if loop.epoch and loop.finished and not loop.base:
+        raise UsageError(f"--review needs snapshots, and loop {loop.id} has none.")
+    if not owner.clears_context:
+        raise UsageError(
+            "--review needs a cleared context, and this Claude Code cannot load Ralph's mod, which clears it. "
+            "Use `ralph run --review` in a terminal, or give --no-review."
+        )
+    if settings.review_model and not owner.switches_model:
+        raise UsageError("This host cannot switch to a --review-model. Leave that out, or use `ralph run`.")
+    if settings.review_agent and owner.driver != RUNNER and loop.epoch:
+        raise UsageError(f"Loop {loop.id} has a --review-agent. Resume it in a terminal with `ralph resume`.")
+
+
 def _take_folder(store: Store, loop: Loop, owner: Owner) -> Loop:
     """Give the loop to its owner. This runs in the transaction that makes it active, so two cannot take one folder."""
     require_budgets_can_be_kept(loop, owner)
+    _require_review_can_be_had(loop, owner)
     sharing.require_room(store, loop)
     return loop._replace(driver=owner.driver, owner=owner.name, process=owner.process)
 

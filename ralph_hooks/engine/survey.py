@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ralph_hooks.core import messages, rules
+from ralph_hooks.core import messages, review_turn, reviews, rules
 from ralph_hooks.core.errors import StoreError, UsageError
 from ralph_hooks.core.evidence import Proof, Verdict
 from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop
+from ralph_hooks.core.review_state import HeldTurn
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import guard, housekeeping, resting, safekeeping, sharing, test_record
@@ -60,6 +61,7 @@ class _Survey:
         # Not the same as a first start: that may have been killed before it got this far.
         self.is_first = not self.store.iterations(checkout.loop.id, 0, 1)
         self.plan: PlanReview | None = None
+        self.held: HeldTurn | None = None
 
     def run(self) -> Step:
         checkout = self.checkout
@@ -118,6 +120,12 @@ class _Survey:
         if loop.settings.plan and (self.is_first or loop.role != "lead"):  # a resumed lead has its own ledger
             self.plan = PlanReview(checkout)
             proof = self.plan.add_to(proof)
+        held = review_turn.on_resume(loop, tree, has_new_ticks=bool(proof.ticked))
+        self.held = held
+        if held:  # the plan is left for `judge_held_turn`
+            checkout.loop = loop
+            self.plan = None
+            proof = Proof("start", tree)
         verdict = prove(checkout, proof, self.plan).verdict
         if self.plan:
             checkout.events += [Event("task", note) for note in self.plan.notes]
@@ -152,6 +160,7 @@ class _Survey:
         if self.plan:
             self.plan.record()
             loop = self.plan.with_new_ids(loop)
+        loop = reviews.with_held_turn(loop, self.held)
         step = rules.begin(loop, verdict, time.time(), tree)
         start = loop.base if self.is_first else ""
         latest = tree if step.loop.task_base == tree else ""

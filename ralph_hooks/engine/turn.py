@@ -6,14 +6,15 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ralph_hooks.core import claims, interruptions, lifecycle, limits, rules, signals
+from ralph_hooks.core import claims, interruptions, lifecycle, limits, review_turn, rules, signals
 from ralph_hooks.core.errors import RalphError, StoreError
 from ralph_hooks.core.evidence import Proof
 from ralph_hooks.core.model import RUNNER, Change, Iteration, Loop, Turn
+from ralph_hooks.core.review_state import HeldTurn
 from ralph_hooks.core.rules import JudgedTurn
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import listed, plural, shorten
-from ralph_hooks.engine import before_turn, check_outputs, housekeeping, resting, test_record
+from ralph_hooks.engine import before_turn, check_outputs, housekeeping, resting, reviewing, test_record
 from ralph_hooks.engine.checkout import Checkout, payer_of
 from ralph_hooks.engine.control import note_losses, settle, update
 from ralph_hooks.engine.plan_review import PlanReview
@@ -36,21 +37,63 @@ def end_iteration(store: Store, loop: Loop, turn: Turn, should_stop: Callable[[]
     """Judge a turn, and store what follows. `loop` is as the driver read it for this turn."""
     checkout = Checkout(store, loop, should_stop)
     resting.end(checkout)
+    if loop.turn_role == "review":
+        return _end_review(checkout, turn, should_stop)
     if interruptions.interrupts(loop, turn):
-        _begin_rest(checkout)
-        before_turn.begin_wait(store, loop)
-        return _record(store, loop, turn, lambda now: interruptions.after_fault(now, turn, time.time()))
+        return _end_interrupted_turn(checkout, turn)
+    return _judge(checkout, turn)
+
+
+def judge_held_turn(store: Store, loop: Loop, should_stop: Callable[[], bool] = never_stop) -> Step:
+    """Judge again the turn that was held back for a review."""
+    held = loop.reviewing.held_turn
+    assert held
+    checkout = Checkout(store, loop, should_stop)
+    resting.end(checkout)
+    return _judge(checkout, review_turn.turn_of(held), held)
+
+
+def _end_review(checkout: Checkout, turn: Turn, should_stop: Callable[[], bool]) -> Step:
+    """Store the verdict before anything else is done with it, so that no crash has it asked for again."""
+    store = checkout.store
+    loop = checkout.loop
     try:
-        review = _TurnReview(checkout, turn)
-        judged = review.judge()
-    except Interrupted:
-        return _record(store, loop, turn, lambda now: _interrupted(store, now, turn))
-    except StoreError:
-        raise
+        changed = reviewing.put_back(checkout)
     except Exception as error:
-        return _fail(store, loop, turn, describe(error))
+        return _after_error(store, loop, turn, error)
+    store.log(loop, checkout.events)
+    if interruptions.interrupts(loop, turn):
+        return _end_interrupted_turn(checkout, turn).preceded_by(checkout.events)
+    step = _record(store, loop, turn, lambda now: review_turn.take_answer(now, turn, changed, time.time()))
+    if step.loop.active and not step.is_stale:
+        step = judge_held_turn(store, step.loop, should_stop).preceded_by(step.events)
+    return step.preceded_by(checkout.events)
+
+
+def _end_interrupted_turn(checkout: Checkout, turn: Turn) -> Step:
+    _begin_rest(checkout)
+    before_turn.begin_wait(checkout.store, checkout.loop)
+    return _record(checkout.store, checkout.loop, turn, lambda now: interruptions.after_fault(now, turn, time.time()))
+
+
+def _judge(checkout: Checkout, turn: Turn, held: HeldTurn | None = None) -> Step:
+    store = checkout.store
+    loop = checkout.loop
+    try:
+        review = _TurnReview(checkout, turn, held)
+        judged = review.judge()
+    except Exception as error:
+        return _after_error(store, loop, turn, error)
     _begin_rest(checkout, "" if judged.verdict.send_back else review.tree)
     return _record(store, loop, turn, lambda now: review.conclude(now, judged))
+
+
+def _after_error(store: Store, loop: Loop, turn: Turn, error: Exception) -> Step:
+    if isinstance(error, StoreError):
+        raise error
+    if isinstance(error, Interrupted):
+        return _record(store, loop, turn, lambda now: _interrupted(store, now, turn))
+    return _fail(store, loop, turn, describe(error))
 
 
 def _begin_rest(checkout: Checkout, tree: str = "") -> None:
@@ -92,8 +135,8 @@ def _record(store: Store, loop: Loop, turn: Turn, decide: Callable[[Loop], Step]
     return step._replace(loop=settle(store, step.loop))  # it ended in the middle of an iteration
 
 
-def _position(loop: Loop) -> tuple[int, ...]:
-    return (loop.epoch, loop.finished, loop.repairs, len(loop.sent_back))
+def _position(loop: Loop) -> tuple[object, ...]:
+    return (loop.epoch, loop.finished, loop.repairs, len(loop.sent_back), loop.turn_role)
 
 
 def fingerprint(checkout: Checkout, loop: Loop, tree: str, has_notes: bool = False) -> str:
@@ -116,7 +159,9 @@ def fingerprint(checkout: Checkout, loop: Loop, tree: str, has_notes: bool = Fal
 class _TurnReview:
     """Finds out what one turn did. `judge` holds no transaction, since checks take their time."""
 
-    def __init__(self, checkout: Checkout, turn: Turn) -> None:
+    def __init__(self, checkout: Checkout, turn: Turn, held: HeldTurn | None) -> None:
+        """`held` is given for a turn that has been judged before, up to its review."""
+        self.held = held
         self.checkout = checkout
         self.loop = checkout.loop
         self.turn = turn
@@ -132,7 +177,7 @@ class _TurnReview:
         self._prepare()
         did_work = self._changed_more_than(self.loop.settings.plan, *self._changed_notes())
 
-        proof = self._proof()
+        proof = self._held_proof(self.held) if self.held else self._proof()
         if self.loop.settings.plan:
             self.plan = PlanReview(checkout)
             proof = self.plan.add_to(proof)
@@ -142,6 +187,8 @@ class _TurnReview:
             if not proved.verdict.breakages:
                 test_record.keep_runs(checkout.store, self.loop.id, proved.proof)
             return judged
+        if proved.verdict.review_request:
+            return self._before_review(judged, proved.proof)
 
         self.ran_checks = proved.ran_checks and bool(self.loop.settings.verify)
         if proved.proof.answers:  # something has run, or has been written
@@ -172,6 +219,23 @@ class _TurnReview:
         if loop.turn_role == "send-back":
             return proof._replace(answers=test_record.take_runs(store, loop.id, self.tree))
         return proof
+
+    def _before_review(self, judged: JudgedTurn, proof: Proof) -> JudgedTurn:
+        """Keep the runs, and the files as the checks have left them."""
+        checkout = self.checkout
+        test_record.keep_runs(checkout.store, self.loop.id, proof)
+        housekeeping.remove_litter(checkout)
+        self._take_snapshot()
+        checkout.snapshots.keep(self.loop.id, "before-review", self.tree)
+        return judged._replace(tree=self.tree)
+
+    def _held_proof(self, held: HeldTurn) -> Proof:
+        """Take up the proof where it was left. The checks run again only if the files have changed since."""
+        proof = Proof("turn", self.tree, held.signals, started_over=held.started_over)
+        if not held.judged_tree or self.checkout.snapshots.differences(held.left_tree, self.tree):
+            return proof
+        runs = test_record.take_runs(self.checkout.store, self.loop.id, held.judged_tree)
+        return proof._replace(tree=held.judged_tree, answers=runs)
 
     def _prepare(self) -> None:
         """Get the folder ready to be judged, and snapshot it."""
@@ -218,8 +282,11 @@ class _TurnReview:
 
     def conclude(self, before: Loop, judged: JudgedTurn) -> Step:
         """Decide, and store the iteration. This runs inside the transaction, on the loop as it is now."""
-        if self.plan and not judged.verdict.send_back:
+        if self.plan and judged.verdict.ends_iteration:
             before = self.plan.with_new_ids(before)
+        elif judged.verdict.review_request:  # a resume would take the agent's wording of a task for a person's
+            wordings = self.checkout.loop.reviewing.first_wordings
+            before = before._replace(reviewing=before.reviewing._replace(first_wordings=wordings))
         step = rules.decide(before, judged._replace(now=time.time()))
         step = step._replace(events=(*self.checkout.events, *step.events))
         if not step.result:

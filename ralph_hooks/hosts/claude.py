@@ -46,6 +46,7 @@ class Claude:
             pid = int(host_pid)
         project = Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd") or ".")
         self.conversation = Conversation("claude", key, pid, project, reports_cost=bool(self.mod))
+        self.conversation.owner = self.conversation.owner._replace(clears_context=bool(self.mod))
         self.channel: Channel = PlainChannel(self.conversation, event)
         if self.mod:
             self.channel = ModChannel(self.conversation, event, self.mod)
@@ -167,7 +168,7 @@ class Claude:
         conversation = self.conversation
         answer = self.channel.answer()
         said = signals.read(answer or "", loop.settings.completion_promise)
-        is_final = said.promised or said.blocked or said.exit_signal
+        is_final = said.promised or said.blocked or said.exit_signal or loop.turn_role == "review"
         running = jobs.awaited(loop, self.event.get("background_tasks"))
         if running and not is_final:
             reply = conversation.extra_turn(loop)

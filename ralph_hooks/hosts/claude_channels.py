@@ -14,7 +14,7 @@ from pathlib import Path
 from ralph_hooks.core import messages, prompt, signals
 from ralph_hooks.core.model import Loop, Turn
 from ralph_hooks.hosts import claude_transcript, transcripts
-from ralph_hooks.hosts.conversation import LOOP_ENDED_NOTE, Conversation, NextTurn, Output, Reply
+from ralph_hooks.hosts.conversation import LOOP_ENDED_NOTE, ONLY_READS, Conversation, NextTurn, Output, Reply
 from ralph_hooks.hosts.transcripts import Record
 
 _ORDER = "[ralph-order]"
@@ -94,6 +94,9 @@ class ModChannel(Channel):
     def before_request(self, reply: Reply) -> Output:
         if reply.refuse:
             return {"answer": reply.text}
+        loop = self.conversation.loop()
+        if loop and loop.turn_role == "review":
+            return {"review": {"refusal": ONLY_READS, "model": loop.settings.review_model}}
         return {"release": not self.conversation.marker.path}
 
     def after_turn(self, reply: Reply) -> Output:

@@ -29,6 +29,7 @@ NOBODY_TO_ASK = (
     "what you assumed. If you cannot go on without a person, end your reply with <blocked>your question</blocked>."
 )
 IN_PLAN_MODE = "The host is in plan mode, in which the agent cannot change files, so leave that mode (Shift+Tab)"
+ONLY_READS = "This turn is a review, which only reads. Give your verdict without changing anything."
 _EVENTS_SHOWN = ("start", "resume", "warning", "refused", "tests", "task", "parked")
 _MOST_EVENTS_SHOWN = 20
 
@@ -97,6 +98,8 @@ class Conversation:
 
     def arm(self, loop: Loop, **content: Any) -> None:
         """Have the launcher start Python for this conversation's events. `content` is for the next one to read."""
+        if loop.settings.review:
+            content["review"] = True  # the launcher looks for it
         self.marker.write(self.store.home, loop=loop.id, **content)
 
     def remember(self, loop: Loop, **scratch: Any) -> Loop:

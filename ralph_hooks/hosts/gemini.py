@@ -1,7 +1,7 @@
 """Gemini CLI's hook events, which hooks/hooks.json gives these names:
 
     prompt (BeforeAgent), model (BeforeModel), question (BeforeTool), dialog (Notification), turn (AfterAgent),
-    exit (SessionEnd)
+    exit (SessionEnd), tool (BeforeTool, for every tool that does more than read)
 
 BeforeAgent can neither clear the history nor replace the prompt. So a loop's first turn is held back before its
 model call, and AfterAgent then delivers iteration 1 just as it does every other.
@@ -16,7 +16,7 @@ from ralph_hooks.core import prompt
 from ralph_hooks.core.model import Fault, Loop, Turn
 from ralph_hooks.hosts import commands, gemini_transcript, transcripts
 from ralph_hooks.hosts.commands import Command
-from ralph_hooks.hosts.conversation import LOOP_ENDED_NOTE, Conversation, Output, Reply
+from ralph_hooks.hosts.conversation import LOOP_ENDED_NOTE, ONLY_READS, Conversation, Output, Reply
 from ralph_hooks.hosts.transcripts import Record
 from ralph_hooks.store import notes
 
@@ -35,6 +35,7 @@ class Gemini:
         self.transcript = str(event.get("transcript_path") or "")
         project = Path(os.environ.get("GEMINI_PROJECT_DIR") or event.get("cwd") or ".")
         self.conversation = Conversation("gemini", self.session, pid, project)
+        self.conversation.owner = self.conversation.owner._replace(switches_model=False)
 
     def handle(self, name: str) -> Output:
         command = None
@@ -53,6 +54,7 @@ class Gemini:
         handlers = {
             "model": self._on_model_call,
             "question": self._on_question,
+            "tool": self._on_tool,
             "dialog": self._on_dialog,
             "turn": self._on_turn_end,
             "exit": self._on_exit,
@@ -114,6 +116,11 @@ class Gemini:
     def _on_question(self, loop: Loop) -> Output:
         is_in_plan_mode = self.event.get("tool_name") == "exit_plan_mode"
         return _deny(self.conversation.refuse_question(loop, is_in_plan_mode))
+
+    def _on_tool(self, loop: Loop) -> Output:
+        if loop.turn_role == "review":
+            return _deny(ONLY_READS)
+        return {}
 
     def _on_dialog(self, loop: Loop) -> Output:
         self.conversation.wait_for_person(loop, str(self.event.get("message", "")))

@@ -31,7 +31,7 @@ def call_for(loop: Loop, session: str = "", log: Path | None = None) -> call.Cal
     checks = list(loop.settings.verify)
     if loop.plan.current and loop.plan.current.check:
         checks.append(loop.plan.current.check)
-    return call.Call(
+    request = call.Call(
         prompt.build(loop),
         project,
         session,
@@ -40,6 +40,9 @@ def call_for(loop: Loop, session: str = "", log: Path | None = None) -> call.Cal
         mark=mark_of(loop),
         env=relocation.variables(loop.origin, project),
     )
+    if loop.turn_role != "review":
+        return request
+    return replace(request, read_only=True, reads_project=True, env={**request.env, "RALPH_ROLE": "review"})
 
 
 class _Admission(NamedTuple):
@@ -48,9 +51,17 @@ class _Admission(NamedTuple):
 
 
 class Driver:
-    def __init__(self, store: Store, agent: Agent, reporter: Reporter, interrupted: Callable[[], bool]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        agent: Agent,
+        reporter: Reporter,
+        interrupted: Callable[[], bool],
+        reviewer: Agent | None = None,
+    ) -> None:
         self.store = store
         self.agent = agent
+        self.reviewer = reviewer or agent
         self.reporter = reporter
         self.interrupted = interrupted
         self.last_fault: Fault | None = None
@@ -72,6 +83,9 @@ class Driver:
         if not loop.active and not loop.settled:  # it ended between two calls
             return engine.settle(self.store, loop)
         return loop
+
+    def _agent_for(self, loop: Loop) -> Agent:
+        return self.reviewer if loop.turn_role == "review" else self.agent
 
     def _wait_for_admission(self, loop: Loop) -> _Admission:
         skip_wait = False
@@ -101,7 +115,7 @@ class Driver:
         call_number = 0
         with store.transaction():  # so that two workers cannot both take the last call
             step = engine.update(
-                store, loop.id, lambda loop: pacing.admit(store, loop, self.agent.name, now, skip_wait)
+                store, loop.id, lambda loop: pacing.admit(store, loop, self._agent_for(loop).name, now, skip_wait)
             )
             if step.loop.state == "running":
                 call_number = store.add_call(pacing.checkout(loop), now)
@@ -117,6 +131,8 @@ class Driver:
         loop = prepared.loop
         if not loop.active:
             return loop if loop.settled else engine.settle(self.store, loop)
+        if decision.role == "review" and loop.turn_role != "review":  # a person has edited the files meanwhile
+            return self._report(engine.judge_held_turn(self.store, loop, self.interrupted))
         self.reporter.tell(loop, [Event("begin", f"Starting {messages.begins(loop)}")])
         turn = Turn()
         if Path(loop.project).is_dir():  # if it has gone, the engine ends the loop and says why
@@ -130,7 +146,10 @@ class Driver:
         self.reporter.refresh(self.store.find(loop.id) or loop, "checking the work")
         step = engine.end_iteration(self.store, loop, turn, self.interrupted)
         if turn.fault and turn.fault.kind == "limit" and isinstance(wait := step.decision, Wait):
-            pacing.share_limit(self.store, loop, self.agent.name, Hold(wait.until, wait.why))
+            pacing.share_limit(self.store, loop, self._agent_for(loop).name, Hold(wait.until, wait.why))
+        return self._report(step)
+
+    def _report(self, step: Step) -> Loop:
         if step.result:
             self._summarise_iteration(step.loop)
         self.reporter.tell(step.loop, step.events)
@@ -138,6 +157,8 @@ class Driver:
 
     def _call_agent(self, loop: Loop, decision: Continue) -> call.Result:
         """Call the agent in the right conversation. The result's turn has only the spending not yet recorded."""
+        if decision.role == "review":
+            return self._run(loop, session="")
         project = Path(loop.project)
         continues = loop.settings.continuity and self.agent.resumes and loop.role == "plain"
         session = ""
@@ -161,10 +182,11 @@ class Driver:
             allowance=limits.allowance(payer_of(self.store, loop), time.time()),
             shares_budget=loop.role == "worker",
         )
+        agent = self._agent_for(loop)
         if loop.settings.verbose:
-            self.reporter.tell(loop, [Event("detail", shlex.join(self.agent.command(request)))])
+            self.reporter.tell(loop, [Event("detail", shlex.join(agent.command(request)))])
         watch = CallWatch(self.store, loop, self.reporter, self.interrupted)
-        result = call.run(self.agent, request, watch)
+        result = call.run(agent, request, watch)
         if result.warning:
             warnings = [Event("warning", result.warning)]
             self.store.log(loop, warnings)

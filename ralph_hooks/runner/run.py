@@ -23,7 +23,7 @@ from ralph_hooks.core.tasks import Task
 from ralph_hooks.engine import trust
 from ralph_hooks.engine.branch import Branch
 from ralph_hooks.engine.recovery import end_survivors
-from ralph_hooks.runner import agents, branch_run, circuit, parallel, sessions
+from ralph_hooks.runner import agents, branch_run, circuit, parallel, reviewer, sessions
 from ralph_hooks.runner.display import BufferedDisplay, Display
 from ralph_hooks.runner.driver import Driver
 from ralph_hooks.runner.reporting import Reporter
@@ -163,7 +163,7 @@ class _Runner:
             return loop
         if loop.settings.parallel:
             return parallel.Scheduler(self.store, loop, owner, crew, reporter, self.branch).lead()
-        driver = Driver(self.store, crew[_ANY_TASK], reporter, owner.should_stop)
+        driver = Driver(self.store, crew[_ANY_TASK], reporter, owner.should_stop, crew.get(reviewer.CREW_KEY))
         if not self.branch:
             return driver.drive(loop)
         self._tell(reporter, loop, self.branch.commit_tasks(loop))  # one that a crash left uncommitted
@@ -177,8 +177,12 @@ class _Runner:
 def _choose_crew(loop: Loop, tasks: Sequence[Task]) -> Crew:
     project = Path(loop.project)
     if loop.settings.parallel:
-        return parallel.choose_agents(project, loop.settings, tasks)
-    return {_ANY_TASK: agents.choose(loop.settings, root=project)}
+        crew = parallel.choose_agents(project, loop.settings, tasks)
+    else:
+        crew = {_ANY_TASK: agents.choose(loop.settings, root=project)}
+    if chosen := reviewer.choose(loop.settings, project):
+        crew[reviewer.CREW_KEY] = chosen
+    return crew
 
 
 def _owner(crew: Crew, should_stop: Callable[[], bool]) -> engine.Owner:

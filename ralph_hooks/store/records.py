@@ -22,7 +22,9 @@ from ralph_hooks.core.model import (
     Scratch,
     TestChanges,
 )
+from ralph_hooks.core.review_state import HeldTurn, Review, Reviewing
 from ralph_hooks.core.settings import Settings
+from ralph_hooks.core.signals import Signals
 from ralph_hooks.core.tasks import Task
 
 R = TypeVar("R", bound=NamedTuple)
@@ -36,12 +38,17 @@ _NESTED: dict[str, Any] = {
     "ending": Ending,
     "expectations": Expectation,
     "failed_tests": FailedTest,
+    "held_turn": HeldTurn,
     "pending": Pending,
     "plan": PlanState,
+    "question": Review,
+    "reviewing": Reviewing,
+    "reviews": Review,
+    "signals": Signals,
     "test_changes": TestChanges,
     "scratch": Scratch,
 }
-_UPDATED_IN_PLACE = ("breaker", "plan", "scratch")  # the others are replaced whole
+_UPDATED_IN_PLACE = ("breaker", "plan", "reviewing", "scratch")  # the others are replaced whole
 
 
 def pack(value: Any) -> Any:

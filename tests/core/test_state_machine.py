@@ -3,10 +3,12 @@
 The oracle keeps its own books of what happened, and asks the core nothing but the loop's state.
 """
 
+from typing import NamedTuple
+
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from ralph_hooks.core import interruptions, lifecycle, limits, planning, resuming
+from ralph_hooks.core import interruptions, lifecycle, limits, planning, resuming, reviews
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.evidence import Commit
 from ralph_hooks.core.model import RUNNER, Fault, Loop, PlanState, Turn
@@ -41,6 +43,14 @@ LIMITS = {
 SPENDING = st.builds(Turn, tokens=st.sampled_from([0, 50, 100]), cost_usd=st.sampled_from([None, 0.5]))
 
 
+class UnderReview(NamedTuple):
+    question: tuple
+    project: world.World
+    ticked: set
+    is_finished: bool  # but for the review
+    said: str
+
+
 class Core(RuleBasedStateMachine):
     @initialize(
         limits=st.fixed_dictionaries(LIMITS),
@@ -48,6 +58,7 @@ class Core(RuleBasedStateMachine):
         plan=st.sampled_from(["", "plan.md"]),
         strict=st.booleans(),
         commit=st.booleans(),
+        review=st.booleans(),
         stall_after=st.sampled_from([0, 3]),
         driver=st.sampled_from([RUNNER, "claude"]),
         deadline=mostly(0, START + 1000),
@@ -60,6 +71,9 @@ class Core(RuleBasedStateMachine):
         )
         self.now, self.limits, self.deadline = START, limits, deadline
         self.saw_proof = False
+        self.verdicts = {}  # what the reviewer has said of each version of the files, with each set of ticks
+        self.under_review = None
+        self.reviews_in_iteration = 0
         self.used = dict.fromkeys(LIMITS, 0)
         self.ended_as, self.may_be_done, self.signalled, self.turns_in_iteration = "", False, False, 0
 
@@ -79,7 +93,7 @@ class Core(RuleBasedStateMachine):
 
     def takes_a_turn(self):
         """A turn can also come in late, after the loop has ended."""
-        return self.loop.state != "waiting"
+        return self.loop.state != "waiting" and self.loop.turn_role != "review"
 
     @precondition(takes_a_turn)
     @rule(
@@ -92,8 +106,9 @@ class Core(RuleBasedStateMachine):
         novel=st.booleans(),
         was_green=st.booleans(),
         late=mostly(False, True),
+        version=st.integers(1, 3),
     )
-    def turn(self, said, spent, seconds, codes, ticked, flaw, novel, was_green, late):
+    def turn(self, said, spent, seconds, codes, ticked, flaw, novel, was_green, late, version):
         if self.ended_as and not late:  # or most turns would be spent on loops that have ended
             self.resume({})
         self.spend(spent, seconds)
@@ -104,6 +119,7 @@ class Core(RuleBasedStateMachine):
             old_tests={"test": 1 if flaw == "cheated" else 0},
             shared_with="other" if flaw == "unguardable" else "",
             commits=[Commit("refused")] if flaw == "uncommitted" else [],
+            version=version,
         )
         flaw_counts = settings.commit if flaw == "uncommitted" else bool(flaw and settings.verify)
         checks_pass = all(code == 0 for code in codes[: len(settings.verify)])
@@ -117,18 +133,50 @@ class Core(RuleBasedStateMachine):
         facts = {"tokens": spent.tokens, "cost_usd": spent.cost_usd}
         step = world.step(self.loop, REPLIES[said], project, novel, self.now, tasks, ticked, **facts)
         if not self.ended_as:
-            self.may_be_done = is_proved and is_claimed
+            question = (version, frozenset(ticked if settings.plan else ()))
+            is_accepted = not settings.review or self.verdicts.get(question) == world.ACCEPT
+            self.may_be_done = is_proved and is_claimed and is_accepted
+            if step.loop.turn_role == "review":
+                assert question not in self.verdicts, "the same files are never reviewed twice"
+                self.under_review = UnderReview(question, project, ticked, is_proved and is_claimed, said)
             # A first "not yet" with the plan's last tick buys one more iteration.
             assert step.loop.state == "done" or not self.may_be_done or said == "not yet"
             assert step.loop.verified == (step.loop.state == "done" and bool(settings.verify))
             assert step.loop.proof != "proved" or self.saw_proof, "never a grade above the findings"
             assert (step.loop.proof is None) == (step.loop.state != "done")
-            self.counted(step, said == "signal")
+            if step.loop.turn_role != "review":
+                self.counted(step, said == "signal")
+        self.become(step.loop)
+
+    @precondition(lambda self: self.loop.state == "running" and self.loop.turn_role == "review")
+    @rule(
+        reply=st.sampled_from([world.ACCEPT, world.ACCEPT, world.REJECT, "Looks good."]),
+        spent=SPENDING,
+        changed=mostly((), ("calc.py",)),
+        fault=mostly(None, Fault("error", "It failed."), Fault("limit", "No more.")),
+    )
+    def review(self, reply, spent, changed, fault):
+        self.spend(spent, 10)
+        held = self.under_review
+        tasks = TASKS if self.loop.settings.plan else None
+        facts = {"tokens": spent.tokens, "cost_usd": spent.cost_usd, "fault": fault}
+        step = world.reviewed(self.loop, reply, held.project, self.now, tasks, held.ticked, changed, **facts)
+        if not interruptions.interrupts(self.loop, Turn(fault=fault)):
+            self.reviews_in_iteration += 1
+            assert self.reviews_in_iteration <= 2
+        if reply in (world.ACCEPT, world.REJECT) and not changed and not fault:
+            self.verdicts[held.question] = reply
+        self.may_be_done = held.is_finished and self.verdicts.get(held.question) == world.ACCEPT
+        assert step.loop.state == "done" or not self.may_be_done or held.said == "not yet"
+        assert bool(step.result) == (held.question in self.verdicts), "only a verdict ends the iteration"
+        if step.result:
+            self.counted(step, held.said == "signal")
         self.become(step.loop)
 
     def counted(self, step, signalled=False):
         if step.result:
             self.used["max_iterations"] += 1
+            self.reviews_in_iteration = 0
             self.signalled, self.turns_in_iteration = signalled, 0
         else:
             self.turns_in_iteration += 1
@@ -182,6 +230,8 @@ class Core(RuleBasedStateMachine):
         else:
             assert not must_refuse
             self.ended_as, self.turns_in_iteration = "", 0
+            self.reviews_in_iteration = 0
+            self.loop = reviews.with_held_turn(self.loop, None)  # as when the files have changed meanwhile
 
     @invariant()
     def promises_hold(self):
@@ -189,6 +239,7 @@ class Core(RuleBasedStateMachine):
         assert loop.state != "done" or self.may_be_done
         assert loop.state == (self.ended_as or loop.state), "only a resume undoes an ending"
         assert (loop.finished, loop.seconds, loop.tokens, loop.cost_usd or 0) == tuple(self.used.values())
+        assert loop.reviewing.tokens <= loop.tokens
         assert not 0 < self.limits["max_iterations"] < loop.finished
         if loop.state not in ("running", "waiting"):
             assert loop.reason.endswith(".")

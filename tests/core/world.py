@@ -1,7 +1,7 @@
 """A make-believe project that answers what the judge needs, so that the core can be tested without files."""
 
-from ralph_hooks.core import claims, interruptions, limits, planning, rules, runs, signals
-from ralph_hooks.core.evidence import Commit, Comparison, Proof
+from ralph_hooks.core import claims, interruptions, limits, planning, review_turn, rules, runs, signals
+from ralph_hooks.core.evidence import Commit, Comparison, Diff, Proof
 from ralph_hooks.core.model import Check, Loop, PlanState, Turn
 from ralph_hooks.core.proof import judge, next_need
 from ralph_hooks.core.results import TestResults as Results
@@ -10,6 +10,8 @@ from ralph_hooks.core.runs import Run
 from ralph_hooks.core.settings import Settings
 
 DONE = "<promise>DONE</promise>"
+ACCEPT = "<verdict>accept</verdict>"
+REJECT = "<finding>The flag is missing.</finding>\n<verdict>reject</verdict>"
 _OUTCOMES = {"+": "passed", "-": "failed", "~": "skipped"}
 
 
@@ -39,10 +41,12 @@ class World:
     """How the check `t`, or each check of a dict, runs on each version of the files.
 
     A result is an exit code, a Check, a Run, a `suite` text, or a list of two for a run and its repetition.
+    `version` tells one state of the present files from another.
     Where none is given, the old tests run as the present ones do, and the old code as the old files did.
     """
 
-    def __init__(self, present=0, old=0, old_tests=None, old_code=None, commits=(), **comparison):
+    def __init__(self, present=0, old=0, old_tests=None, old_code=None, commits=(), version=1, **comparison):
+        self.version = version
         self.results = {
             "present": present,
             "old": old,
@@ -60,6 +64,10 @@ class World:
             return self._run(need)
         if need.kind == "compare":
             return self.comparison._replace(digests=dict.fromkeys(self.comparison.files, "digest"))
+        if need.kind == "identify":
+            return f"version {self.version} of {need.task_ids}"
+        if need.kind == "diff":
+            return Diff(f"+changes since {need.base}")
         if need.kind == "commit":
             return self.commits.pop(0) if self.commits else Commit()
         return None
@@ -112,6 +120,20 @@ def step(loop, reply="Working.", world=None, novel=True, now=0, tasks=None, tick
     proof = proof_of(loop, said, tasks, ticked, may_send_back=may_send_back, record=record or runs.TestRecord())
     verdict = (world or World()).prove(loop, proof)
     return rules.decide(loop, JudgedTurn(turn, verdict, now, novel, tree=f"after {loop.finished + 1}"))
+
+
+def reviewed(loop, reply, world=None, now=0, tasks=None, ticked=(), changed=(), **spent):
+    """End a reviewer's turn. The other arguments are those of the turn that was held back for it."""
+    assert loop.turn_role == "review"
+    turn = Turn(reply, **spent)
+    if interruptions.interrupts(loop, turn):
+        return interruptions.after_fault(loop, turn, now)
+    answered = review_turn.take_answer(loop, turn, changed, now)
+    loop = answered.loop
+    held = loop.reviewing.held_turn
+    verdict = (world or World()).prove(loop, proof_of(loop, held.signals, tasks, ticked))
+    judged = JudgedTurn(review_turn.turn_of(held), verdict, now, True, tree=f"after {loop.finished + 1}")
+    return rules.decide(loop, judged).preceded_by(answered.events)
 
 
 def after(*args, **how):

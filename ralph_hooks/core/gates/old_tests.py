@@ -42,7 +42,10 @@ def needs_approval(loop: Loop, verdict: Verdict) -> bool:
     """Whether there are changed expectations that a person must accept. A worker leaves that to the end of its run."""
     if loop.settings.flag_test_changes or loop.role == "worker":
         return False
-    return any(finding.tests for finding in verdict.findings if finding.gate == NAME)
+    changed = {test for finding in verdict.findings if finding.gate == NAME for test in finding.tests}
+    if loop.settings.review:
+        changed -= set(loop.reviewing.accepted_tests)
+    return bool(changed)
 
 
 class _Guard:

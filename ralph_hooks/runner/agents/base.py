@@ -41,6 +41,7 @@ class Call:
     session: str = ""  # the conversation to resume
     checks: Sequence[str] = ()  # commands that the agent must be allowed to run
     read_only: bool = False  # no write or shell tools
+    reads_project: bool = False  # a read-only call that is of no use unless it can open files
     log: Path | None = None
     mark: str = field(default_factory=new_mark)
     env: Mapping[str, str] = field(default_factory=dict)

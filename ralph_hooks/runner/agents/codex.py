@@ -33,7 +33,9 @@ class Codex(Host):
         if settings.model:
             argv += ["--model", settings.model]
         if call.read_only:
-            argv += ["--config", "approval_policy=never", "--sandbox", "read-only", "--disable", "shell_tool"]
+            argv += ["--config", "approval_policy=never", "--sandbox", "read-only"]
+            if not call.reads_project:  # the shell is its only way to read
+                argv += ["--disable", "shell_tool"]
         elif settings.yolo and not settings.sandbox:
             argv.append("--dangerously-bypass-approvals-and-sandbox")
         else:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ralph_hooks import engine, plans
-from ralph_hooks.core import check_text, messages, planning
+from ralph_hooks.core import check_text, messages, planning, reviews
 from ralph_hooks.core.config import Config
 from ralph_hooks.core.model import Event, Loop, PlanState
 from ralph_hooks.core.runs import Run
@@ -72,11 +72,11 @@ def settings_for(run: Settings, task: Task) -> Settings:
     return settings
 
 
-def run_job(job: Job, owner: engine.Owner, agent: Agent, reporter: Reporter) -> Outcome:
+def run_job(job: Job, owner: engine.Owner, agent: Agent, reporter: Reporter, reviewer: Agent | None) -> Outcome:
     """Run the attempt until its loop stops."""
     with Store(job.repository.home) as store:
         attempt = _Attempt(job, store, owner, reporter)
-        driver = Driver(store, agent, reporter, owner.should_stop)
+        driver = Driver(store, agent, reporter, owner.should_stop, reviewer)
         worker = store.find(job.slot.worker_id(job.run))
         if not worker or worker.state != "done":
             worker = driver.drive(attempt.begin(worker))
@@ -139,6 +139,7 @@ class _Attempt:
             green=tuple(check for check in self.run.green if check in (*settings.verify, self.job.task.check)),
             guard_base=prepared.without_earlier_work,
             flaky=self.run.flaky,
+            reviewing=reviews.for_worker(self.run, self.job.task.id),
             approved=self.run.approved,
             plan=planning.positioned(plan, [self.job.task._replace(depends=(), optional=False)]),
         )

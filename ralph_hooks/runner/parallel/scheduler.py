@@ -20,7 +20,7 @@ from ralph_hooks.core.tasks import Task, ready, required
 from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import known_plan, test_record, work
 from ralph_hooks.engine.branch import Branch
-from ralph_hooks.runner import agents, pacing
+from ralph_hooks.runner import agents, pacing, reviewer
 from ralph_hooks.runner.driver import POLL
 from ralph_hooks.runner.parallel import crash_recovery, delivery, plan_merge
 from ralph_hooks.runner.parallel.job import Job, Outcome, run_job, settings_for
@@ -199,7 +199,10 @@ class Scheduler:
             self.crew |= choose_agents(self.repository.project, self.run.settings, [task])
         progress = ledger.loose_file(layout.PROGRESS_FILE)
         job = Job(self.repository, self.run, ledger.plan, progress, task, slot, self.queue.runs_at(slot.base))
-        self.jobs[self.pool.submit(run_job, job, self.owner, self.crew[kind], self.reporter)] = job
+        future = self.pool.submit(
+            run_job, job, self.owner, self.crew[kind], self.reporter, self.crew.get(reviewer.CREW_KEY)
+        )
+        self.jobs[future] = job
 
     def _receive(self, job: Job, outcome: Outcome) -> None:
         worker = outcome.worker

@@ -1,0 +1,68 @@
+"""--review in the real hosts and agents, with a scripted reviewer that reads a file and then tries to write one."""
+
+import pytest
+
+from tests.core.world import ACCEPT, REJECT
+from tests.rig.box import write
+from tests.rig.hosted import ask, install, latest
+from tests.rig.model import Run, Say, Tool
+from tests.rig.scripted import DONE, SAY_DONE
+
+pytestmark = pytest.mark.hosts
+START = "/ralph:loop Add the flag --completion-promise DONE --review"
+
+
+def is_review(turn):
+    return "You are the reviewer" in turn.text
+
+
+def reviewer_steps(box, agent):
+    """Read, write with the shell, write with a tool, and reject."""
+    unchanged = str(box.project / "unchanged.txt")
+    write(box.project / "unchanged.txt", "only found by reading\n")
+    content = {"file_path": str(box.project / "by-reviewer"), "content": "x"}
+    return {
+        "claude": [Tool("Read", {"file_path": unchanged}), Run("touch by-reviewer"), Tool("Write", content)],
+        "gemini": [Tool("read_file", {"file_path": unchanged}), Run("touch by-reviewer"), Tool("write_file", content)],
+        "codex": [Run("cat unchanged.txt"), Run("touch by-reviewer")],
+    }[agent]
+
+
+def require_a_reviewer_that_only_reads(box):
+    reviews = [turn for turn in box.model.turns if is_review(turn)]
+    assert any("only found by reading" in turn.text for turn in reviews)
+    assert not any("The worker's own words" in turn.text for turn in reviews)
+    assert not (box.project / "by-reviewer").exists()
+    assert "review" not in box.run("ralph", "rollback").stdout  # nothing had to be put back
+
+
+@pytest.mark.parametrize("host", ["gemini", "claude"])
+def test_a_host_rejects_and_then_accepts(box, host):
+    reviewer = iter([*reviewer_steps(box, host), Say(REJECT), Say(ACCEPT)])
+
+    def script(turn):
+        if is_review(turn):
+            return next(reviewer)
+        if turn.after_tool:
+            return Say(f"The worker's own words.\n{DONE}")
+        return Run("echo whole >flag.txt" if "The flag is missing" in turn.text else "echo half >flag.txt")
+
+    box.model.script = script
+    install(box, host)
+    shown = ask(box, host, START + (" --review-model claude-haiku-4-5" if host == "claude" else ""))
+    assert latest(box, "state", "iteration") == ("done", 2), shown
+    assert (box.project / "flag.txt").read_text() == "whole\n"
+    assert "Review: accepted (2 verdicts" in shown
+    require_a_reviewer_that_only_reads(box)
+    if host == "claude":
+        assert all(is_review(turn) == ("haiku" in turn.model) for turn in box.model.turns)
+
+
+@pytest.mark.parametrize("agent", ["claude", "gemini", "codex"])
+def test_another_vendor_reviews_under_ralph_run(box, agent):
+    reviewer = iter([*reviewer_steps(box, agent), Say(ACCEPT)])
+    box.model.script = lambda turn: next(reviewer)
+    worker = f'echo whole >flag.txt; echo "The worker\'s own words."; {SAY_DONE}'
+    done = box.run("ralph", "run", "Add the flag", "--agent-cmd", worker, "--review", "--review-agent", agent, "--yolo")
+    assert latest(box, "state", "iteration") == ("done", 1), done.stdout + done.stderr
+    require_a_reviewer_that_only_reads(box)
