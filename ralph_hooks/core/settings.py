@@ -99,8 +99,8 @@ class Settings:
     # fmt: off
     max_iterations = Setting(v.COUNT, 5, "Stop after this many iterations; 0 means no limit.", "MAX_ITERATIONS",
                              run_default=100, resumable=True)
-    completion_promise = Setting(v.PROMISE, "", "What the agent says to claim done; DONE when there is a check or a "
-                                 "plan.", "COMPLETION_PROMISE", run_default="DONE")
+    completion_promise = Setting(v.PROMISE, "", "What the agent says to claim done; DONE when there is a check, a "
+                                 "plan or a review.", "COMPLETION_PROMISE", run_default="DONE")
     prompt = Setting(v.text("FILE"), "", "Read the task from this file.", "PROMPT_FILE", short="-p")
     plan = Setting(v.text("FILE"), "", "Work through this task list, one task an iteration.", "PLAN_FILE")
     verify = Setting(v.several("CMD"), [], "A check that must pass, run by the shell in the project root. "

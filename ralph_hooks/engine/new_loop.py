@@ -154,7 +154,7 @@ def _with_inferred_values(project: Path, given: Config, task: str) -> Settings:
         if len(promises) == 1:
             promise = SETTINGS["completion_promise"].parse(promises.pop(), "The task's <promise>")
             settings = settings.updated(completion_promise=promise)
-        elif settings.verify or settings.plan:
+        elif settings.verify or settings.plan or settings.review:
             settings = settings.updated(completion_promise="DONE")
     if "progress" not in given.sources and (project / layout.PROMPT).is_file():
         settings = settings.updated(progress=True)

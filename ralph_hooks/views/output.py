@@ -8,8 +8,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from ralph_hooks.core import titles
+from ralph_hooks.core import review_text, reviews, titles
 from ralph_hooks.core.model import Grade, Loop, State
+from ralph_hooks.core.review_state import ReviewVerdict
 from ralph_hooks.core.tasks import Task
 
 
@@ -30,6 +31,11 @@ class LoopStatus(Output):
     task_proofs: dict[str, Grade] = Field(description="The grade of each task finished in this loop, by its id.")
     changed_expectations: dict[str, str] = Field(description="Each such test, with the agent's reason if it gave one.")
     awaits_approval: bool = Field(description="Whether `ralph approve` has changes to tests to accept.")
+    review: ReviewVerdict | None = Field(description="The reviewer's verdict. Null until there is one.")
+    review_findings: list[str] = Field(description="The open findings, or else the remarks of an acceptance.")
+    review_tokens: int = Field(description="The reviews' part of `tokens`.")
+    review_cost_usd: float | None = Field(description="The reviews' part of `cost_usd`.")
+    review_seconds: float = Field(description="The time in reviews, summed over the workers of a parallel run.")
     losses: list[str] = Field(description="Sentences about what the loop destroyed that no rollback brings back.")
     iteration: int = Field(description="The iteration under way, or else the number used.")
     max_iterations: int = Field(description="0 means no limit.")
@@ -70,6 +76,11 @@ class LoopStatus(Output):
             task_proofs=dict(loop.plan.grades),
             changed_expectations={each.test: each.reason for each in loop.expectations},
             awaits_approval=loop.pending is not None and not loop.active,
+            review=reviews.verdict_of(loop),
+            review_findings=review_text.findings(loop),
+            review_tokens=loop.reviewing.tokens,
+            review_cost_usd=loop.reviewing.cost_usd,
+            review_seconds=loop.reviewing.seconds,
             iteration=loop.iteration,
             title=titles.of_loop(loop),
             task=loop.task,

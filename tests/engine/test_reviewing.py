@@ -15,7 +15,7 @@ WORK = {"app.py": "flag = True\n"}
 
 
 def under_review(store, project, **flags):
-    hand = Hand(store, project, review=True, completion_promise="DONE", **flags)
+    hand = Hand(store, project, review=True, **flags)
     hand.turn(DONE, WORK)
     assert hand.loop.turn_role == "review"
     return hand

@@ -50,7 +50,7 @@ def test_a_host_rejects_and_then_accepts(box, host):
     box.model.script = script
     install(box, host)
     shown = ask(box, host, START + (" --review-model claude-haiku-4-5" if host == "claude" else ""))
-    assert latest(box, "state", "iteration") == ("done", 2), shown
+    assert latest(box, "state", "iteration", "review") == ("done", 2, "accepted"), shown
     assert (box.project / "flag.txt").read_text() == "whole\n"
     assert "Review: accepted (2 verdicts" in shown
     require_a_reviewer_that_only_reads(box)
@@ -64,5 +64,5 @@ def test_another_vendor_reviews_under_ralph_run(box, agent):
     box.model.script = lambda turn: next(reviewer)
     worker = f'echo whole >flag.txt; echo "The worker\'s own words."; {SAY_DONE}'
     done = box.run("ralph", "run", "Add the flag", "--agent-cmd", worker, "--review", "--review-agent", agent, "--yolo")
-    assert latest(box, "state", "iteration") == ("done", 1), done.stdout + done.stderr
+    assert latest(box, "state", "iteration", "review") == ("done", 1, "accepted"), done.stdout + done.stderr
     require_a_reviewer_that_only_reads(box)
