@@ -75,6 +75,28 @@ def test_strict_repairs_in_the_same_context_and_a_plan_finishes(box, host):
 
 
 @both
+def test_proof_is_asked_for_in_the_same_context_and_a_changed_expectation_waits_for_approval(box, host):
+    test = "import tax, unittest\nclass Tax(unittest.TestCase):\n    def test_rate(self): assert tax.RATE == 10\n"
+    put(box.project, {"tax.py": "RATE = 10\n", "test_tax.py": test})
+    comment = Run("echo '# The rate rises soon.' >>tax.py")
+    change = Run("perl -pi -e 's/10/20/' tax.py test_tax.py")
+    steps(box, comment, Say(f"I left a comment.\n{DONE}"), change, Say(f"The task asks for 20.\n{DONE}"))
+    install(box, host)
+    shown = ask(box, host, "/ralph:loop Raise the rate to 20 --verify 'python3 -m unittest' --completion-promise DONE")
+
+    sent_back = box.model.starts[1].text
+    assert "I left a comment." in sent_back
+    assert "Nothing shows yet that the work is done" in sent_back
+    assert latest(box, "state", "iteration") == ("blocked", 1)
+    assert "/ralph:approve" in shown
+
+    box.model.turns.clear()
+    ask(box, host, "/ralph:approve")
+    assert latest(box, "state", "proof") == ("done", "proved")
+    assert box.model.turns == []
+
+
+@both
 def test_an_api_error_pauses_and_a_new_conversation_resumes(box, host):
     steps(box, Say("More."), BAD_REQUEST)
     install(box, host)

@@ -32,11 +32,11 @@ def header(loop: Loop, now: float) -> Group:
     if loop.expectations:
         tests = listed([expectation.test for expectation in loop.expectations], 3)
         parts.append(styled.marked(Label(f"{plural(len(loop.expectations), 'changed expectation')}: {tests}", "warn")))
-    if loop.state == "waiting":
+    if loop.state == "waiting" and loop.wake_at:
         left = duration(max(0, math.ceil(loop.wake_at - now)))
         until = labels.clock(loop.wake_at)
         parts.append(Text.assemble((f"Goes on in {left}", "bold"), f", at {until}. ", visible(loop.reason)))
-    elif not loop.active or loop.pause_requested:
+    elif loop.state != "running" or loop.pause_requested:
         parts.append(styled.sentence(labels.why(loop)))
     return Group(top, *parts)
 
