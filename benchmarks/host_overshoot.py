@@ -1,9 +1,11 @@
 """How far /ralph:loop passes a budget inside one turn, in each real host."""
 
 from benchmarks.figures import Figure
-from benchmarks.run_overshoot import COST, SECONDS, TOKENS, endless
+from benchmarks.run_overshoot import COST, TOKENS, endless
 from ralph_hooks.core.agents import HOSTS
 from ralph_hooks.store import Store
+
+SECONDS = 30  # enough for several requests after the context has been cleared
 
 
 def exhaust(box, host, budget):
@@ -13,6 +15,7 @@ def exhaust(box, host, budget):
     with Store() as store:
         loop = store.loops()[0]
     assert loop.state == "exhausted", loop
+    assert box.model.turns, "The budget ran out before the first request, so there is nothing to measure."
     return loop
 
 
