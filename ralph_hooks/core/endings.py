@@ -68,6 +68,10 @@ def with_known_failures(loop: Loop) -> Loop:
     if not all(check.failed_tests for check in failing) or not set(names) <= set(loop.failing_at_start):
         return loop
     options = f"{loop.ending.options} --allow-known-failures".lstrip()
-    cause = f"{loop.ending.cause}. What fails did so before the loop too: {listed(names)}"
+    count = sum(check.failed_count for check in failing)
+    which = "What fails"
+    if count > len(names):  # a check keeps only the first few names
+        which = f"At least {len(names)} of the {count:,} tests that fail"
+    cause = f"{loop.ending.cause}. {which} did so before the loop too: {listed(names)}"
     advice = f"if that may stay so, carry on with `{lifecycle.resume_command(loop, options)}`"
     return lifecycle.with_ending(loop, loop.ending._replace(cause=cause, advice=advice, options=options))

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ralph_hooks.core.evidence import Verdict
+from ralph_hooks.core.evidence import Finding, Verdict
 from ralph_hooks.core.gates import new_tests
 from ralph_hooks.core.model import Grade, Loop
 from ralph_hooks.core.text import listed, plural
@@ -33,10 +33,13 @@ def lowest(grades: list[Grade]) -> Grade:
 def record(loop: Loop, verdict: Verdict) -> Loop:
     """Remember the grade of each tick that stands, and what proves it."""
     stood = {task.id for task in verdict.ticks.stood} if verdict.ticks else set()
+    grades = dict(loop.plan.grades)
+    proved_by: list[str] = []
     for finding in verdict.findings:
         if finding.grade and finding.task_id in stood:
-            loop = with_task(loop, finding.task_id, finding.grade, finding.tests)
-    return loop
+            grades[finding.task_id] = finding.grade
+            proved_by += finding.tests
+    return _with_proof(loop._replace(plan=loop.plan._replace(grades=grades)), tuple(proved_by))
 
 
 def with_task(loop: Loop, task_id: str, grade: Grade, proved_by: tuple[str, ...]) -> Loop:
@@ -59,7 +62,7 @@ def with_claim(loop: Loop, verdict: Verdict) -> Loop:
 def of_finished(loop: Loop, verdict: Verdict) -> Graded:
     """Grade a loop whose claim holds. With a plan, that is the lowest grade of the tasks finished in it."""
     findings = [finding for finding in verdict.findings if finding.grade]
-    if len(loop.plan.grades) > 1 or not findings:
+    if not findings or _tasks_decide(loop, findings[0]):
         return _of_tasks(loop)
     finding = findings[0]
     assert finding.grade
@@ -70,6 +73,14 @@ def of_finished(loop: Loop, verdict: Verdict) -> Graded:
     if finding.grade == "unbroken":
         return Graded("unbroken", f"{_checks_pass(verdict)}, but {finding.summary}")
     return Graded("proved", finding.summary)
+
+
+def _tasks_decide(loop: Loop, finding: Finding) -> bool:
+    """Whether the tasks' grades say more than this one finding. Work that is graded anew can only sink."""
+    if finding.task_id:
+        return len(loop.plan.grades) > 1
+    assert finding.grade
+    return lowest([finding.grade, *loop.plan.grades.values()]) != finding.grade
 
 
 def _checks_pass(verdict: Verdict) -> str:

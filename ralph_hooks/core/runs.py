@@ -15,6 +15,7 @@ class Run(NamedTuple):
     check: Check = Check()
     results: TestResults = TestResults()
     flaky: tuple[str, ...] = ()  # the tests that passed and failed when it was run twice; they count as passed
+    ended_flaky: bool = False  # it was the second run in which one of those failed, so that explains the exit code
     skipped: bool = False  # it could not be run on these files, or had nothing to run there
     # With the old tests only:
     lacks_new_tests: bool = False  # it failed only because it asks for a test that is new
@@ -27,7 +28,7 @@ class Run(NamedTuple):
     def ran_no_test(self) -> bool:
         """Whether a test runner was seen, and nothing passed or failed in it."""
         results = self.results
-        return bool(results.runners) and results.named and not (self.tests("passed") or self.tests("failed"))
+        return bool(results.runners) and results.named and all(each == "skipped" for each in results.outcomes.values())
 
     @property
     def is_cut_short(self) -> bool:
@@ -64,13 +65,16 @@ def from_results(check: Check, results: TestResults) -> Run:
 
 def merged(first: Run, second: Run) -> Run:
     """Combine two runs on the same files. A test that fails in one and passes in the other is flaky."""
-    flaky = set(first.tests("failed")) & set(second.tests("passed"))
-    flaky |= set(second.tests("failed")) & set(first.tests("passed"))
+    failed_first = set(first.tests("failed")) & set(second.tests("passed"))
+    failed_second = set(second.tests("failed")) & set(first.tests("passed"))
+    flaky = failed_first | failed_second
     outcomes = {**first.results.outcomes, **second.results.outcomes}
     for test in flaky:
         outcomes[test] = "passed"
     run = from_results(second.check, second.results._replace(outcomes=outcomes))
-    return second._replace(check=run.check, results=run.results, flaky=tuple(sorted(flaky)))
+    return second._replace(
+        check=run.check, results=run.results, flaky=tuple(sorted(flaky)), ended_flaky=bool(failed_second)
+    )
 
 
 class Baseline(NamedTuple):

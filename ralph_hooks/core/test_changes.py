@@ -25,11 +25,8 @@ def family(test: str) -> str:
     return test.partition("[")[0]
 
 
-def successors(test: str, run: Run) -> list[str]:
-    """Find the present version of an old test: itself, or else the same test with other parameters."""
-    if test in run.results.outcomes:
-        return [test]
-    return [other for other in run.results.outcomes if family(other) == family(test)]
+def _families_with(run: Run, outcomes: Collection[str]) -> set[str]:
+    return {family(test) for test, outcome in run.results.outcomes.items() if outcome in outcomes}
 
 
 def fates(
@@ -59,6 +56,9 @@ class _Runs:
         self.ran_before = _count_families([*before.tests("passed"), *before.tests("failed")])
         self.passes_with_old = _count_families(with_old_tests.tests("passed"))
         self.old_is_cut_short = with_old_tests.is_cut_short
+        self.families_passing_now = _families_with(now, ["passed"]) - _families_with(now, ["failed", "skipped"])
+        # A failure that was there before ended no run then, or the missing tests would not be known.
+        self.has_new_failure = not now.check.passed and not _failures(now) <= _failures(before)
 
     def is_accounted_for(self, test: str) -> bool:
         outcome = self.old.results.outcomes.get(test)
@@ -77,13 +77,15 @@ class _Runs:
         if file in self.changed_files or self.old.fails(test, file) or not self.old_is_cut_short:
             return False
         # Another test's failure ended the run before this one, which the agent has left alone.
-        return self.now.results.outcomes.get(test) == "passed" or not self.now.check.passed
+        return self.now.results.outcomes.get(test) == "passed" or self.has_new_failure or self.now.check.code is None
 
     def is_rewritten(self, test: str) -> bool:
+        """Whether an old test's present version passes: itself, or else the same test with other parameters."""
         if self.before.results.outcomes.get(test) != "passed":
             return False
-        versions = successors(test, self.now)
-        return bool(versions) and all(self.now.results.outcomes[version] == "passed" for version in versions)
+        if test in self.now.results.outcomes:
+            return self.now.results.outcomes[test] == "passed"
+        return family(test) in self.families_passing_now
 
     def lost_files(self) -> list[str]:
         """List the test files that could not be loaded before, and that the new code has not fixed."""
@@ -96,13 +98,20 @@ class _Runs:
         return self.before.results.files.get(test, "")
 
 
+def _failures(run: Run) -> set[str]:
+    return {*run.tests("failed"), *run.results.load_errors}
+
+
 def _count_families(tests: Iterable[str]) -> Counter[str]:
     return Counter(family(test) for test in tests)
 
 
 def fails_on_old_code(test: str, now: Run, on_old_code: Run) -> bool:
     """Whether the present version of an old test fails on the old code, and so expects something else."""
-    return any(on_old_code.fails(version, now.results.files.get(version, "")) for version in successors(test, now))
+    if test in now.results.outcomes:
+        return on_old_code.fails(test, now.results.files.get(test, ""))
+    versions = [other for other in now.results.outcomes if family(other) == family(test)]
+    return any(on_old_code.fails(version, now.results.files.get(version, "")) for version in versions)
 
 
 def gone(before: Run, now: Run) -> list[str]:

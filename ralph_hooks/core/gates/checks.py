@@ -35,7 +35,10 @@ def _is_at_stake(loop: Loop, proof: Proof, verdict: Verdict) -> bool:
 def _run(loop: Loop, proof: Proof, verdict: Verdict, command: str) -> Run:
     """Run a check, and run it once more before a test's new failure is held against anybody."""
     run = proof.run(command)
-    new_failures = set(run.tests("failed")) - {*loop.flaky, *loop.failing_at_start}
+    never_passed = set(loop.failing_at_start).difference(proof.record.green.get(command, ()))
+    new_failures = set(run.tests("failed")) - never_passed
+    if not _unreached(loop, proof, run):  # or else a flaky failure may have ended the run early
+        new_failures -= set(loop.flaky)
     is_blamed = proof.occasion != "turn" or loop.settings.strict or _is_at_stake(loop, proof, verdict)
     if new_failures and is_blamed:
         return proof.run_twice(command)
@@ -48,6 +51,8 @@ def _finding(loop: Loop, proof: Proof, run: Run) -> Finding:
     if run.check.passed:
         return finding._replace(status="passed")
     if fails_only_on_flaky_tests(loop, run):
+        if (unreached := _unreached(loop, proof, run)) and not answers_for_one_task(loop, proof):
+            return finding._replace(summary=f"{summary}, which is flaky, and {listed(unreached)} did not run")
         return finding._replace(status="waived", caveat=f"`{run.check.command}` fails, but only in flaky tests.")
     if run.check.command in loop.green or _breaks_tests(loop, proof, run):
         return finding._replace(breaks=True, feedback=f"it passed before, but now {summary}.")
@@ -61,19 +66,27 @@ def _finding(loop: Loop, proof: Proof, run: Run) -> Finding:
 
 def fails_only_on_flaky_tests(loop: Loop, run: Run) -> bool:
     failed = run.tests("failed")
-    if run.check.code is None or run.results.load_errors or not (failed or run.flaky):
+    if run.check.code is None or run.results.load_errors or not (failed or run.ended_flaky):
         return False
     return set(failed) <= set(loop.flaky)
 
 
 def _breaks_tests(loop: Loop, proof: Proof, run: Run) -> bool:
     """Whether a test that has passed now fails, or can no longer be reached."""
-    green = [test for test in proof.record.green.get(run.check.command, ()) if test not in loop.flaky]
-    if any(run.results.outcomes.get(test) == "failed" for test in green):
+    if any(run.results.outcomes.get(test) == "failed" for test in _reliably_green(loop, proof, run)):
         return True
-    unreached = [test for test in green if test not in run.results.outcomes]
     has_crashed = bool(run.results.load_errors) or (bool(run.results.runners) and not run.results.outcomes)
-    return bool(unreached) and has_crashed
+    return has_crashed and bool(_unreached(loop, proof, run))
+
+
+def _reliably_green(loop: Loop, proof: Proof, run: Run) -> list[str]:
+    flaky = set(loop.flaky)
+    return [test for test in proof.record.green.get(run.check.command, ()) if test not in flaky]
+
+
+def _unreached(loop: Loop, proof: Proof, run: Run) -> list[str]:
+    """List the tests that have passed at some time, and have no result in this run."""
+    return [test for test in _reliably_green(loop, proof, run) if test not in run.results.outcomes]
 
 
 def _fails_as_before(loop: Loop, proof: Proof, run: Run) -> bool:

@@ -28,12 +28,38 @@ def examine(loop: Loop, proof: Proof, verdict: Verdict) -> list[Finding]:
     if proof.occasion == "landing":
         return []  # its worker has graded the task
     tasks = _tasks_to_grade(verdict)
-    findings = [_finding(loop, proof, verdict, task, _is_the_assignment(loop, task, tasks)) for task in tasks]
-    if findings or not verdict.claim_holds:
-        return findings
-    if loop.plan.grades:
+    if tasks:
+        return _of_tasks(loop, proof, verdict, tasks)
+    if not verdict.claim_holds:
+        return []
+    if loop.plan.grades and not _proof_is_gone(loop, proof, verdict.runs()):
         return [Finding(NAME, "waived", proof.tree, "each task has its grade")]
-    return [_finding(loop, proof, verdict, None, True)]
+    return [_finding(loop, proof, verdict.runs(), None, True)]
+
+
+def _of_tasks(loop: Loop, proof: Proof, verdict: Verdict, tasks: list[Task]) -> list[Finding]:
+    # There is a finding for each tick, and an agent may tick thousands at once.
+    with_runs = verdict._replace(findings=tuple(finding for finding in verdict.findings if finding.run))
+    return [
+        _finding(loop, proof, with_runs.runs(task.id), task, _is_the_assignment(loop, task, tasks)) for task in tasks
+    ]
+
+
+def _proof_is_gone(loop: Loop, proof: Proof, runs: list[Run]) -> bool:
+    """Whether what proved the tasks has been taken out since their ticks, so that the work must be graded anew."""
+    if not loop.proved_by:
+        return False
+    if not proof.compare(loop.old_tree).anything:
+        return True
+    if not any(run.results.outcomes for run in runs):
+        return False  # an exit code does not say which tests ran
+    passing = {test for run in runs for test in run.tests("passed")}
+    passing.update(_name_of(run) for run in runs if run.check.passed)
+    return passing.isdisjoint(loop.proved_by)
+
+
+def _name_of(run: Run) -> str:
+    return f"`{one_line(run.check.command, 90)}`"
 
 
 def _tasks_to_grade(verdict: Verdict) -> list[Task]:
@@ -44,8 +70,8 @@ def _tasks_to_grade(verdict: Verdict) -> list[Task]:
     return [task for task in verdict.ticks.stood if task.check or task.id not in parents]
 
 
-def _finding(loop: Loop, proof: Proof, verdict: Verdict, task: Task | None, is_assigned: bool) -> Finding:
-    graded = _grade(loop, proof, verdict, task, is_assigned)
+def _finding(loop: Loop, proof: Proof, runs: list[Run], task: Task | None, is_assigned: bool) -> Finding:
+    graded = _grade(loop, proof, runs, task, is_assigned)
     finding = Finding(
         NAME,
         "passed",
@@ -74,8 +100,7 @@ def _request(graded: _Graded) -> str:
     )
 
 
-def _grade(loop: Loop, proof: Proof, verdict: Verdict, task: Task | None, is_assigned: bool) -> _Graded:
-    runs = verdict.runs(task.id if task else None)
+def _grade(loop: Loop, proof: Proof, runs: list[Run], task: Task | None, is_assigned: bool) -> _Graded:
     if not runs:
         return _Graded("claimed", "there is no check")
     if not loop.base:
@@ -132,7 +157,7 @@ def _proof_in(loop: Loop, now: Run, old: Run) -> list[str]:
     # What fails there may be a test that is skipped or flaky here, and that proves nothing.
     is_about_tests = old.is_cut_short and bool(now.results.outcomes)
     if now.check.passed and not old.check.passed and not is_about_tests and not old.flaky:
-        return [f"`{one_line(now.check.command, 90)}`"]
+        return [_name_of(now)]
     return []
 
 

@@ -114,3 +114,39 @@ def test_one_task_of_a_parallel_run_must_only_break_nothing(green, failed):
     assert bool(World(1).prove(worker, proof_of(worker)).failures) == failed
     assert bool(World(1).prove(lead, proof_of(lead, "", occasion="landing")).failures) == failed
     assert World(1).prove(lead, proof_of(lead, occasion="audit")).failures
+
+
+def test_a_flaky_test_does_not_excuse_a_later_step_of_the_check():
+    loop = new(verify=["t"])
+    assert World(["-x", suite("+x", code=1)], "+x").prove(loop, proof_of(loop)).failures
+
+
+def test_two_flaky_tests_that_take_turns_are_excused():
+    loop = new(verify=["t"])
+    assert World(["-x +y", "+x -y"], "+x +y").prove(loop, proof_of(loop)).done
+
+
+@pytest.mark.parametrize(("again", "done"), [("-x", False), ("+x +y", True)])
+def test_a_flaky_failure_does_not_excuse_the_tests_that_it_kept_from_running(again, done):
+    loop = new(verify=["t"])._replace(green=("t",), flaky=("x",))
+    record = runs.TestRecord(green={"t": ("x", "y")})
+    verdict = World(["-x", again], "+x +y").prove(loop, proof_of(loop, record=record))
+    assert verdict.done == done
+    assert not verdict.breakages
+
+
+def test_a_test_that_was_fixed_in_the_loop_is_run_again_before_it_is_blamed():
+    loop = new(verify=["t"])._replace(failing_at_start=("x",))
+    assert not World(["-x", "+x"]).prove(loop, proof_of(loop, record=X_PASSED)).failures
+
+
+def test_a_known_failure_does_not_excuse_tests_that_have_vanished():
+    loop = new(verify=["t"], allow_known_failures=True)
+    assert World("+x -old", "+x +y -old").prove(loop, proof_of(loop)).failure_of("old tests")
+
+
+def test_a_stall_does_not_vouch_for_failures_whose_names_it_lacks():
+    old = " ".join(f"-old{number}" for number in range(10))
+    loop = begun(new(verify=["t"], stall_after=1), World(old))
+    loop = after(loop, DONE, World(f"{old} -new"), novel=False)
+    assert "At least 10 of the 11 tests that fail did so before the loop too" in loop.reason

@@ -183,3 +183,15 @@ def test_a_parent_has_no_grade_of_its_own():
 def test_a_test_proves_a_task_while_others_still_fail():
     loop = after(new(tasks=A_AND_B, verify=["t"]), world=World("+x -y", "-x -y"), tasks=A_AND_B, ticked="a")
     assert loop.plan.grades == {"a": "proved"}
+
+
+@pytest.mark.parametrize(
+    ("later", "grade"),
+    [(World("+a", "+a", code=False), "claimed"), (World("+a", "+a"), "unbroken"), (World("+a +n", "+a"), "proved")],
+)
+def test_a_task_is_proved_only_while_its_proof_is_there(later, grade):
+    tasks = A_AND_B[:1]
+    with_a_deletion = World("+n", "+a", old_tests="-a", old_code="-n")
+    loop = after(new(tasks=tasks, verify=["t"]), world=with_a_deletion, tasks=tasks, ticked="a")
+    assert loop.state == "running"
+    assert settled(loop, later, tasks=(tasks[0]._replace(done=True),)).proof == grade
