@@ -14,13 +14,13 @@ agents = pytest.mark.parametrize("agent", ["claude", "gemini", "codex"])
 
 @agents
 def test_each_iteration_is_fresh_and_an_installed_extension_keeps_out(box, agent):
-    replies = iter([Say(f"First try.\n{DONE}"), Run("git init -q"), Say(DONE)])
+    replies = iter([Say(f"First try.\n{DONE}"), Run("touch made"), Say(DONE)])
     box.model.script = lambda turn: next(replies)
     if agent != "codex":
         box.install(agent)
     put(box.project, {"task.md": "/ralph:loop is only text here"})
-    options = ["--yolo"] if agent == "codex" else ["--allowed-tools", "Bash(git init *)"]
-    done = box.run("ralph", "run", "--agent", agent, "--prompt", "task.md", "--verify", "test -d .git/refs", *options)
+    options = ["--yolo"] if agent == "codex" else ["--allowed-tools", "Bash(touch *)"]
+    done = box.run("ralph", "run", "--agent", agent, "--prompt", "task.md", "--verify", "test -f made", *options)
     (loop,) = box.loops()
     assert (done.returncode, loop["iteration"], loop["verified"]) == (0, 2, True)
     assert "First try." not in box.model.starts[1].text
