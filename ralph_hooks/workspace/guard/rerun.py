@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ralph_hooks.core.model import Change, Check
@@ -12,6 +12,7 @@ from ralph_hooks.core.runs import Run
 from ralph_hooks.workspace.guard import linters, test_files
 from ralph_hooks.workspace.guard.suspects import Suspects
 from ralph_hooks.workspace.guard.swap import swapped
+from ralph_hooks.workspace.restore import restore
 from ralph_hooks.workspace.snapshots import Snapshots
 
 _NONE_SELECTED = r"no tests (ran|found|collected)|\d+ deselected in|no test files found"
@@ -31,6 +32,9 @@ class Rerun(NamedTuple):
     base: str  # the earlier snapshot
     run: Callable[[str], Run]  # runs a command on the files as they are
     rescue: Callable[[str, list[str]], None]  # is given a snapshot and paths, if somebody edits the swapped files
+    # A check that formats or generates files would leave these as the old files make them, swapped or not.
+    work: Collection[str] = ()  # what the agent has changed
+    outputs: Collection[str] = ()  # what the checks are known to write
 
     def with_old_tests(self, command: str, found: Suspects) -> Run:
         """Run a check without the agent's changes to the tests and to the linters' settings."""
@@ -68,9 +72,16 @@ class Rerun(NamedTuple):
             try:
                 return self.run(command)
             finally:
-                after = snapshots.take()
-                if edited := sorted(snapshots.differences(before, after).keys() & {*put_back, *contents}):
-                    self.rescue(after, edited)
+                self._undo_writes(before, {*put_back, *contents})
+
+    def _undo_writes(self, before: str, swapped_files: set[str]) -> None:
+        """Take back what was written over the work during a run. It may be a person's, so it is kept."""
+        after = self.snapshots.take()
+        written = set(self.snapshots.differences(before, after))
+        if edited := written & {*swapped_files, *self.work}:
+            self.rescue(after, sorted(edited))
+        if others := (written & {*self.work, *self.outputs}) - swapped_files:
+            restore(self.snapshots, before, lambda tree: None, others)
 
 
 def _needs_only_new_tests(failure: Check, found: Suspects) -> bool:

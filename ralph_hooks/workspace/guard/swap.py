@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
+import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ralph_hooks.system.digest import sha1
@@ -46,6 +48,7 @@ def swapped(
     snapshots: Snapshots, loop_id: str, mark: str, base: str, paths: Sequence[str], contents: Mapping[str, bytes]
 ) -> Iterator[str]:
     """Inside, `paths` are as `base` has them, and the files in `contents` hold that content. Gives that snapshot."""
+    paths = [*paths, *_files_in_the_way(snapshots.project, [*paths, *contents])]
     digests = [_digest(content) for content in contents.values()]
     journal = _Journal(loop_id, mark, [*paths, *contents], base, tree="", written=digests)
 
@@ -69,11 +72,32 @@ def swapped(
                 _swap_back(snapshots, journal)
 
 
+def _files_in_the_way(project: Path, paths: Sequence[str]) -> set[str]:
+    """Find the files and links that now stand where these paths had a folder. Git would write over them."""
+    folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents}
+    folders.difference_update(["."], paths)
+    return {folder for folder in folders if os.path.islink(project / folder) or os.path.isfile(project / folder)}
+
+
+def _put_back(snapshots: Snapshots, tree: str, save: Callable[[str], object], paths: set[str]) -> None:
+    """Restore the new files. Where a run has written into an old folder of a file's name, that is moved away."""
+    left = restore(snapshots, tree, save, paths).left
+    blocked = {path for path in left if _is_folder(snapshots.project / path) and path in snapshots.paths(tree)}
+    for path in blocked:
+        shutil.move(snapshots.project / path, snapshots.folder / f"in-the-way-{time.time_ns()}")
+    if blocked:
+        restore(snapshots, tree, lambda tree: None, blocked)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
 def _swap_back(snapshots: Snapshots, journal: _Journal) -> None:
     try:
         journal.save(snapshots)
     finally:
-        restore(snapshots, journal.tree, lambda tree: None, set(journal.paths))
+        _put_back(snapshots, journal.tree, lambda tree: None, set(journal.paths))
     journal_of(snapshots).unlink()
 
 
@@ -92,7 +116,7 @@ def recover(snapshots: Snapshots) -> Recovered | None:
         # From here on, a second crash must not take our own half-done work for the user's.
         journal._replace(swapped="", paths=sorted(to_restore)).save(snapshots)
         name = f"rescued-{time.time_ns()}"
-        restore(snapshots, journal.tree, lambda tree: snapshots.keep(journal.loop, name, tree), to_restore)
+        _put_back(snapshots, journal.tree, lambda tree: snapshots.keep(journal.loop, name, tree), to_restore)
         journal_of(snapshots).unlink()
         return Recovered(journal.loop, journal.tree, sorted(edited))
 
