@@ -29,6 +29,7 @@ force_option = click.option("--force", is_flag=True, help="Replace files that ar
 @click.option("--prd", metavar="FILE", help="Take tasks from this document's lists and headings.")
 @click.option("--label", metavar="LABEL", help="Take the GitHub issues with this label.")
 @click.option("--verify", metavar="CMD", multiple=True, help="The project's check; by default it is detected.")
+@click.option("--review", is_flag=True, help="Have a reviewer accept the work of every loop here.")
 @click.option("--project-name", metavar="NAME", help="By default, the folder's.")
 @click.option("--project-type", metavar="TYPE", help="The language; by default it is detected.")
 @force_option
@@ -56,6 +57,8 @@ def command(words: tuple[str, ...], yes: bool, force: bool, as_json: bool, quiet
     choices = _choices(project, settings, given)
     if project == here and not (yes or as_json or quiet):
         choices = wizard.ask(project, choices, settings, force, _question, say)
+        if at_terminal():  # a script that pipes its answers has none for this
+            choices = wizard.offer_review(project, choices, force, _question)
     works = wizard.gather(project, choices, settings, force)
     outcome = scaffold.create(project, choices.profile, works, force, scaffold.REPLACED_BY_INIT)
     if as_json:
@@ -72,6 +75,7 @@ def _choices(project: Path, settings: Settings, given: dict[str, Any]) -> wizard
         name=given["project_name"] or settings.project_name or found.name,
         type=given["project_type"] or settings.project_type or found.type,
         check=found.check if check == "auto" else check,
+        review=given["review"],
     )
     sources = list(given["sources"])
     if given["prd"]:

@@ -33,6 +33,7 @@ class Profile(NamedTuple):
     framework: str = ""
     build: str = ""
     check: str = ""
+    review: bool = False  # the user's choice, which no manifest shows
 
     @property
     def kind(self) -> str:

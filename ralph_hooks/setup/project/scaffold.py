@@ -122,6 +122,8 @@ def _files(profile: Profile, works: Sequence[Work], spec_files: dict[str, str]) 
         # Reading it refuses a cycle or a repeated id before anything is written.
         plans.read(plan.encode(), f"The plan made from {listed([work.origin for work in works])}")
     values = {"project_name": profile.name, "project_type": profile.type, "verify": profile.check}
+    if profile.review:
+        values["review"] = "true"
     return {
         layout.PROMPT: templates.prompt(profile, "\n\n".join(_goal(work) for work in works)),
         layout.PLAN: plan,

@@ -63,6 +63,8 @@ def ralphrc(values: dict[str, str]) -> str:
     lines += [f"{key}={shlex.quote(value)}" for key, value in wanted.items()]
     if not values.get("verify"):
         lines += ["", "# The command that proves the work done:", f"# {SETTINGS['verify'].key}='make test'"]
+    if not values.get("review"):
+        lines += ["", "# Have a second agent compare the work with the task:", f"# {SETTINGS['review'].key}=true"]
     lines += ["", "# Limits of `ralph run`, with their defaults:"]
     for setting in (SETTINGS["max_iterations"], SETTINGS["calls"], SETTINGS["timeout"]):
         lines.append(f"# {setting.key}={setting.kind.show(setting.run_default or setting.default)}")

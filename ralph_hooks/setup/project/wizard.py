@@ -46,6 +46,13 @@ def ask(
     return choices
 
 
+def offer_review(project: Path, choices: Choices, force: bool, question: Question) -> Choices:
+    if choices.profile.review or ((project / RC_FILE).exists() and not force):
+        return choices
+    answer = question("Have a second agent review the work? That takes one more call for each task", "no")
+    return choices._replace(profile=choices.profile._replace(review=answer.lower() in ("y", "yes")))
+
+
 def _ask_sources(project: Path, settings: Settings, question: Question, say: Callable[[str], None]) -> list[str]:
     say("\nWhere are the tasks?\n" + "\n".join(f"  {name:<8}{text}" for name, text in SOURCES.items()))
     default = ",".join(_configured_sources(settings))

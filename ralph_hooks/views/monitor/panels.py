@@ -19,6 +19,8 @@ from ralph_hooks.views import styled
 from ralph_hooks.views.monitor.feed import Feed
 from ralph_hooks.views.styled import line
 
+_REVIEW_LINES = 3  # the events have every finding
+
 
 def header(loop: Loop, now: float) -> Group:
     top = Table.grid(expand=True, padding=(0, 1))
@@ -29,6 +31,8 @@ def header(loop: Loop, now: float) -> Group:
     top.add_row(state, line((about, "dim")))
 
     parts = [line((labels.headline(loop), "bold"))]
+    if standing := messages.review(loop):
+        parts += [line((text, "dim")) for text in standing[:_REVIEW_LINES]]
     if loop.expectations:
         tests = listed([expectation.test for expectation in loop.expectations], 3)
         parts.append(styled.marked(Label(f"{plural(len(loop.expectations), 'changed expectation')}: {tests}", "warn")))

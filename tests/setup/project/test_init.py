@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import subprocess
 
 import pytest
@@ -66,6 +68,21 @@ def test_nothing_is_replaced_without_force_and_with_it_there_is_a_backup(project
     tasks = planned(project)
     assert ralph("init", "--yes", "--force").returncode == 0
     assert planned(project) == tasks
+
+
+def test_a_review_is_offered_at_a_terminal(project):
+    ours, theirs = pty.openpty()
+    os.write(ours, b"true\nnone\nyes\n")
+    subprocess.run(["ralph", "init"], stdin=theirs, stdout=theirs, check=True, timeout=60)
+    os.close(ours)
+    os.close(theirs)
+    assert "\nRALPH_REVIEW=true" in (project / ".ralphrc").read_text()
+
+
+@pytest.mark.parametrize(("options", "line"), [([], "# RALPH_REVIEW=true"), (["--review"], "RALPH_REVIEW=true")])
+def test_a_review_is_on_only_if_it_is_chosen(project, ralph, options, line):
+    ralph("init", "--yes", *options)
+    assert line in (project / ".ralphrc").read_text().splitlines()
 
 
 def test_the_wizard_asks_again_after_a_wrong_answer(project):
