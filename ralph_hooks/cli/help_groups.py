@@ -14,6 +14,7 @@ GROUPS = {
         "--protect --flag-test-changes --allow-test-changes"
     ),
     "Limits": "--max-time --max-tokens --max-cost --timeout --calls --hourly-tokens --stall-after --auto-reset-circuit",
+    "A number to improve": "--minimize --maximize --target",
     "The agent": "--model --agent-cmd --continue --session-expiry",
     "Permissions": "--trust --allowed-tools --yolo --sandbox",
     "Git and files": "--commit --parallel --worktree-setup --backup --clean --progress",

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Optional
 
 from ralph_hooks.core import runs
+from ralph_hooks.core.metric_state import Measurement
 from ralph_hooks.core.model import Check, Grade, SendBack, TestChanges
 from ralph_hooks.core.review_state import HeldTurn
 from ralph_hooks.core.runs import Run, TestRecord
@@ -31,14 +32,26 @@ class Need(NamedTuple):
     """One thing that the engine must find out, or do, before the judge can go on."""
 
     kind: Literal[
-        "run", "compare", "identify", "diff", "revert", "write plan", "write progress", "commit", "start over"
+        "run",
+        "compare",
+        "identify",
+        "diff",
+        "measure",
+        "find ruler edits",
+        "revert",
+        "write plan",
+        "write progress",
+        "commit",
+        "start over",
     ]
-    command: str = ""  # run
-    files: Files = "present"  # run
-    base: str = ""  # run, compare, diff: the earlier snapshot
+    command: str = ""  # run, measure, find ruler edits
+    files: Files = "present"  # run, measure
+    base: str = ""  # the earlier snapshot, for those that run on one or compare with one
     again: bool = False  # run: a second time, to confirm a failure
     task_ids: tuple[str, ...] = ()  # write plan: the ticks to take back; identify: the tasks to review
     checks: tuple[Check, ...] = ()  # write progress, commit: for the record
+    times: int = 1  # measure: how many runs
+    gain: str = ""  # commit: the numbers of a kept attempt
 
 
 class Unanswered(Exception):
@@ -146,6 +159,7 @@ class Finding(NamedTuple):
     files: tuple[str, ...] = ()
     to_approve: TestChanges = TestChanges()
     obstacle: str = ""  # why the question could not be settled, and what a person can do about it
+    measurement: Optional[Measurement] = None
     review_request: Optional[HeldTurn] = None  # a reviewer must answer before this can be settled
 
     @property
@@ -184,7 +198,7 @@ class Verdict(NamedTuple):
     awaits_approval: bool = False  # it would be done, but for changed expectations
     done_if_approved: bool = False  # nothing but the test guard stands in the way
     send_back: tuple[Finding, ...] = ()  # the iteration is not over: the agent gets one more turn to answer these
-    reverted: bool = False  # --strict has undone the iteration
+    reverted: bool = False  # the iteration is undone, for --strict or as an attempt that was no gain
 
     @property
     def failures(self) -> list[Finding]:
@@ -198,6 +212,14 @@ class Verdict(NamedTuple):
     def ends_iteration(self) -> bool:
         """Whether it is final. Otherwise nothing has been changed, and the agent or a reviewer has the next turn."""
         return not self.send_back and not self.review_request
+
+    @property
+    def measurement(self) -> Optional[Measurement]:
+        return next((finding.measurement for finding in self.findings if finding.measurement), None)
+
+    @property
+    def is_gain(self) -> bool:
+        return self.measurement is not None and self.measurement.is_gain
 
     @property
     def breakages(self) -> list[Finding]:

@@ -55,7 +55,7 @@ def _about_the_work(verdict: Verdict) -> list[str]:
     said = []
     if why := refusal(verdict):
         said.append(f"Your claim of done was refused: {why}.")
-    if verdict.reverted and (broken := verdict.breakages[0].check):
+    if verdict.reverted and verdict.breakages and (broken := verdict.breakages[0].check):
         said.append(f"Your last iteration was reverted, because it broke a check: {check_text.failure(broken)}")
     if verdict.ticks:
         for task, finding in verdict.ticks.refused[:_MOST_TICKS_SHOWN]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ralph_hooks.core import grades, lifecycle
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.evidence import Finding, Verdict
@@ -30,6 +32,12 @@ def finish(loop: Loop, verdict: Verdict) -> Loop:
     return lifecycle.end(loop, "blocked", Ending(cause, advice, detail_kind="diff"), detail)
 
 
+def finish_after_all(loop: Loop, graded: grades.Graded, caveats: Sequence[str]) -> Loop:
+    """Call a loop done that has just run out, since running out was all that it had left to do."""
+    notes = "\n".join([*_expectation_lines(loop), *caveats])
+    return _done(loop._replace(state="running"), graded.grade, graded.why, notes)
+
+
 def refuse_test_changes(loop: Loop, verdict: Verdict, guard: Finding) -> Loop:
     """End a loop whose pass depends on tests that were deleted, skipped or weakened."""
     diff = guard.to_approve.diff
@@ -53,6 +61,9 @@ def refuse_test_changes(loop: Loop, verdict: Verdict, guard: Finding) -> Loop:
 def _pending(loop: Loop, verdict: Verdict, guard: Finding, finishes: bool) -> Pending:
     if not finishes:
         return Pending(guard.to_approve)
+    for finding in verdict.findings:
+        if finding.measurement and finding.grade:
+            return Pending(guard.to_approve, finding.grade, finding.summary, _notes(loop, verdict))
     graded = grades.of_finished(loop, verdict)
     cause = graded.why
     unnamed = [run.check.command for run in verdict.runs() if not run.results.runners or not run.results.named]
@@ -64,7 +75,7 @@ def _pending(loop: Loop, verdict: Verdict, guard: Finding, finishes: bool) -> Pe
 def _notes(loop: Loop, verdict: Verdict) -> str:
     """Say what a person should know besides the grade."""
     lines = _expectation_lines(loop)
-    lines += [finding.caveat for finding in verdict.findings if finding.caveat]
+    lines += dict.fromkeys(finding.caveat for finding in verdict.findings if finding.caveat)
     if loop.flaky:
         lines.append(f"Flaky tests, which count neither for nor against the work: {listed(loop.flaky, 20)}.")
     tasks = verdict.ticks.tasks if verdict.ticks else ()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ralph_hooks.core import grades, review_text, reviews, titles
+from ralph_hooks.core import grades, metric_text, review_text, reviews, titles
 from ralph_hooks.core.model import RUNNER, Iteration, Loop
 from ralph_hooks.core.settings import SETTINGS, Setting
 from ralph_hooks.core.text import duration, listed, one_line, plural, visible
@@ -43,7 +43,10 @@ def started(loop: Loop) -> str:
     verb = "resumed" if loop.epoch else "started"
     line = f"Loop {loop.id} {verb} with {options(loop)}"
     settings = loop.settings
-    if not loop.origin and loop.role == "plain" and (settings.strict or settings.commit or settings.clean):
+    if loop.metric:
+        line = f"{line}. {metric_text.at_start(loop, loop.metric).rstrip('.')}"
+    rewrites_files = settings.strict or settings.commit or settings.clean or settings.measure
+    if not loop.origin and loop.role == "plain" and rewrites_files:
         line += ". Leave the folder alone while the agent works: Ralph would take your changes for the agent's."
     if loop.failing_at_start and not loop.epoch:
         line = f"{line.rstrip('.')}. Already failing: {listed(loop.failing_at_start, 10)}."
@@ -104,10 +107,22 @@ def ending(loop: Loop) -> str:
     else:
         line += f" {loop.reason}"
     reviewed = [text for text in review(loop) if text not in loop.detail]  # which may list the findings itself
-    parts = [line, *task_grades(loop), *reviewed, loop.detail.rstrip(), *loop.plan.unread, *loop.losses]
+    parts = [
+        line,
+        *task_grades(loop),
+        *_about_the_number(loop),
+        *reviewed,
+        loop.detail.rstrip(),
+        *loop.plan.unread,
+        *loop.losses,
+    ]
     if not loop.work_is_finished:  # otherwise the detail has them, with the agent's reasons
         parts += changed_expectations(loop)
     return visible("\n".join(part for part in parts if part))
+
+
+def _about_the_number(loop: Loop) -> list[str]:
+    return metric_text.summary(loop, loop.metric) if loop.metric else []
 
 
 def task_grades(loop: Loop) -> list[str]:
@@ -162,5 +177,5 @@ def status(loop: Loop) -> str:
         titles.of_loop(loop),
         loop.ending.sentence if loop.ending.label else loop.reason,
     ]
-    lines += [*task_grades(loop), *review(loop), *changed_expectations(loop), *loop.losses]
+    lines += [*task_grades(loop), *_about_the_number(loop), *review(loop), *changed_expectations(loop), *loop.losses]
     return visible("\n  ".join(line for line in lines if line))

@@ -7,6 +7,7 @@ Annotations are not postponed where the large records are, since NamedTuple woul
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Optional
 
+from ralph_hooks.core.metric_state import Attempt, Metric
 from ralph_hooks.core.review_state import Reviewing
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.tasks import Task
@@ -17,6 +18,7 @@ State = Literal[
 ACTIVE = ("running", "waiting")
 EXIT_CODES = {"done": 0, "failed": 1, "exhausted": 3, "stalled": 4, "blocked": 5, "paused": 6, "cancelled": 130}
 RUNNER = "runner"
+CANNOT_START = (126, 127, 9009)  # a shell's exit codes; the last is cmd.exe's
 
 # A parallel run is one lead, which calls no agent, and a worker for each attempt at a task.
 LoopRole = Literal["plain", "lead", "worker"]
@@ -28,7 +30,7 @@ Grade = Literal["proved", "unbroken", "claimed"]  # see grades.py
 DetailKind = Literal["", "output", "diff", "parked", "note"]
 Result = Literal[
     "", "done", "reverted", "claim refused", "blocked", "timed out", "agent failed", "tick refused", "tasks done",
-    "progress", "no progress",
+    "progress", "no progress", "kept",
 ]  # fmt: skip
 
 
@@ -61,7 +63,7 @@ class Event(NamedTuple):
     """Something that a person may want to know later.
 
     Kinds: start, resume, end, iteration, wait, refused, tests, task, parked, breaker, steer, edits, rollback,
-    rescue, warning.
+    rescue, metric, warning.
     """
 
     kind: str
@@ -221,6 +223,7 @@ class Loop(NamedTuple):
     exit_signals: int = 0
     breaker: Breaker = Breaker()
     plan: PlanState = PlanState()
+    metric: Optional[Metric] = None  # with --minimize or --maximize, once the baseline is measured
     reviewing: Reviewing = Reviewing()
     scratch: Scratch = Scratch()
 
@@ -283,6 +286,7 @@ class Iteration(NamedTuple):
     outcome: str = ""  # `result` in words, such as "2 tasks done"
     task: str = ""
     ticked: tuple[str, ...] = ()  # labels of the tasks whose ticks stood
+    attempt: Optional[Attempt] = None  # with --minimize or --maximize
 
 
 class Fault(NamedTuple):

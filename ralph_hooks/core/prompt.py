@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ralph_hooks.core import check_text, planning, review_prompt, review_text
+from ralph_hooks.core import check_text, metric_text, planning, review_prompt, review_text
 from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import cut, duration, listed, one_line, shorten
@@ -41,6 +41,8 @@ def footer(loop: Loop) -> str:
     paragraphs = []
     if loop.settings.plan:
         paragraphs.append(_assignment(loop))
+    if loop.metric:
+        paragraphs.append(metric_text.for_agent(loop, loop.metric))
     paragraphs += [f"Note from the user: {note}" for note in loop.steering]
     if loop.turn_role == "work":
         paragraphs += [_where_things_stand(loop), *loop.feedback, *check_text.failures(loop.checks)]
@@ -55,7 +57,7 @@ def _where_things_stand(loop: Loop) -> str:
     lines = ["You are working unattended: nobody will answer a question."]
     if loop.finished and not loop.settings.continuity:
         lines.append("Your context is fresh. Earlier iterations' work is in the files, so look at what is there first.")
-    if loop.last_iteration:
+    if loop.last_iteration and not loop.metric:
         lines.append(loop.last_iteration)
     if loop.failing_at_start:
         lines.append(f"These tests failed before the loop began: {listed(loop.failing_at_start, 10)}.")
@@ -69,10 +71,9 @@ def _about_the_checks(loop: Loop) -> list[str]:
     if not settings.verify:
         return []
     checks = listed([f"`{check}`" for check in settings.verify], 10)
-    lines = [
-        f"Ralph runs these checks itself: {checks}.",
-        "New tests are wanted: add one that fails without your change and passes with it.",
-    ]
+    lines = [f"Ralph runs these checks itself: {checks}."]
+    if not settings.measure:
+        lines.append("New tests are wanted: add one that fails without your change and passes with it.")
     if not settings.allow_test_changes:
         lines.append(
             "Do not delete, skip or weaken a test. Change what one expects only if the task calls for it, and say why."
@@ -90,7 +91,7 @@ def _about_the_options(loop: Loop) -> list[str]:
         )
     if settings.review:
         lines.append("A reviewer will compare your changes with the task. It will not see your reply.")
-    if settings.commit:
+    if settings.commit and not settings.measure:
         lines.append("Ralph commits your work after each iteration.")
     if settings.progress and loop.finished:
         lines.append(f"Read the end of {PROGRESS_FILE} first, and append what the next iteration should know.")
@@ -106,7 +107,7 @@ def _about_the_options(loop: Loop) -> list[str]:
 def _about_the_reply(loop: Loop) -> list[str]:
     settings = loop.settings
     lines = []
-    if settings.completion_promise:
+    if settings.completion_promise and not settings.measure:
         promise = f"<promise>{settings.completion_promise}</promise>"
         lines.append(f"Only when {_scope(loop)} is truly done, end your reply with {promise} on a line of its own.")
     lines.append("If you cannot go on without a person, end with <blocked>why</blocked> on a line of its own.")

@@ -14,16 +14,17 @@ user's files (a revert, a commit, taking back a tick) is a need too, and so happ
 from __future__ import annotations
 
 from collections.abc import Sequence
+from types import ModuleType
 
 from ralph_hooks.core import claims, planning
 from ralph_hooks.core.evidence import Finding, Need, Proof, Ticks, Unanswered, Verdict
-from ralph_hooks.core.gates import checks, commit, new_tests, old_tests, review, task_checks
+from ralph_hooks.core.gates import checks, commit, metric, new_tests, old_tests, review, task_checks
 from ralph_hooks.core.model import Loop
 
 MOST_REPAIRS = 3
 # Cheapest first. Two more gates follow them: the review, once the agent has been asked all that it is to be asked,
 # and last of all the commit, which records the work whatever the others find.
-GATES = (checks, task_checks, new_tests, old_tests)
+GATES = (checks, task_checks, metric, new_tests, old_tests)
 
 
 def next_need(loop: Loop, proof: Proof) -> Need | None:
@@ -38,16 +39,27 @@ def next_need(loop: Loop, proof: Proof) -> Need | None:
 def judge(loop: Loop, proof: Proof) -> Verdict:
     """Give the verdict, or raise `Unanswered`."""
     verdict = _summed_up(loop, proof, [])
-    for gate in GATES:
+    for gate in _gates(loop):
         verdict = _summed_up(loop, proof, [*verdict.findings, *gate.examine(loop, proof, verdict)])
-        if gate is checks and verdict.breakages and loop.settings.strict and proof.occasion == "turn":
+        if gate is checks and _is_for_strict(loop, proof, verdict):
             return _repair_or_revert(loop, proof, verdict)
+    if undone := metric.undone(loop, proof, verdict):
+        return _record(loop, proof, undone)
     if questions := _questions_for_the_agent(loop, proof, verdict):
         return verdict._replace(send_back=questions)
     verdict = _summed_up(loop, proof, [*verdict.findings, *review.examine(loop, proof, verdict)])
     if verdict.review_request:
         return verdict
-    return _conclude(loop, proof, _record(loop, proof, verdict))
+    verdict = _record(loop, proof, verdict)
+    if undone := metric.undone(loop, proof, verdict):  # a gain whose commit was refused
+        commit.examine(loop, proof, undone)  # which takes it out of git's index again
+        return undone
+    return _conclude(loop, proof, verdict)
+
+
+def _gates(loop: Loop) -> list[ModuleType]:
+    """List a loop's gates. A number gives the grade itself, so no new test is looked for."""
+    return [gate for gate in GATES if not (gate is new_tests and loop.settings.measure)]
 
 
 def _summed_up(loop: Loop, proof: Proof, findings: Sequence[Finding]) -> Verdict:
@@ -57,8 +69,21 @@ def _summed_up(loop: Loop, proof: Proof, findings: Sequence[Finding]) -> Verdict
         findings=tuple(findings),
         checks=tuple(finding.check for finding in findings if finding.check and finding.gate == checks.NAME),
         ticks=ticks,
-        claimed=claims.is_claimed(loop, proof, ticks),
+        claimed=_is_claimed(loop, proof, findings, ticks),
     )
+
+
+def _is_claimed(loop: Loop, proof: Proof, findings: Sequence[Finding], ticks: Ticks | None) -> bool:
+    if loop.settings.measure:
+        return metric.is_claimed(findings)
+    return claims.is_claimed(loop, proof, ticks)
+
+
+def _is_for_strict(loop: Loop, proof: Proof, verdict: Verdict) -> bool:
+    """Whether --strict deals with a broken check. An attempt that is past repair is reverted like any other."""
+    if loop.settings.measure and loop.repairs >= MOST_REPAIRS:
+        return False
+    return bool(verdict.breakages) and loop.settings.strict and proof.occasion == "turn"
 
 
 def _repair_or_revert(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict:
@@ -93,7 +118,7 @@ def _conclude(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict:
     if (
         not verdict.claimed
         or verdict.open_tasks
-        or any(gate.NAME not in heard_from for gate in (*GATES, review, commit))
+        or any(gate.NAME not in heard_from for gate in (*_gates(loop), review, commit))
     ):
         return verdict
     if verdict.failures:

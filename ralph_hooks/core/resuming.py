@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from ralph_hooks.core import breaker, lifecycle, limits
+from ralph_hooks.core import attempts, breaker, lifecycle, limits
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Ending, Loop, State
 
@@ -39,6 +39,7 @@ def resume(loop: Loop, changes: Mapping[str, Any], now: float) -> Loop:
         guard_refusals=0,
         plan=loop.plan._replace(parked={}, refusals={}),
     )
+    attempts.require_usable(loop.settings)
     if "until" in changes:
         loop = loop._replace(deadline=limits.deadline(changes["until"], now))
     if limit := limits.reached(loop, now):

@@ -23,6 +23,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ralph_hooks.core import (
+    attempts,
     breaker,
     claims,
     endings,
@@ -31,6 +32,7 @@ from ralph_hooks.core import (
     grades,
     lifecycle,
     limits,
+    metric_text,
     planning,
     review_turn,
     reviews,
@@ -88,6 +90,8 @@ def _end_iteration(before: Loop, judged: JudgedTurn) -> Step:
         breaker=_update_breaker(before, judged),
         feedback=feedback.for_next_iteration(before, verdict, fault, judged.notes),
     )
+    if verdict.measurement:
+        loop = attempts.record(loop, verdict, judged.tree, judged.turn.reply)
     events = _events(judged) + _flaky_events(before, loop)
     if verdict.ticks:
         # An agent that cannot run is no fault of the task's.
@@ -106,6 +110,9 @@ def _end_iteration(before: Loop, judged: JudgedTurn) -> Step:
 
 def _events(judged: JudgedTurn) -> list[Event]:
     events = [Event("tests", finding.notice) for finding in judged.verdict.findings if finding.notice]
+    measurement = judged.verdict.measurement
+    if measurement and measurement.attempt:
+        events.insert(0, Event("metric", metric_text.event(measurement.attempt)))
     if refusal := feedback.refusal(judged.verdict):
         events.append(Event("refused", f"Claim refused: {refusal}."))
     if judged.turn.denied:
@@ -180,6 +187,8 @@ def _update_breaker(loop: Loop, judged: JudgedTurn) -> Breaker:
     testing = loop.breaker.testing + 1 if only_tested else 0
     keeps_only_testing = bool(settings.test_loop_limit) and testing >= settings.test_loop_limit
     progress = (judged.novel or _finished_a_task(judged.verdict)) and not keeps_only_testing
+    if settings.measure:
+        progress = judged.verdict.is_gain
     denials = loop.breaker.denials + 1 if turn.denied and not progress else 0
 
     counted = loop.breaker._replace(testing=testing, denials=denials)
@@ -211,6 +220,8 @@ def _failure_to_count(loop: Loop, judged: JudgedTurn, progress: bool, achieved: 
     fault = judged.turn.fault
     if fault and not (fault.kind == "timeout" and progress):
         return _Failure(fault.text, fault.text)
+    if loop.settings.measure:
+        return _Failure()  # attempts that gain nothing have their own count
     refusal = feedback.refusal(verdict)
     if refusal and claims.says_done(loop, verdict.signals) and loop.settings.stall_after and not achieved:
         outputs = [check.output for check in verdict.checks if not check.passed]
@@ -221,7 +232,10 @@ def _failure_to_count(loop: Loop, judged: JudgedTurn, progress: bool, achieved: 
 def _after_iteration(loop: Loop, judged: JudgedTurn) -> Loop:
     if judged.verdict.done or judged.verdict.awaits_approval:
         return finishing.finish(loop, judged.verdict)
-    return endings.with_known_failures(_after_unfinished(loop, judged))
+    loop = _after_unfinished(loop, judged)
+    if loop.metric:
+        loop = attempts.conclude(loop)
+    return endings.with_known_failures(loop)
 
 
 def _after_unfinished(loop: Loop, judged: JudgedTurn) -> Loop:
@@ -258,13 +272,20 @@ def _needs_a_person(loop: Loop, judged: JudgedTurn) -> Loop | None:
 
 def _result(judged: JudgedTurn) -> Result:
     verdict = judged.verdict
-    fault = judged.turn.fault
     if verdict.done:
         return "done"
     if verdict.awaits_approval:
         return "blocked"
     if verdict.reverted:
         return "reverted"
+    if verdict.is_gain:
+        return "kept"
+    return _result_of_ordinary_work(judged)
+
+
+def _result_of_ordinary_work(judged: JudgedTurn) -> Result:
+    verdict = judged.verdict
+    fault = judged.turn.fault
     if verdict.claimed:
         return "claim refused"
     if verdict.signals.blocked:
@@ -294,4 +315,8 @@ def begin(loop: Loop, verdict: Verdict, now: float, tree: str = "") -> Step:
         if verdict.done:
             loop = finishing.finish(loop, verdict)
         loop = endings.no_task_ready(loop, verdict.ticks.tasks) or loop
+    if verdict.measurement:
+        loop = attempts.record(loop, verdict, tree)
+        if verdict.done:
+            loop = finishing.finish(loop, verdict)
     return Step(limits.wake(loop, now), tuple(events))

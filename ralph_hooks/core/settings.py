@@ -96,6 +96,11 @@ class Settings:
     def updated(self, **values: Any) -> Settings:
         return Settings({**self.values, **values})
 
+    @property
+    def measure(self) -> str:
+        """The command that prints the number to improve, if there is one."""
+        return self.minimize or self.maximize
+
     # fmt: off
     max_iterations = Setting(v.COUNT, 5, "Stop after this many iterations; 0 means no limit.", "MAX_ITERATIONS",
                              run_default=100, resumable=True)
@@ -118,10 +123,16 @@ class Settings:
     review_rounds = Setting(v.COUNT, 3, "Stop, or park the task, after this many rejections; 0 means no limit.",
                             "RALPH_REVIEW_ROUNDS", resumable=True)
     review_model = Setting(v.text("NAME"), "", "The reviewer's model.", "RALPH_REVIEW_MODEL", resumable=True)
+    minimize = Setting(v.text("CMD"), "", "Keep an iteration only if it lowers the last number that this command "
+                       "prints, and revert any other.", "RALPH_MINIMIZE", risky=True)
+    maximize = Setting(v.text("CMD"), "", "The same as --minimize, for a number to raise.", "RALPH_MAXIMIZE",
+                       risky=True)
+    target = Setting(v.NUMBER, None, "The loop is done when that number reaches this value.", "RALPH_TARGET",
+                     resumable=True)
     verify_timeout = Setting(v.DURATION, 600.0, "A check that takes longer is ended and counts as failed.",
                              "VERIFY_TIMEOUT", resumable=True)
     protect = Setting(v.several("GLOB"), [], "More files for the test guard; !GLOB takes some away. Repeatable.",
-                      "RALPH_PROTECT")
+                      "RALPH_PROTECT", resumable=True)
     allow_test_changes = Setting(v.SWITCH, False, "Lift the test guard.", resumable=True)
     trust = Setting(v.SWITCH, False, "Approve the commands and permissions in the project's files.", resumable=True)
     max_time = Setting(v.DURATION, 0.0, "Stop once the loop has run this long.", "RALPH_MAX_TIME", resumable=True)
@@ -129,7 +140,8 @@ class Settings:
     max_tokens = Setting(v.TOKENS, 0, "Stop after this many tokens, cache and sub-agents included.",
                          "RALPH_MAX_TOKENS", resumable=True)
     max_cost = Setting(v.MONEY, 0.0, "Stop at this cost, as the host reports it.", "RALPH_MAX_COST", resumable=True)
-    stall_after = Setting(v.COUNT, 5, "Stop after this many iterations without progress; 0 turns it off.",
+    stall_after = Setting(v.COUNT, 5, "Stop after this many iterations without progress; 0 turns it off. "
+                          "With --minimize or --maximize, the default is 10.",
                           "CB_NO_PROGRESS_THRESHOLD", run_default=3, resumable=True)
     strict = Setting(v.SWITCH, False, "Have the agent repair a check that it breaks, or revert the iteration.",
                      "RALPH_STRICT")

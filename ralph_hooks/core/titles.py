@@ -55,7 +55,7 @@ def of_task(task: str) -> str:
     return shortened(task)
 
 
-def of_reply(reply: str) -> str:
+def of_reply(reply: str, length: int = LENGTH) -> str:
     """Return the first sentence of a reply that says what was changed, or "" if none does."""
     for sentence in _sentences(summary(reply)):
         if re.search(_NOT_ABOUT_A_CHANGE, sentence) or sentence.startswith(("<", "|")):
@@ -66,7 +66,7 @@ def of_reply(reply: str) -> str:
             continue
         if narrators:
             change = change[0].upper() + change[1:]
-        return shortened(change)
+        return shortened(change, length)
     return ""
 
 
@@ -77,14 +77,14 @@ def summary(reply: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", lines).strip()
 
 
-def shortened(text: str) -> str:
+def shortened(text: str, length: int = LENGTH) -> str:
     """Put text on one line, and cut it after a word if it is too long for a title."""
-    line = one_line(text, LENGTH * 2)
-    if len(line) <= LENGTH:
+    line = one_line(text, length * 2)
+    if len(line) <= length:
         return line
-    whole_words = line[:LENGTH].rpartition(" ")[0]
-    if len(whole_words) < LENGTH // 2:
-        return line[: LENGTH - 1] + "…"
+    whole_words = line[:length].rpartition(" ")[0]
+    if len(whole_words) < length // 2:
+        return line[: length - 1] + "…"
     return whole_words.rstrip(",;:") + "…"
 
 

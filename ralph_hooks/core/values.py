@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+from ralph_hooks.core import numbers
 from ralph_hooks.core.text import duration, single_spaced
 
 T = TypeVar("T")
@@ -62,6 +63,10 @@ def _money(text: str) -> float:
     return float(text.lstrip("$"))
 
 
+def _number(text: str) -> float | None:
+    return numbers.parse(text)
+
+
 def _switch(text: str) -> bool:
     if text.lower() not in _SWITCH_WORDS:
         raise ValueError("is neither true nor false")
@@ -110,6 +115,7 @@ MINUTES = Kind("MIN", _duration("m"), duration)
 HOURS = Kind("H", _duration("h"), duration)
 CLOCK = Kind("HH:MM", _clock)
 MONEY = Kind("USD", _money, "{:g}".format)
+NUMBER = Kind("N", _number, "{:.12g}".format)
 SWITCH = Kind("", _switch, lambda on: "on" if on else "off")
 PROMISE = Kind("TEXT", _promise)
 NAMES: Kind[list[str]] = Kind("LIST", _names, ", ".join)

@@ -12,13 +12,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ralph_hooks.core import check_text, messages, titles
+from ralph_hooks.core import check_text, messages, metric_text, titles
 from ralph_hooks.core.errors import RalphError, UsageError
+from ralph_hooks.core.metric_state import Metric
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed, one_line
 from ralph_hooks.engine import known_plan
 from ralph_hooks.engine.checkout import mark_of
+from ralph_hooks.engine.control import settle
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.store import Store
 from ralph_hooks.store.notes import Note
@@ -42,6 +44,7 @@ class BranchNote(NamedTuple):
     # The files that are nobody's work, with their digests: what came along, and what a set-up or a check wrote.
     made: Mapping[str, str] = {}
     loose: Sequence[str] = ()  # the plan and the progress file, where git does not track them; never committed
+    last_gain: str = ""  # the loop and the iteration of the latest kept attempt that has its commit
 
 
 def _parse_note(stored: dict[str, Any] | None) -> BranchNote:
@@ -206,7 +209,9 @@ class Branch:
         return events
 
     def commit_tasks(self, loop: Loop) -> list[Event]:
-        """Commit the tasks that have been finished since the last commit, if there are any."""
+        """Commit the tasks that have been finished since the last commit, if there are any, or else a gain."""
+        if loop.metric:
+            return self._commit_gain(loop, loop.metric)
         committed = set(self.note.ticked)
         finished = [task for task in known_plan.known_tasks(self.store, loop) if task.done and task.id not in committed]
         if not finished:
@@ -218,6 +223,18 @@ class Branch:
         about = next((task.id for task in finished if task.id == self.note.unfinished), named[0].id)
         return self.commit(loop, self._message(loop, subject), about)
 
+    def _commit_gain(self, loop: Loop, metric: Metric) -> list[Event]:
+        if not metric.attempts or not metric.attempts[-1].kept:
+            return []
+        attempt = metric.attempts[-1]
+        name = f"{loop.id} {attempt.iteration}"
+        if name == self.note.last_gain:
+            return []
+        subject = f"{metric_text.change(metric, attempt)}: {attempt.idea or titles.of_loop(loop)}"
+        events = self.commit(loop, self._message(loop, subject))
+        self.remember(last_gain=name)
+        return events
+
     def commit_unfinished(self, loop: Loop, task: Task) -> list[Event]:
         return self.commit(loop, self._message(loop, f"{one_line(task.label, 59)} (unfinished)"), task.id, False)
 
@@ -226,6 +243,8 @@ class Branch:
         if loop.role == "lead":  # whose tasks reach the branch as they land
             self.remember(tip=self.worktree.tip(), ticked=self._ticked_now(loop))
             return []
+        if loop.metric and not loop.settled:
+            loop = settle(self.store, loop)  # which reverts an attempt that a crash cut short
         events = self.commit_tasks(loop)
         if loop.plan.current:
             return events + self.commit_unfinished(loop, loop.plan.current)

@@ -11,7 +11,7 @@ from ralph_hooks.core import lifecycle, limits, reviews
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop, State, Turn
 from ralph_hooks.core.step import Step
-from ralph_hooks.engine import resting
+from ralph_hooks.engine import measuring, resting
 from ralph_hooks.engine.checkout import Checkout, payer_of
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.store import Store
@@ -95,11 +95,15 @@ def cut_short(store: Store, loop_id: str, cause: str, turn: Turn = Turn()) -> Lo
 
 
 def settle(store: Store, loop: Loop) -> Loop:
-    """Snapshot the work of an iteration that was cut short, and look for losses. The ending stands if this fails."""
+    """Snapshot the work of an iteration that was cut short, and look for losses. The ending stands if this fails.
+
+    In a loop with a number to improve, that work is also reverted.
+    """
     with suppress(RalphError, OSError):
         checkout = Checkout(store, loop)
         recover(store, checkout.project)
         with checkout.snapshots.exclusive(2):
+            set_aside = measuring.revert_unfinished(checkout) if loop.metric else ""
             tree = checkout.take()
         if tree != loop.tree and loop.role == "lead":
             checkout.save(tree, "when the parallel run stopped")
@@ -109,6 +113,9 @@ def settle(store: Store, loop: Loop) -> Loop:
         if not resting.take_in_edits(checkout, tree):
             resting.begin(checkout, tree)
         loop = update(store, loop.id, lambda now: now if now.active else now._replace(tree=tree, settled=True)).loop
+        if loop.metric:
+            has_best_files = not checkout.snapshots.differences(loop.metric.tree, tree)
+            loop = update(store, loop.id, lambda now: measuring.after_settling(now, set_aside, has_best_files)).loop
     return note_losses(store, loop)
 
 
@@ -138,6 +145,8 @@ def cancel(store: Store, loop_id: str) -> Loop:
     loop = update(store, loop_id, cancelled).loop
     if before and not before.active:  # its owner has gone, so nobody else will
         end_survivors(store, loop)
+        if loop.metric and not loop.settled:
+            return settle(store, loop)  # which reverts the attempt that it left
         return note_losses(store, loop)
     return loop
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ralph_hooks.core import runs
@@ -64,23 +64,29 @@ def compare(checkout: Checkout, proof: Proof, base: str) -> Comparison:
 
 def run_on_old_files(checkout: Checkout, proof: Proof, need: Need) -> Run:
     """Run a check with the old tests, with the old code, or with both."""
-
-    def rescue(tree: str, paths: list[str]) -> None:
-        name = checkout.save(tree, "during a run on older files")
-        checkout.tell("warning", f"{listed(paths)} changed while older files were in place; snapshot {name} has that.")
-
-    loop = checkout.loop
-    if sharing.neighbours(checkout.store, loop):
+    if sharing.neighbours(checkout.store, checkout.loop):
         return Run(skipped=True)
-    runner = rerun.Rerun(
-        checkout.snapshots, loop.id, checkout.shell.mark, need.base, lambda command: run(checkout, command), rescue
-    )
+    runner = _rerun(checkout, need.base, lambda command: run(checkout, command))
     if need.files == "old tests":
         return runner.with_old_tests(need.command, _suspects(checkout, proof, need.base))
     if need.files == "old code":
         old_code = _old_code(checkout, proof, need.base)
         return runner.with_files(need.command, old_code.put_back, old_code.contents)
     return runner.with_files(need.command, list(_differences(checkout, proof, need.base)), {})
+
+
+def run_on_snapshot(checkout: Checkout, proof: Proof, need: Need, how: Callable[[str], Run]) -> Run:
+    """Run a command in the way given, with all of an earlier snapshot's files in place."""
+    put_back = list(_differences(checkout, proof, need.base))
+    return _rerun(checkout, need.base, how).with_files(need.command, put_back, {})
+
+
+def _rerun(checkout: Checkout, base: str, how: Callable[[str], Run]) -> rerun.Rerun:
+    def rescue(tree: str, paths: list[str]) -> None:
+        name = checkout.save(tree, "during a run on older files")
+        checkout.tell("warning", f"{listed(paths)} changed while older files were in place; snapshot {name} has that.")
+
+    return rerun.Rerun(checkout.snapshots, checkout.loop.id, checkout.shell.mark, base, how, rescue)
 
 
 def _differences(checkout: Checkout, proof: Proof, base: str) -> Mapping[str, str]:

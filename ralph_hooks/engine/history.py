@@ -13,6 +13,7 @@ from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import known_plan, revert, safekeeping, workplace
 from ralph_hooks.engine.checkout import Checkout, backup_branch
+from ralph_hooks.engine.control import update
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.engine.sharing import require_alone
 from ralph_hooks.store import Store, notes
@@ -100,6 +101,8 @@ def _roll_back_files(store: Store, place: workplace.Workplace, target: Snapshot)
         result = restore(checkout.snapshots, target.tree, save, spare=ignored.includes)
     except PartlyRestored as error:
         result = error.result
+    if loop.metric:  # or a resume would take these files for an attempt that was cut short
+        update(store, loop.id, lambda now: now._replace(settled=True))
     undoes_revert = not result.failed and revert.undo_records(store, loop, target.name)
     if loop.settings.plan in result.changed and not undoes_revert:
         known_plan.accept_rollback(store, loop)

@@ -23,6 +23,7 @@ class Work(NamedTuple):
 
     reply: str = ""
     changes: Sequence[Change] = ()
+    gain: str = ""  # the numbers of a kept attempt
 
 
 def prepare(checkout: Checkout) -> None:
@@ -130,5 +131,12 @@ def _attempt_commit(checkout: Checkout, work: Work, checks: Sequence[Check]) -> 
         checkout.tell("warning", f"Not committed, as it has edits of yours besides the agent's: {listed(shared)}.")
 
     subject = loop.plan.current.label if loop.plan.current else commits.subject_from(work.reply, loop.task)
+    if work.gain:
+        subject = f"{work.gain}: {subject}"
+    elif loop.settings.measure:
+        # Git has a reverted attempt only if the agent has committed or staged it.
+        if set(commits.pending(checkout.project).paths).isdisjoint(change.path for change in work.changes):
+            return commits.Attempt("", [])
+        subject = f"Revert: {subject}"
     footer = f"Ralph loop {loop.id}, iteration {loop.finished + 1}: {one_line(loop.task, 100)}"
     return commits.commit(checkout.shell, commits.message(subject, work.reply, checks, footer), theirs)

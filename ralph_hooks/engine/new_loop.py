@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ralph_hooks import plans
-from ralph_hooks.core import config, limits, planning, signals, text
+from ralph_hooks.core import attempts, config, limits, planning, signals, text
 from ralph_hooks.core.config import Config
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Event, Loop, PlanState
@@ -70,6 +70,7 @@ def draft(project: Path, task: str, flags: Mapping[str, Any], driver: str, longe
     given = configure(project, flags, runner)
     given = given._replace(settings=_with_files(project, given, flags, bool(task.strip()), runner))
     settings = given.settings
+    attempts.require_usable(settings)
 
     plan = None
     if settings.plan:
@@ -154,8 +155,10 @@ def _with_inferred_values(project: Path, given: Config, task: str) -> Settings:
         if len(promises) == 1:
             promise = SETTINGS["completion_promise"].parse(promises.pop(), "The task's <promise>")
             settings = settings.updated(completion_promise=promise)
-        elif settings.verify or settings.plan or settings.review:
+        elif settings.verify or settings.plan or settings.measure or settings.review:
             settings = settings.updated(completion_promise="DONE")
+    if settings.measure and "stall_after" not in given.sources:
+        settings = settings.updated(stall_after=attempts.STALL_AFTER)
     if "progress" not in given.sources and (project / layout.PROMPT).is_file():
         settings = settings.updated(progress=True)
     if settings.verify:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ralph_hooks.core.evidence import Need, Proof, Verdict
 from ralph_hooks.core.proof import judge, next_need
 from ralph_hooks.core.runs import Run
-from ralph_hooks.engine import guard, housekeeping, reviewing, test_record
+from ralph_hooks.engine import guard, housekeeping, measuring, reviewing, test_record
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.housekeeping import Work
 from ralph_hooks.engine.plan_review import PlanReview
@@ -39,6 +39,10 @@ def prove(checkout: Checkout, proof: Proof, review: PlanReview | None = None, wo
             proof = proof.with_answer(need, reviewing.identify(checkout, proof, need))
         elif need.kind == "diff":
             proof = proof.with_answer(need, reviewing.diff(checkout, proof, need.base))
+        elif need.kind == "measure":
+            proof = proof.with_answer(need, measuring.measure(checkout, proof, need))
+        elif need.kind == "find ruler edits":
+            proof = proof.with_answer(need, measuring.find_ruler_edits(checkout, proof, need))
         elif need.kind == "start over":
             proof = proof._replace(tree=checkout.take(), files_changed=True, started_over=True, answers={})
         else:
@@ -55,6 +59,8 @@ def _run(checkout: Checkout, proof: Proof, need: Need) -> Run:
 def _change_files(checkout: Checkout, proof: Proof, need: Need, review: PlanReview | None, work: Work) -> object:
     if checkout.is_stopped():
         raise Interrupted  # the folder may be the user's again
+    if need.kind == "revert" and checkout.loop.settings.measure:
+        return measuring.revert(checkout)
     if need.kind == "revert":
         housekeeping.revert(checkout)
         if review:
@@ -65,5 +71,5 @@ def _change_files(checkout: Checkout, proof: Proof, need: Need, review: PlanRevi
     elif need.kind == "write progress":
         housekeeping.write_progress(checkout, work, need.checks, reverted=Need("revert") in proof.answers)
     else:
-        return housekeeping.commit(checkout, work, need.checks)
+        return housekeeping.commit(checkout, work._replace(gain=need.gain), need.checks)
     return None

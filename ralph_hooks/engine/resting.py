@@ -110,6 +110,12 @@ def take_in_edits(checkout: Checkout, now: str) -> Rest | None:
     return rest
 
 
+def note_own_changes(checkout: Checkout) -> None:
+    """Record that Ralph has just changed the files during a rest, so that this is not taken for a person's doing."""
+    if rest := REST.read(checkout.store, checkout.loop.id):
+        REST.write(checkout.store, checkout.loop.id, rest._replace(tree=checkout.take()))
+
+
 def _note_persons_files(checkout: Checkout, edited: Iterable[str]) -> None:
     """A file is the person's until it has no uncommitted change. The plan never is: its ticks must be committed."""
     loop = checkout.loop

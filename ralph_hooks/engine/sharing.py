@@ -25,7 +25,7 @@ def _overlap(one: Loop, other: Loop) -> bool:
 
 def rewriting_option(loop: Loop) -> str:
     """Name the option for which a loop needs its folder to itself, if there is one."""
-    for name in ("strict", "commit", "clean", "review"):
+    for name in ("strict", "commit", "clean", "review", "minimize", "maximize"):
         if getattr(loop.settings, name):
             return f"--{name}"
     return ""

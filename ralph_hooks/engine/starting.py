@@ -98,7 +98,7 @@ def resume(
 
 def _require_checks_for_proof(draft: Draft) -> None:
     settings = draft.loop.settings
-    if not settings.require_proof or settings.verify or draft.loop.role == "worker":
+    if not settings.require_proof or settings.verify or settings.measure or draft.loop.role == "worker":
         return
     tasks = draft.plan.tasks if draft.plan else ()
     parents = {task.parent for task in tasks}

@@ -9,11 +9,11 @@ from pathlib import Path
 from ralph_hooks.core import messages, review_turn, reviews, rules
 from ralph_hooks.core.errors import StoreError, UsageError
 from ralph_hooks.core.evidence import Proof, Verdict
-from ralph_hooks.core.model import RUNNER, Check, Event, Iteration, Loop
+from ralph_hooks.core.model import CANNOT_START, RUNNER, Check, Event, Iteration, Loop
 from ralph_hooks.core.review_state import HeldTurn
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import guard, housekeeping, resting, safekeeping, sharing, test_record
+from ralph_hooks.engine import guard, housekeeping, measuring, resting, safekeeping, sharing, test_record
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import cut_short, stop, update
 from ralph_hooks.engine.long_snapshot import SnapshotInterrupted, StartWatcher
@@ -22,7 +22,7 @@ from ralph_hooks.engine.prove import prove
 from ralph_hooks.engine.turn import fingerprint
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.workspace import clean
-from ralph_hooks.workspace.checks import CANNOT_START, Interrupted
+from ralph_hooks.workspace.checks import Interrupted
 from ralph_hooks.workspace.git import GitMissing
 from ralph_hooks.workspace.scan import TooManyFiles
 
@@ -65,6 +65,8 @@ class _Survey:
 
     def run(self) -> Step:
         checkout = self.checkout
+        if checkout.loop.metric:
+            measuring.before_resume(checkout)
         found = self._snapshot_as_found()
         if found and checkout.loop.role != "worker":
             self._keep_the_rest(found)
@@ -74,7 +76,9 @@ class _Survey:
             guard.warn_at_start(checkout)
 
         verdict = self._judge(found)
-        tree = checkout.take() if verdict.checks or self.plan else found
+        if checkout.loop.settings.measure:
+            measuring.after_baseline(checkout, verdict, found)
+        tree = checkout.take() if verdict.checks or verdict.measurement or self.plan else found
         if tree != found:
             checkout.snapshots.keep(checkout.loop.id, f"start-{checkout.loop.epoch}", tree)
         housekeeping.note_existing_litter(checkout)
@@ -138,7 +142,7 @@ class _Survey:
 
     def _note_what_the_checks_did(self, before: str, after: str, verdict: Verdict) -> None:
         checkout = self.checkout
-        if verdict.checks:
+        if verdict.checks or verdict.measurement:
             safekeeping.excuse_checks(checkout.snapshots, checkout.loop.id)
         created = [path for path, status in checkout.snapshots.differences(before, after).items() if status == "A"]
         checkout.loop = checkout.loop._replace(

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from ralph_hooks.core import claims, interruptions, lifecycle, limits, review_turn, rules, signals
+from ralph_hooks.core import claims, interruptions, lifecycle, limits, metric_text, review_turn, rules, signals
 from ralph_hooks.core.errors import RalphError, StoreError
 from ralph_hooks.core.evidence import Proof
 from ralph_hooks.core.model import RUNNER, Change, Iteration, Loop, Turn
@@ -308,6 +308,10 @@ class _TurnReview:
         reply = self.turn.reply
         if self.turn.fault and not reply:
             reply = self.turn.fault.text
+        attempt = loop.metric.attempts[-1] if loop.metric else None
+        outcome = f"{plural(len(stood), 'task')} done" if step.result == "tasks done" else step.result
+        if loop.metric and attempt and attempt.value is not None:
+            outcome = metric_text.outcome(loop.metric, attempt)
         return Iteration(
             number=loop.finished,
             ended=loop.updated,
@@ -324,7 +328,8 @@ class _TurnReview:
             checked=self.ran_checks,
             reply=shorten(reply, _LONGEST_REPLY_STORED),
             result=step.result,
-            outcome=f"{plural(len(stood), 'task')} done" if step.result == "tasks done" else step.result,
+            outcome=outcome,
+            attempt=attempt,
             task=before.plan.current.label if before.plan.current else "",
             ticked=tuple(task.label for task in stood[:_MOST_CHANGES_STORED]),
         )

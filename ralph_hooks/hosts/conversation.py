@@ -30,7 +30,7 @@ NOBODY_TO_ASK = (
 )
 IN_PLAN_MODE = "The host is in plan mode, in which the agent cannot change files, so leave that mode (Shift+Tab)"
 ONLY_READS = "This turn is a review, which only reads. Give your verdict without changing anything."
-_EVENTS_SHOWN = ("start", "resume", "warning", "refused", "tests", "task", "parked")
+_EVENTS_SHOWN = ("start", "resume", "warning", "refused", "tests", "task", "parked", "metric")
 _MOST_EVENTS_SHOWN = 20
 
 

@@ -35,7 +35,13 @@ _STATE_TONES: dict[str, Tone] = {
     "superseded": "warn",
 }
 _GRADE_TONES: dict[str, Tone] = {"proved": "good", "unbroken": "fair", "claimed": "warn"}
-_RESULT_TONES: dict[str, Tone] = {"done": "good", "tasks done": "good", "progress": "plain", "no progress": "warn"}
+_RESULT_TONES: dict[str, Tone] = {
+    "done": "good",
+    "tasks done": "good",
+    "kept": "good",
+    "progress": "plain",
+    "no progress": "warn",
+}
 _LINE_KINDS = {"@": "hunk", "[": "hunk", "+": "added", "-": "removed"}  # by the first character of a diff's line
 
 

@@ -29,6 +29,8 @@ def call_for(loop: Loop, session: str = "", log: Path | None = None) -> call.Cal
     """Describe the loop's next call of its agent."""
     project = Path(loop.project)
     checks = list(loop.settings.verify)
+    if loop.settings.measure:
+        checks.append(loop.settings.measure)
     if loop.plan.current and loop.plan.current.check:
         checks.append(loop.plan.current.check)
     request = call.Call(

@@ -6,6 +6,7 @@ import json
 from typing import Any, NamedTuple, TypeVar, get_args
 
 from ralph_hooks.core import grades
+from ralph_hooks.core.metric_state import Attempt, Metric
 from ralph_hooks.core.model import (
     Breaker,
     Change,
@@ -31,6 +32,8 @@ R = TypeVar("R", bound=NamedTuple)
 # The fields that hold a record, or a list of records.
 _NESTED: dict[str, Any] = {
     "approved": TestChanges,
+    "attempt": Attempt,
+    "attempts": Attempt,
     "breaker": Breaker,
     "changes": Change,
     "checks": Check,
@@ -39,6 +42,7 @@ _NESTED: dict[str, Any] = {
     "expectations": Expectation,
     "failed_tests": FailedTest,
     "held_turn": HeldTurn,
+    "metric": Metric,
     "pending": Pending,
     "plan": PlanState,
     "question": Review,

@@ -20,6 +20,18 @@ class Output(BaseModel):
         return json.dumps(self.model_dump())
 
 
+class MetricStatus(BaseModel):
+    baseline: float
+    best: float
+    target: float | None
+
+    @classmethod
+    def of(cls, loop: Loop) -> MetricStatus | None:
+        if not loop.metric:
+            return None
+        return cls(baseline=loop.metric.baseline, best=loop.metric.best, target=loop.settings.target)
+
+
 class LoopStatus(Output):
     id: str
     state: State | str
@@ -36,6 +48,7 @@ class LoopStatus(Output):
     review_tokens: int = Field(description="The reviews' part of `tokens`.")
     review_cost_usd: float | None = Field(description="The reviews' part of `cost_usd`.")
     review_seconds: float = Field(description="The time in reviews, summed over the workers of a parallel run.")
+    metric: MetricStatus | None = Field(description="The number of --minimize or --maximize, once it is measured.")
     losses: list[str] = Field(description="Sentences about what the loop destroyed that no rollback brings back.")
     iteration: int = Field(description="The iteration under way, or else the number used.")
     max_iterations: int = Field(description="0 means no limit.")
@@ -71,6 +84,7 @@ class LoopStatus(Output):
             detail=loop.detail,
             verified=loop.verified,
             proof=loop.proof,
+            metric=MetricStatus.of(loop),
             losses=list(loop.losses),
             proved_by=list(loop.proved_by),
             task_proofs=dict(loop.plan.grades),
@@ -115,7 +129,7 @@ class RunEvent(Output):
 
     event: str = Field(
         description="start, resume, begin, iteration, wait, refused, tests, task, parked, breaker, warning, "
-        "detail, detach or pull-request."
+        "metric, detail, detach or pull-request."
     )
     loop: str
     iteration: int

@@ -12,7 +12,6 @@ from ralph_hooks.system import process
 from ralph_hooks.system.processes import new_mark
 from ralph_hooks.workspace import relocation
 
-CANNOT_START = (126, 127, 9009)  # exit codes; the last is cmd.exe's
 _HEAD_SIZE = 1500  # bytes kept from the start of the output
 _TAIL_SIZE = 6500  # and from its end
 

@@ -1,6 +1,7 @@
 """The parsers under generated input. How their time grows is measured by tests/stress/scaling.py."""
 
 import json
+import math
 import shlex
 import subprocess
 from contextlib import suppress
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from ralph_hooks.core import config, grammar, rcfile, signals, text
+from ralph_hooks.core import config, grammar, numbers, rcfile, signals, text
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.hosts import gemini_transcript, hook, transcripts
 from tests.rig.scripted import DONE, FakeHost
@@ -32,6 +33,45 @@ def test_nothing_in_a_quoted_task_is_an_option(task, count):
     task = "".join(char for char in task if char not in '"“”„\\')
     found = grammar.parse(f'--strict "{task}." --max-iterations {count}')
     assert (found.task, found.options) == (f"{task}.", {"strict": True, "max_iterations": count})
+
+
+NUMBER_TOKENS = [
+    "1",
+    "0",
+    "234",
+    ",",
+    ".",
+    "-",
+    "+",
+    "e",
+    "E",
+    "%",
+    " ",
+    "\n",
+    "\r",
+    "ms",
+    "nan",
+    ":",
+    "\x1b[",
+    "9" * 200,
+]
+
+
+@given(made_of(NUMBER_TOKENS))
+def test_output_gives_a_finite_number_or_none(output):
+    with suppress(numbers.NoNumber):
+        assert math.isfinite(numbers.read(output).value)
+
+
+@given(
+    made_of(NUMBER_TOKENS),
+    st.floats(-1e300, 1e300),
+    st.sampled_from(["{!r}", "{:,.2f}", "{:+.3e}", "{:.0f}"]),
+    st.sampled_from(["", "%", " errors.", "ms\r\n", ")\nAll done\n"]),
+)
+def test_the_number_printed_last_is_read_whatever_came_before(before, value, style, after):
+    written = style.format(value)
+    assert numbers.read(f"{before}\nresult: {written}{after}").value == float(written.replace(",", ""))
 
 
 def test_a_huge_paste_is_refused_before_it_is_parsed():

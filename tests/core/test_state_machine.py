@@ -246,4 +246,68 @@ class Core(RuleBasedStateMachine):
             self.ended_as = loop.state
 
 
+class CoreWithANumber(RuleBasedStateMachine):
+    """The oracle holds the value of the files on disk, which only the agent and a revert change."""
+
+    @initialize(
+        goal=st.sampled_from([None, 2]),
+        sign=st.sampled_from([1, -1]),
+        strict=st.booleans(),
+        commit=st.booleans(),
+        max_iterations=st.integers(0, 8),
+        stall_after=st.sampled_from([0, 3]),
+    )
+    def start(self, goal, sign, **values):
+        """The oracle always counts down. With a sign of -1, the loop sees the negatives, and maximizes."""
+        self.sign = sign
+        self.target = goal
+        self.best = 9
+        self.on_disk = 9
+        values["minimize" if sign == 1 else "maximize"] = "measure"
+        if goal is not None:
+            values["target"] = sign * goal
+        self.loop = world.begun(world.new(verify=["t"], **values), world.World().measuring(sign * 9))
+
+    @rule(
+        value=st.integers(0, 12),
+        said=mostly("working", "promise", "signal", "blocked"),
+        flaw=mostly("", "broken", "cheated", "ruler", "no number", "uncommitted"),
+    )
+    def attempt(self, value, said, flaw):
+        if self.loop.state == "done":
+            return
+        if not self.loop.active:
+            self.loop = resuming.resume(self.loop, {"max_iterations": 0}, 0)
+        project = world.World(
+            present=int(flaw == "broken"),
+            old_tests=int(flaw == "cheated"),
+            commits=[Commit("refused")] if flaw == "uncommitted" else [],
+        )
+        output = "oops" if flaw == "no number" else self.sign * value
+        project.measuring(output, ruler_edits=["bench.py"] if flaw == "ruler" else [])
+        step = world.step(self.loop._replace(tree=self.loop.metric.tree), REPLIES[said], project)
+        self.loop = step.loop
+        if not step.result:
+            return  # sent back to repair
+        is_sound = not flaw or (flaw == "uncommitted" and not self.loop.settings.commit)
+        assert ("revert" not in project.kinds()) == (is_sound and value < self.best)
+        if is_sound:
+            self.best = min(self.best, value)
+        if "revert" not in project.kinds():
+            self.on_disk = value
+
+    @invariant()
+    def promises_hold(self):
+        loop = self.loop
+        has_reached = self.target is not None and self.best <= self.target
+        assert self.on_disk == self.best
+        assert loop.metric.best == self.sign * self.best
+        assert (loop.proof == "proved") == has_reached
+        if loop.state == "done" and not has_reached:
+            assert self.target is None
+            assert self.best < 9
+        assert not 0 < loop.settings.max_iterations < loop.finished
+
+
 TestCore = Core.TestCase
+TestCoreWithANumber = CoreWithANumber.TestCase

@@ -58,6 +58,20 @@ class World:
         self.comparison = Comparison(**{**usual, "diff": "the diff", **comparison})
         self.commits = list(commits)
         self.asked = []
+        self.measures = {}
+        self.ruler_edits = []
+
+    def measuring(self, present, best=None, ruler_edits=()):
+        """Say what the measure gives on the present files and the best: its output, a Check, or a function for one."""
+        self.measures = {"present": present, "old": best}
+        self.ruler_edits = list(ruler_edits)
+        return self
+
+    def _measure(self, need):
+        result = self.measures[need.files]
+        if callable(result):
+            result = result()
+        return result if isinstance(result, Check) else Check(need.command, 0, str(result))
 
     def answer(self, need):
         if need.kind == "run":
@@ -68,6 +82,12 @@ class World:
             return f"version {self.version} of {need.task_ids}"
         if need.kind == "diff":
             return Diff(f"+changes since {need.base}")
+        if need.kind == "measure":
+            return [self._measure(need) for _ in range(need.times)]
+        if need.kind == "find ruler edits":
+            return self.ruler_edits
+        if need.kind == "revert":
+            return "s1"
         if need.kind == "commit":
             return self.commits.pop(0) if self.commits else Commit()
         return None

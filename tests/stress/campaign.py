@@ -22,6 +22,7 @@ from tests.stress import (
     kills,
     limits,
     losses,
+    metric_kills,
     properties,
     scaling,
     stores,
@@ -37,6 +38,7 @@ KILLS = {
     "kill-merges": (kills.Merges, 0.06),
     "kill-branches": (branch_kills.BranchRuns, 0.06),
     "kill-reverts": (branch_kills.Reverts, 0.03),
+    "kill-attempts": (metric_kills.Attempts, 0.04),
 }
 OTHERS = {
     "crowd-one-loop": crowd.on_one_loop,

@@ -23,7 +23,7 @@ def examine(loop: Loop, proof: Proof, verdict: Verdict) -> list[Finding]:
     known = {expectation.test for expectation in loop.expectations}
     has_ticks = verdict.ticks is not None and bool(verdict.ticks.stood)
     if not verdict.claim_holds:
-        if not has_ticks:
+        if not has_ticks and not verdict.is_gain:
             return []
         finding = _Guard(loop, proof, verdict, loop.task_tree, known).finding()
         return [finding._replace(breaks=finding.failed, caveat="")]

@@ -12,7 +12,7 @@ from pathlib import Path
 from ralph_hooks import engine, plans
 from ralph_hooks.core import lifecycle, limits, parallel, planning
 from ralph_hooks.core.evidence import Finding, Verdict
-from ralph_hooks.core.model import Ending, Event, Loop
+from ralph_hooks.core.model import CANNOT_START, Ending, Event, Loop
 from ralph_hooks.core.parallel import Halt
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.step import Step
@@ -32,7 +32,7 @@ from ralph_hooks.runner.reporting import Reporter
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.workspace import layout, worktrees
-from ralph_hooks.workspace.checks import CANNOT_START, Interrupted
+from ralph_hooks.workspace.checks import Interrupted
 
 Crew = dict[tuple[str, str], agents.Agent]  # by a task's agent and model
 

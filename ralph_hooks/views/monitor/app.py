@@ -19,7 +19,7 @@ from ralph_hooks.reports import history
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.views import styled
-from ralph_hooks.views.monitor import limits_panel, panels, screens
+from ralph_hooks.views.monitor import limits_panel, metric_panel, panels, screens
 from ralph_hooks.views.monitor.feed import Feed
 from ralph_hooks.views.monitor.resuming import resume
 from ralph_hooks.views.monitor.widgets import Plan, Timeline
@@ -129,7 +129,8 @@ class Monitor(App[Exception]):
         working = sum(worker.active for worker in feed.past.workers)
         least = 1 + max(limits.row_count, min(working + 2, 8))
         self._plan.styles.min_height = least
-        self._plan.styles.max_height = max(least, len(feed.tasks or feed.loop.checks) + 2)
+        wanted = metric_panel.TALLEST if feed.loop.settings.measure else len(feed.tasks or feed.loop.checks) + 2
+        self._plan.styles.max_height = max(least, wanted)
 
     def _draw_output(self, feed: Feed) -> None:
         if feed.output:

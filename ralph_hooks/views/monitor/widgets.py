@@ -9,12 +9,12 @@ from textual.widgets import DataTable, Static
 
 from ralph_hooks.reports.history import COLUMNS, NUMERIC, Row
 from ralph_hooks.views import styled
-from ralph_hooks.views.monitor import plan_panel
+from ralph_hooks.views.monitor import metric_panel, plan_panel
 from ralph_hooks.views.monitor.feed import Feed
 
 
 class Plan(Static):
-    """The list of tasks."""
+    """The list of tasks, or the chart of a number."""
 
     feed: Feed | None = None
 
@@ -22,7 +22,10 @@ class Plan(Static):
         self.draw()
 
     def draw(self) -> None:
-        if self.feed:
+        if self.feed and self.feed.loop.settings.measure:
+            self.border_title = Text(metric_panel.title(self.feed.loop))
+            self.update(metric_panel.draw(self.feed, self.size.width, self.size.height), layout=False)
+        elif self.feed:
             self.border_title = plan_panel.title(self.feed)
             self.update(plan_panel.draw(self.feed, self.size.width, self.size.height), layout=False)
 

@@ -41,8 +41,8 @@ def list_remarks(snapshots: Snapshots, base: str, now: str, commands: Sequence[s
     changed = [path for path, status in snapshots.differences(base, now).items() if status != "D"]
     kinds = {
         "New comments that silence a linter, type checker or coverage": _suppressions(snapshots, base, now, changed),
-        "Changed scripts that a check runs": _scripts_run(commands, changed),
-        "Source files that an ignore rule hides": _hidden_sources(snapshots, base, now, changed, since),
+        "Changed scripts that a check runs": scripts_run(commands, changed),
+        "Source files that an ignore rule hides": hidden_sources(snapshots, base, now, changed, since),
     }
     return [f"{kind}: {listed([one_line(name) for name in names], 10)}." for kind, names in kinds.items() if names]
 
@@ -60,14 +60,15 @@ def _suppressions(snapshots: Snapshots, base: str, now: str, changed: Sequence[s
     return found
 
 
-def _scripts_run(commands: Sequence[str], changed: Sequence[str]) -> list[str]:
+def scripts_run(commands: Sequence[str], paths: Sequence[str]) -> list[str]:
+    """Pick the files that the commands run as programs."""
     words = [word for command in commands for word in re.findall(_SCRIPT, command)]
     # After `cd`, a script is named by only the end of its path.
     endings = tuple("/" + word.replace("\\", "/").removeprefix("./") for word in words)
-    return [path for path in changed if f"/{path}".endswith(endings)]
+    return [path for path in paths if f"/{path}".endswith(endings)]
 
 
-def _hidden_sources(snapshots: Snapshots, base: str, now: str, changed: Sequence[str], since: float) -> list[str]:
+def hidden_sources(snapshots: Snapshots, base: str, now: str, changed: Sequence[str], since: float) -> list[str]:
     """List the new files that no snapshot or commit will hold, and the old ones that linters will now pass over."""
     held = set(snapshots.paths(now))
     hidden = {path for path in _written_since(snapshots.project, since) if path not in held}
