@@ -22,7 +22,7 @@ from ralph_hooks.store import Store
 
 T = TypeVar("T")
 PROOF_HEADING = "What fails on the old code and passes now"
-_NOTED_EVENTS = {"rollback": "Rollback", "tests": "Tests changed", "warning": "Warning"}  # kind: label
+_NOTED_EVENTS = {"rollback": "Rollback", "warning": "Warning"}  # kind: label
 
 
 class Size(NamedTuple):
@@ -73,6 +73,7 @@ class Digest(NamedTuple):
     done: list[Task]
     to_do: list[Task]
     workers: list[Loop]
+    test_notes: list[Note]  # what the test guard saw; whatever of that needs a person is in `needs` too
     refused: list[Note]
     rows: list[Row]  # every one
     entries: list[Entry]  # the latest
@@ -117,7 +118,7 @@ def gather(store: Store, loop: Loop, size: Size, place: str = TERMINAL) -> Diges
         loop=loop,
         place=place,
         about=_about(loop),
-        summary=shorten(_summary(past), size.output),
+        summary=shorten(_summary(past, size.output), size.output),
         files=trim.first(files, size.items, "changed file"),
         files_total=changes.total(files),
         totals=_totals(loop),
@@ -127,6 +128,7 @@ def gather(store: Store, loop: Loop, size: Size, place: str = TERMINAL) -> Diges
         done=trim.first([task for task in tasks if task.done], size.items, "finished task"),
         to_do=trim.first(required(tasks), size.items, "open task"),
         workers=trim.last(past.workers, size.rows, "worker"),
+        test_notes=trim.last([Note("", text) for text in _texts(past, "tests")], size.items, "test note"),
         refused=trim.last(_refusals(past), size.items, "refusal"),
         rows=past.rows,
         entries=entries,
@@ -143,7 +145,7 @@ def _about(loop: Loop) -> str:
     return f"Loop {loop.id} in {folder} · {labels.where(loop)} · started {started}"
 
 
-def _summary(past: History) -> str:
+def _summary(past: History, room: int) -> str:
     """Return what the agent last said about its work. In a plan, each task has had its own last word."""
     by_task: dict[str, str] = {}
     for row in past.rows:
@@ -151,7 +153,8 @@ def _summary(past: History) -> str:
             by_task[row.task] = said
     if len(by_task) <= 1:
         return "".join(by_task.values())
-    return "\n".join(f"{task or 'At the end'}: {one_line(said, 200)}" for task, said in by_task.items())
+    share = max(room // len(by_task), 200)
+    return "\n".join(f"{task or 'At the end'}: {one_line(said, share)}" for task, said in by_task.items())
 
 
 def _files(store: Store, loop: Loop) -> list[Change]:
@@ -215,9 +218,13 @@ def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
         notes.append(Note("Parked", f"{one_line(task_labels.get(task_id, task_id))} ({one_line(why, 600)})"))
 
     for kind, label in _NOTED_EVENTS.items():
-        texts = [one_line(event.text, 600) for _, event in past.events if event.kind == kind]
-        notes += [Note(label, text) for text in dict.fromkeys(texts)]  # without repeats
+        notes += [Note(label, text) for text in _texts(past, kind)]
     return notes
+
+
+def _texts(past: History, kind: str) -> list[str]:
+    """List the texts of one kind of event, without repeats."""
+    return list(dict.fromkeys(one_line(event.text, 600) for _, event in past.events if event.kind == kind))
 
 
 def _totals(loop: Loop) -> list[Pair]:

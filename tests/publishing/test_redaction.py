@@ -45,3 +45,10 @@ def test_no_part_of_a_description_has_a_secret_or_a_local_path(store, project, m
     assert text.title == "Use [redacted] in tax.py"
     assert text.body.replace("\\", "").count("Use [redacted] in tax.py") == 5
     assert "printed by the check" not in text.body
+
+
+def test_a_secret_is_not_cut_in_two_before_it_is_looked_for(store, project, monkeypatch):
+    monkeypatch.setenv("SHOP_SECRET", "swordfish" * 50)
+    step = loops.worked(1)[0]._replace(reply="Used " + "swordfish" * 50)
+    loop = loops.add(store, project, iterations=[step._replace(task="A"), step._replace(task="B")])
+    assert "swordfish" not in description.describe(store, [loop]).body

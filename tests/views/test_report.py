@@ -81,6 +81,13 @@ def test_a_rollback_is_not_hidden_behind_the_verdict(store, project, report):
     assert "Needs a person\n  ! Rollback: Rolled back to snapshot 0." in report("terminal")
 
 
+def test_a_test_file_whose_old_version_still_passes_needs_nobody(store, project, report):
+    loops.add(store, project, state="done", events=[Event("tests", "The agent changed test_a.py.")])
+    text = report("terminal")
+    assert "Test files\n  · The agent changed test_a.py." in text
+    assert "Needs a person" not in text
+
+
 def test_a_parked_task_of_the_first_release_is_listed_once(store, project, report):
     plan = PlanState(parked={"T1": "Which region?"})
     loops.add(store, project, state="blocked", reason="No task is ready.", detail="Parked T1: Which region?", plan=plan)

@@ -90,6 +90,7 @@ class Report(Output):
     tasks: list[ReportedTask] = Field(
         description="The plan's finished tasks, and then the required ones that are open."
     )
+    test_notes: list[str] = Field(description="What the test guard saw, such as which test files changed.")
     refused: list[ReportedNote] = Field(description="The claims that were refused.")
     iterations: list[ReportedIteration]
 
@@ -107,6 +108,7 @@ class Report(Output):
                 ReportedTask.model_construct(id=task.id, title=task.title, done=task.done, parked=parked.get(task.id))
                 for task in digest.done + digest.to_do
             ],
+            test_notes=[note.text for note in digest.test_notes],
             refused=[ReportedNote.of(note) for note in digest.refused],
             iterations=[ReportedIteration.of(row) for row in digest.rows if row.number],
         )

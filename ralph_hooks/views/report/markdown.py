@@ -25,6 +25,7 @@ def render(digest: Digest) -> str:
         *markup.section("Checks, as they last ran", _checks(digest.checks)),
         *markup.section(tasks_heading(digest.loop), _tasks(digest)),
         *markup.section("Workers", _workers(digest)),
+        *markup.section("Test files", _notes(digest.test_notes)),
         *markup.section("Refused claims", _notes(digest.refused)),
         *markup.section("Next", commands),
         *markup.section("The task in full", _full_task(digest.loop)),
