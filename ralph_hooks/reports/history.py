@@ -13,6 +13,7 @@ from ralph_hooks.reports import labels
 from ralph_hooks.reports.labels import Label
 from ralph_hooks.store import Store
 from ralph_hooks.workspace.snapshots import Snapshots
+from ralph_hooks.workspace.snapshots.archive import DIFF_CUT
 
 _TOLD_BY_THE_RUN = ("start", "resume", "task", "steer", "end")  # kinds of a worker's events that would be repeats
 
@@ -155,7 +156,7 @@ def diff(home: Path, row: Row, limit: int) -> Diff:
         text = Snapshots(home, Path(row.loop.project)).diff(iteration.before, iteration.after, limit)
     except RalphError as error:
         return Diff(missing=one_line(str(error), 300))
-    if text.rstrip().endswith("\n[diff cut]"):
+    if text.endswith(f"\n{DIFF_CUT}"):
         command = f"ralph diff {iteration.number} --loop {row.loop.id}"
         return Diff(text, f"The diff is too long to show whole; `{command}` has the rest.")
     return Diff(text)

@@ -127,6 +127,8 @@ class Console:
         if loop.branch:
             self._print(f"Branch:  {loop.branch}")
         self._print("Inspect: ralph report, ralph diff, ralph logs")
+        if loop.pending:
+            self._print(f"Approve: ralph approve --loop {loop.id}")
         if loop.state != "done":
             self._print(f"Resume:  ralph resume {loop.id}")
         if publication and publication.url:

@@ -18,7 +18,7 @@ from ralph_hooks.workspace.snapshots.records import NOTES, Notes
 ORIGIN = "origin"  # a file in a worktree's state folder, with the name of its main checkout's
 _SECRETS_NAMED = 20
 _MOST_SECRETS = 200  # each is an argument to git, and a command line has a limit
-_CUT = "[diff cut]\n"
+DIFF_CUT = "[diff cut]\n"  # the last line of a diff that is not whole
 
 
 def blob_id(content: bytes) -> str:
@@ -128,14 +128,14 @@ class Archive:
         named = secrets[:_SECRETS_NAMED]
         notice = "".join(f"[{path} changed; it looks like a secret, so it is not shown]\n" for path in named)
         if len(secrets) > _MOST_SECRETS:
-            return notice + _CUT
+            return notice + DIFF_CUT
 
         wanted = [f":(literal){path}" for path in only]
         left_out = [f":(exclude,literal){path}" for path in (NOTES, *secrets)]
         output, is_cut = self.reader.head(limit, "diff-tree", "-r", "-p", before, after, "--", *wanted, *left_out)
         text = output.decode(errors="replace")
         if is_cut:
-            text = text.rpartition("\n")[0] + "\n" + _CUT
+            text = text.rpartition("\n")[0] + "\n" + DIFF_CUT
         return text if wanted else notice + text
 
 
