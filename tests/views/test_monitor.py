@@ -83,7 +83,7 @@ def test_an_idle_monitor_reads_nothing(store, project, watch):
         for _ in range(5):
             app.poll()
 
-    watch("DONE", idle)
+    watch("ONLY CLAIMED", idle)
     assert set(queries) == {"PRAGMA data_version"}
 
 
@@ -133,7 +133,7 @@ def test_without_a_terminal_the_status_is_printed_once(store, project, ralph):
     result = ralph("monitor")
     assert result.returncode == 0
     assert re.findall(r"(?m)^(\w+)  (\w+)", result.stdout) == [
-        ("run", "running"), ("parser", "done"), ("printer", "running"),
+        ("run", "running"), ("parser", "Nothing"), ("printer", "running"),
     ]  # fmt: skip
 
 
@@ -154,7 +154,7 @@ Path("plan.md").write_text(Path("plan.md").read_text().replace("[ ]", "[x]", 1))
             terminal.press("p")
             terminal.wait_for("pauses when this iteration ends")
             (tmp_path / "go1").touch()
-            terminal.wait_for("PAUSED", "✓ First job", "1 of 2")
+            terminal.wait_for("PAUSED", "= First job", "nothing broke", "1 of 2")
             assert runner.wait(30) == 6
             terminal.press("d")
             terminal.wait_for("+line of turn 1")
@@ -192,7 +192,7 @@ Path("plan.md").write_text(Path("plan.md").read_text().replace(line, line.replac
     ralph("report", "-o", tmp_path / "report.md")
     report = (tmp_path / "report.md").read_text()
     for number, title in enumerate(("Parser", "Printer", "Manual"), 1):
-        assert rf"| T00{number} \[P\] {title} | done" in report and f"+work on T00{number}" in report
+        assert rf"| T00{number} \[P\] {title} | only claimed" in report and f"+work on T00{number}" in report
 
 
 @pytest.mark.parametrize("no_color", [False, True])
