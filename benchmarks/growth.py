@@ -7,6 +7,7 @@ from benchmarks.figures import Figure, run
 from tests.rig.box import RALPH, write
 from tests.rig.scripted import SAY_DONE, commit_all, put
 
+_OF_THE_RUN = 4  # runs of a suite that no task causes: two at the start, and two in the final audit
 _FILES = 200
 _FILE_SIZE = 50_000
 # Each task adds a file and a test of it, and ticks itself.
@@ -25,7 +26,8 @@ def growth(box):
         parallel = _Run(box, count, workers=4, has_suite=False)
         with_suite = _Run(box, count, workers=4, has_suite=True)
         yield Figure(f"check runs a task, {count} tasks, each with its own check", parallel.check_runs, count, 5, "")
-        yield Figure(f"check runs a task, {count} tasks that add to one suite", with_suite.check_runs, count, 5, "")
+        for_the_tasks = with_suite.check_runs - _OF_THE_RUN
+        yield Figure(f"the same with one suite, less the run's own {_OF_THE_RUN}", for_the_tasks, count, 5, "")
         yield Figure(f"disk left by {count} tasks, parallel against serial", parallel.disk, serial.disk, 2, "MB")
 
 
