@@ -108,7 +108,7 @@ def test_status_diff_report_and_rollback_cover_the_whole_run(bench, project, ral
     assert sum(event["event"] == "task" and event["loop"] == end["id"] for event in events) == 2
     status = ralph("status").stdout
     assert "2 of 2 tasks done" in status and all(worker["id"] in status for worker in end["workers"])
-    assert "Landed" in ralph("logs").stdout and "VERIFIED" in ralph("report").stdout
+    assert "Landed" in ralph("logs").stdout and "NOTHING BROKE" in ralph("report").stdout
     assert {"+a", "+b", "+- [x] a"} <= set(ralph("diff").stdout.splitlines())
     assert "+++ b/" in ralph("diff", "1", "--loop", end["workers"][0]["id"]).stdout
     assert sorted(ralph("diff", n).stdout.count("+++ b/a.txt") for n in (1, 2)) == [0, 1]
