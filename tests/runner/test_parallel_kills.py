@@ -27,7 +27,7 @@ MOMENTS = {
     "making a worktree": "worktree add*task-2*",
     "committing a task": "commit-tree --no-gpg-sign*",
     "trying it": "merge --squash*",
-    "before it lands": "commit-tree -p*",
+    "before it lands": "commit-tree*/trial",
     "as it lands": "update-ref*/integration ?* ?*",
     "clearing it away": "branch --delete*task-1",
     "starting a merge": "merge --no-gpg-sign*",
@@ -43,7 +43,7 @@ def test_after_a_kill_every_task_lands_exactly_once(bench, shim, moment):
     bench.plan("a", "b", files={"list": "", ".gitignore": ".ralph\n"})
     pattern = MOMENTS[moment].replace(" ", "\\ ")
     shim(f""""$real" "$@"; code=$?
-case "$*$(grep -qx both list 2>/dev/null && [ "$2" = --quit ] && echo concluded)" in
+case "$*$(grep -qx both list 2>/dev/null && [ "$2" = --quit ] && echo concluded)$([ "$1" = commit-tree ] && pwd)" in
   {pattern}) mkdir "{bench.meet}/killed" 2>/dev/null && kill -9 $PPID;;
 esac
 exit $code
