@@ -19,7 +19,8 @@ def finish(loop: Loop, verdict: Verdict) -> Loop:
     guard = [finding for finding in verdict.findings if finding.gate == old_tests.NAME][-1]
     loop = grades.with_claim(loop, verdict)
     if loop.role != "worker":  # a test that the loop itself wrote, and then changed, is nobody else's concern
-        loop = loop._replace(expectations=tuple(each for each in loop.expectations if each.test in guard.tests))
+        changed = set(guard.tests)
+        loop = loop._replace(expectations=tuple(each for each in loop.expectations if each.test in changed))
     pending = _pending(loop, verdict, guard, finishes=True)
     if verdict.done:
         assert pending.grade

@@ -106,12 +106,12 @@ def _count_families(tests: Iterable[str]) -> Counter[str]:
     return Counter(family(test) for test in tests)
 
 
-def fails_on_old_code(test: str, now: Run, on_old_code: Run) -> bool:
-    """Whether the present version of an old test fails on the old code, and so expects something else."""
-    if test in now.results.outcomes:
-        return on_old_code.fails(test, now.results.files.get(test, ""))
-    versions = [other for other in now.results.outcomes if family(other) == family(test)]
-    return any(on_old_code.fails(version, now.results.files.get(version, "")) for version in versions)
+def failing_on_old_code(old_tests: Iterable[str], now: Run, on_old_code: Run) -> set[str]:
+    """Pick the old tests whose present version fails on the old code, and so expects something else."""
+    present = now.results.outcomes
+    failing = {test for test in present if on_old_code.fails(test, now.results.files.get(test, ""))}
+    families = {family(test) for test in failing}
+    return {test for test in old_tests if test in failing or (test not in present and family(test) in families)}
 
 
 def gone(before: Run, now: Run) -> list[str]:

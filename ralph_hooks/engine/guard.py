@@ -66,7 +66,7 @@ def run_on_old_files(checkout: Checkout, proof: Proof, need: Need) -> Run:
     """Run a check with the old tests, with the old code, or with both."""
     if sharing.neighbours(checkout.store, checkout.loop):
         return Run(skipped=True)
-    runner = _rerun(checkout, need.base, lambda command: run(checkout, command))
+    runner = _rerun(checkout, proof, need.base, lambda command: run(checkout, command))
     if need.files == "old tests":
         return runner.with_old_tests(need.command, _suspects(checkout, proof, need.base))
     if need.files == "old code":
@@ -78,15 +78,17 @@ def run_on_old_files(checkout: Checkout, proof: Proof, need: Need) -> Run:
 def run_on_snapshot(checkout: Checkout, proof: Proof, need: Need, how: Callable[[str], Run]) -> Run:
     """Run a command in the way given, with all of an earlier snapshot's files in place."""
     put_back = list(_differences(checkout, proof, need.base))
-    return _rerun(checkout, need.base, how).with_files(need.command, put_back, {})
+    return _rerun(checkout, proof, need.base, how).with_files(need.command, put_back, {})
 
 
-def _rerun(checkout: Checkout, base: str, how: Callable[[str], Run]) -> rerun.Rerun:
+def _rerun(checkout: Checkout, proof: Proof, base: str, how: Callable[[str], Run]) -> rerun.Rerun:
     def rescue(tree: str, paths: list[str]) -> None:
         name = checkout.save(tree, "during a run on older files")
         checkout.tell("warning", f"{listed(paths)} changed while older files were in place; snapshot {name} has that.")
 
-    return rerun.Rerun(checkout.snapshots, checkout.loop.id, checkout.shell.mark, base, how, rescue)
+    loop = checkout.loop
+    work = _differences(checkout, proof, base)
+    return rerun.Rerun(checkout.snapshots, loop.id, checkout.shell.mark, base, how, rescue, work, loop.artefacts)
 
 
 def _differences(checkout: Checkout, proof: Proof, base: str) -> Mapping[str, str]:
@@ -159,12 +161,23 @@ def with_persons_edits(checkout: Checkout, before: str, after: str, name: str) -
 
 def rebased(checkout: Checkout, now: str) -> Loop:
     """Take in what a person has changed while the loop was stopped."""
+    checkout.loop = _with_task_base(checkout)
     loop = checkout.loop
     if not loop.settled or now == loop.tree:
         return loop
     if tests := [path for path in checkout.snapshots.differences(loop.tree, now) if test_files.is_test(path)]:
         checkout.tell("tests", f"{listed(tests)} changed while the loop was stopped, and now counts as it is.")
     return with_persons_edits(checkout, loop.tree, now, str(loop.epoch))
+
+
+def _with_task_base(checkout: Checkout) -> Loop:
+    """An earlier release did not record where a task began, so the finished tasks' tests would prove the next."""
+    loop = checkout.loop
+    if loop.role != "plain" or not loop.plan.done or loop.task_base or loop.plan.grades:
+        return loop
+    if any(iteration.ticked for iteration in checkout.store.iterations(loop.id)):
+        return loop._replace(task_base=loop.tree)
+    return loop
 
 
 def warn_at_start(checkout: Checkout) -> None:

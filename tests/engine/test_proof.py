@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.engine.control import update
 from tests.engine.samples import EXPECTATION, FIX, START
 from tests.rig.scripted import DONE, Hand, put
 
@@ -106,3 +107,22 @@ def test_a_resume_can_correct_the_check(store, project):
 def test_require_proof_needs_a_check(store, project):
     with pytest.raises(UsageError, match="--require-proof needs a check"):
         Hand(store, project, require_proof=True)
+
+
+def test_a_file_that_the_check_generates_is_not_left_as_the_old_code_makes_it(store, project):
+    put(project, {"code": "old", "tests/golden": "old"})
+    hand = Hand(store, project, verify=["cp code built; cp code tests/golden; grep new code"], allow_test_changes=True)
+    assert hand.turn(DONE, {"code": "new"} | {"tests/golden": "new"}).proof == "proved"
+    assert (project / "built").read_text() == "new"
+    assert (project / "tests/golden").read_text() == "new"
+
+
+def test_earlier_tasks_do_not_prove_a_task_in_a_loop_from_before_there_were_grades(store, project):
+    put(project, {"plan.md": "- [ ] One\n- [ ] Two\n"})
+    hand = Hand(store, project, plan="plan.md", verify=["test -f one"], max_iterations=1)
+    hand.turn(files={"one": "", "plan.md": "- [x] One\n- [ ] Two\n"})
+    update(
+        store, hand.loop.id, lambda loop: loop._replace(task_base="", proved_by=(), plan=loop.plan._replace(grades={}))
+    )
+    hand.resume(max_iterations=2)
+    assert hand.claim({"plan.md": "- [x] One\n- [x] Two\n"}).proof == "claimed"

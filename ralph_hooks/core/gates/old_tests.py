@@ -20,7 +20,9 @@ _IF_THEY_MUST_CHANGE = "If they really must change, say why and claim done again
 
 def examine(loop: Loop, proof: Proof, verdict: Verdict) -> list[Finding]:
     """Guard a tick against the task's start, so that tests of earlier tasks count, and a claim against the loop's."""
-    known = {expectation.test for expectation in loop.expectations}
+    recorded = {expectation.test for expectation in loop.expectations}
+    # An agent may have weakened one of those since. A landing and an audit see only work that a turn has judged.
+    known = recorded if proof.occasion in ("landing", "audit") else set()
     has_ticks = verdict.ticks is not None and bool(verdict.ticks.stood)
     if not verdict.claim_holds:
         if not has_ticks and not verdict.is_gain:
@@ -28,14 +30,24 @@ def examine(loop: Loop, proof: Proof, verdict: Verdict) -> list[Finding]:
         finding = _Guard(loop, proof, verdict, loop.task_tree, known).finding()
         return [finding._replace(breaks=finding.failed, caveat="")]
 
-    findings = []
-    if loop.task_tree != loop.old_tree and not loop.settings.allow_test_changes:
-        of_task = _Guard(loop, proof, verdict, loop.task_tree, known).finding()
-        if of_task.failed:
-            return [of_task]
-        known.update(of_task.tests)
-        findings.append(of_task._replace(tests=(), notice="", caveat="", send_back=""))
-    return [*findings, _Guard(loop, proof, verdict, loop.old_tree, known).finding()]
+    if loop.task_tree == loop.old_tree or loop.settings.allow_test_changes:
+        return [_Guard(loop, proof, verdict, loop.old_tree, known).finding()]
+    of_task = _Guard(loop, proof, verdict, loop.task_tree, known).finding()
+    of_loop = _Guard(loop, proof, verdict, loop.old_tree, recorded.union(of_task.tests)).finding()
+    if of_task.failed:
+        return [_with_earlier_changes(of_task, of_loop)]
+    return [of_task._replace(tests=(), notice="", caveat="", send_back=""), of_loop]
+
+
+def _with_earlier_changes(of_task: Finding, of_loop: Finding) -> Finding:
+    """An approval of the last task's changes ends the loop, so it must show those of the earlier tasks too."""
+    last = of_task.to_approve
+    whole = of_loop.to_approve
+    diff = whole.diff
+    if not set(last.files) <= set(whole.files):
+        diff = f"{last.diff}\n{whole.diff}".strip()
+    tests = tuple(dict.fromkeys([*last.tests, *whole.tests]))
+    return of_task._replace(to_approve=TestChanges({**whole.files, **last.files}, tests, diff), caveat=of_loop.caveat)
 
 
 def needs_approval(loop: Loop, verdict: Verdict) -> bool:
@@ -86,8 +98,10 @@ class _Guard:
 
     def _examine(self, now: Run) -> None:
         command = now.check.command
-        before = self._before(command)
         old = self._with_old_tests(now)
+        before = self._before(command)
+        if self.changes.changed and old is not now and old.is_cut_short and not old.lacks_new_tests:
+            before = self.proof.run(command, "old", self.base)  # a task's own check needs it too, to tell why
         if old.skipped:
             self.failure = self.failure or old.lint_failure
             return
@@ -98,11 +112,12 @@ class _Guard:
 
         fates = self._fates(before, now, old)
         expectations = self._changed_expectations(fates.rewritten, now)
-        self.expectations += expectations
-        self.lost += [*fates.lost, *(test for test in fates.rewritten if test not in expectations)]
+        self.expectations = list(dict.fromkeys([*self.expectations, *expectations]))  # two checks may share a test
+        weakened = set(fates.rewritten).difference(expectations)
+        self.lost = list(dict.fromkeys([*self.lost, *fates.lost, *sorted(weakened)]))
         self.retired += test_changes.gone(before, now)
 
-        is_explained = old.lacks_new_tests or (old.is_cut_short and bool(before.results.runners)) or bool(old.flaky)
+        is_explained = old.lacks_new_tests or (old.is_cut_short and bool(before.results.runners)) or old.ended_flaky
         if now.check.passed and not old.check.passed and (self.lost or not is_explained):
             self.failure = self.failure or old.check
         self.failure = self.failure or old.lint_failure
@@ -133,9 +148,8 @@ class _Guard:
         if all(test in self.known for test in rewritten):
             return rewritten
         on_old_code = self.proof.run(now.check.command, "old code", self.base)
-        return [
-            test for test in rewritten if test in self.known or test_changes.fails_on_old_code(test, now, on_old_code)
-        ]
+        changed = test_changes.failing_on_old_code(rewritten, now, on_old_code)
+        return [test for test in rewritten if test in self.known or test in changed]
 
     def _finding(self, status: Status, summary: str) -> Finding:
         tests = dict.fromkeys([*self.expectations, *self.lost, *self.retired])
@@ -201,7 +215,8 @@ class _Guard:
     def _with_expectations(self) -> Finding:
         finding = self._finding("waived", f"what {listed(self.expectations)} expects has changed")
         finding = finding._replace(tests=tuple(self.expectations))
-        new = [test for test in self.expectations if test not in {known.test for known in self.loop.expectations}]
+        recorded = {expectation.test for expectation in self.loop.expectations}
+        new = [test for test in self.expectations if test not in recorded]
         if not new:
             return finding
         request = (
@@ -224,6 +239,7 @@ class _Guard:
         )
         return self._finding("failed", f"the checks pass only with the changes to {listed(files)}")._replace(
             run=Run(self.failure),
+            files=(*self.changes.changed, *self.changes.added),  # the failed run lacked the new tests as well
             feedback=feedback,
             notice=f"The agent changed {listed(files, 20)}.",
             tests=tuple(self.expectations),

@@ -13,6 +13,17 @@ from tests.core.world import DONE, World, after, new, proof_of, step, suite
 A_AND_B = (Task("a", "a"), Task("b", "b"))
 
 
+class LastTask(World):
+    """The world as it compares with the task's start. Another one answers for the loop's."""
+
+    since_the_start: World
+
+    def answer(self, need):
+        if need.base == "base":
+            return self.since_the_start.answer(need)
+        return super().answer(need)
+
+
 def expectation():
     return World("+a +b", "+a +b", old_tests="-a +b", old_code="-a +b")
 
@@ -186,7 +197,9 @@ def test_a_plan_goes_on_past_a_changed_expectation_and_waits_at_its_end():
     loop = after(after(new(tasks=A_AND_B, verify=["t"]), **how), "On purpose.", **how)
     assert loop.plan.current.id == "b"
     tasks = (A_AND_B[0]._replace(done=True), A_AND_B[1])
-    loop = after(loop, world=World("+a +b +n", "+a +b", "-a +b", "+a +b -n"), tasks=tasks, ticked="b")
+    world = LastTask("+a +b +n", "+a +b", "+a +b", "+a +b -n")
+    world.since_the_start = World("+a +b +n", "+a +b", "-a +b", "-a +b -n")
+    loop = after(loop, world=world, tasks=tasks, ticked="b")
     assert loop.state == "blocked"
     assert loop.expectations == (Expectation("a", "On purpose."),)
 
@@ -199,3 +212,35 @@ def test_a_tick_that_rests_on_a_deletion_is_taken_back_and_at_last_parked_for_ap
         loop = after(loop, world=deletion(), tasks=tasks, ticked="a")
     assert "`ralph approve`" in loop.reason
     assert finishing.approve(loop, files_are_as_judged=True).state == "paused"
+
+
+def test_a_changed_expectation_may_not_be_weakened_later():
+    loop = new(verify=["t"], flag_test_changes=True)._replace(expectations=(Expectation("a", "On purpose."),))
+    assert REFUSED["weakened"].prove(loop, proof_of(loop)).failure_of("old tests")
+
+
+@pytest.mark.parametrize("verify", [[], ["t"]])
+def test_a_tasks_own_check_can_meet_a_changed_expectation(verify):
+    how = {"world": expectation(), "tasks": (Task("a", "a", check="own"),), "ticked": "a"}
+    loop = after(after(new(tasks=how["tasks"], verify=verify), **how), "On purpose.", **how)
+    assert loop.reason.startswith("The work is finished, and waiting for your approval of 1 changed expectation;")
+
+
+def test_approving_the_last_tasks_deletion_shows_the_earlier_tasks_changes_too():
+    world = LastTask("+b", "+a +b", old_tests="-a +b")
+    world.since_the_start = World("+b", "+a +b", old_tests="-a +b", changed=("earlier.py", "test.py"), diff="both")
+    tasks = (A_AND_B[0]._replace(done=True), A_AND_B[1])
+    loop = new(tasks=tasks, verify=["t"])._replace(task_base="after a", guard_refusals=1)
+    loop = after(loop, world=world, tasks=tasks, ticked="b")
+    assert list(loop.pending.test_changes.files) == ["earlier.py", "test.py"]
+    assert loop.detail == "both"
+
+
+def test_a_refusal_names_the_new_tests_that_were_left_out_as_well():
+    loop = new(verify=["t"])._replace(guard_refusals=1)
+    loop = after(loop, DONE, World(0, 0, old_tests=1, added=("test_aaa.py",)))
+    assert "test_aaa.py" in loop.reason
+
+
+def test_a_flaky_old_test_does_not_excuse_a_later_step_of_the_check():
+    assert guard(World("+a", "+a", old_tests=["-a", suite("+a", code=1)])).failed
