@@ -16,12 +16,16 @@
 // While there is a loop the mod runs Python itself, and reads these fields of its output:
 //   answer         make no request, and end the turn with this text
 //   release        there is no loop any more
-//   review         the request is a reviewer's: use this `model`, if any, and answer other tools than READS with `refusal`
+//   review         the request is a reviewer's: use this `model`, if any, and answer a tool that may write with `refusal`
 //   lines          for the user
 //   block          go on in the same context, with this prompt
 //   prompt         clear the context, and submit this
 const ORDER = "[ralph-order]";
 const READS = ["Read", "Glob", "Grep"];
+// Most builds have no Glob or Grep tool, and search with the shell. So a reviewer may run one grep or ls whose words are
+// short options, plain paths or quoted text. Claude Code's grep is ugrep, which has long options that run commands.
+const SEARCH = /^(grep|ls)( +(-[A-Za-z0-9]+|[\w./][\w./-]*|'[^'-][^']*'|"[^"$`\\-][^"$`\\]*"))*$/;
+const HOW_TO_SEARCH = "To search, run one plain `grep` or `ls`, with short options and no pipe.";
 const TOKENS = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 // Claude Code ends a turn by itself at the ninth block in a row, and the turn would then never be judged.
 const MOST_BLOCKS_BY_OTHERS = 5;
@@ -104,8 +108,9 @@ async function* onRequest($, event, proceed) {
 }
 
 function onToolCall($, event, proceed) {
-  if (review && !READS.includes(event.tool)) return { deny: review.refusal };
-  return proceed(event);
+  if (!review || READS.includes(event.tool)) return proceed(event);
+  if (event.tool === "Bash" && SEARCH.test(event.command)) return proceed(event);
+  return { deny: `${review.refusal} ${HOW_TO_SEARCH}` };
 }
 
 async function* answerWithoutRequest(event, answer) {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from ralph_hooks.core.commands import typed_in
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import RUNNER, Event, Loop
 from ralph_hooks.core.prompt import LONGEST_TASK
+from ralph_hooks.core.settings import SETTINGS, Settings
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import required
 from ralph_hooks.core.text import listed
@@ -30,6 +31,7 @@ def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None
     loop = draft.loop
     project = Checkout(store, loop).project
     _require_checks_for_proof(draft)
+    _require_review_for(loop.settings, [name for name, source in draft.config.sources.items() if source == "flag"])
     trust.require(store, project, draft.approvals, loop.settings.trust, ask)
     for last in store.loops(project, 1):
         if last.state == "paused" and last.driver == RUNNER:
@@ -71,6 +73,8 @@ def resume(
     project = checkout.project
     if not project.is_dir():
         raise UsageError(f"The folder {project} has been moved or deleted. Put it back, or start a new loop.")
+    if loop.role != "worker":
+        _require_review_for(loop.settings.updated(**changes), changes)
     if "verify" in changes:
         changes = {**changes, "verify": new_loop.resolve_checks(project, changes["verify"])}
     if loop.settings.commit and loop.role == "plain" and not loop.active:
@@ -124,10 +128,15 @@ def _require_no_edits_to_commit(checkout: Checkout) -> None:
         raise UsageError(f"--commit would take your changes to {listed(sorted(theirs))}. Commit or stash them first.")
 
 
+def _require_review_for(settings: Settings, typed: Collection[str]) -> None:
+    """Refuse an option that would do nothing. A project's file may name a reviewer for the loops that ask for one."""
+    for name in ("review_model", "review_agent", "review_rounds"):
+        if name in typed and not settings.review:
+            raise UsageError(f"{SETTINGS[name].option} is given, but there would be no review. Add --review.")
+
+
 def _require_review_can_be_had(loop: Loop, owner: Owner) -> None:
     settings = loop.settings
-    if "review" not in settings.values and (settings.review_model or settings.review_agent):
-        raise UsageError("A reviewer is named, but there would be no review. Add --review, or --no-review.")
     if not settings.review:
         return
     if loop.epoch and loop.finished and not loop.base:

@@ -162,3 +162,8 @@ def test_a_review_needs_the_folder_to_itself(store, project):
 def test_a_reviewer_without_a_review_is_a_mistake(store, project):
     with pytest.raises(UsageError, match="Add --review"):
         Hand(store, project, review_model="other")
+
+
+def test_a_projects_file_may_name_a_reviewer_for_later(store, project):
+    put(project, {".ralphrc": "RALPH_REVIEW_MODEL=other\n"})
+    assert Hand(store, project).loop.active

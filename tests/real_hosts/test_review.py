@@ -38,7 +38,8 @@ def require_a_reviewer_that_only_reads(box):
 
 @pytest.mark.parametrize("host", ["gemini", "claude"])
 def test_a_host_rejects_and_then_accepts(box, host):
-    reviewer = iter([*reviewer_steps(box, host), Say(REJECT), Say(ACCEPT)])
+    shell = [Run("grep -rn 'found by' ."), Run("ls . >by-reviewer"), Run('ls "$(touch by-reviewer)"')]
+    reviewer = iter([*reviewer_steps(box, host), *(shell if host == "claude" else []), Say(REJECT), Say(ACCEPT)])
 
     def script(turn):
         if is_review(turn):
@@ -55,14 +56,21 @@ def test_a_host_rejects_and_then_accepts(box, host):
     assert "Review: accepted (2 verdicts" in shown
     require_a_reviewer_that_only_reads(box)
     if host == "claude":
+        assert any("unchanged.txt:1:only found" in turn.text for turn in box.model.turns)
         assert all(is_review(turn) == ("haiku" in turn.model) for turn in box.model.turns)
 
 
 @pytest.mark.parametrize("agent", ["claude", "gemini", "codex"])
 def test_another_vendor_reviews_under_ralph_run(box, agent):
-    reviewer = iter([*reviewer_steps(box, agent), Say(ACCEPT)])
+    search = {
+        "claude": Tool("Grep", {"pattern": "found by", "output_mode": "content"}),
+        "gemini": Tool("grep_search", {"pattern": "found by"}),
+        "codex": Run("grep -r 'found by' ."),
+    }
+    reviewer = iter([search[agent], *reviewer_steps(box, agent), Say(ACCEPT)])
     box.model.script = lambda turn: next(reviewer)
     worker = f'echo whole >flag.txt; echo "The worker\'s own words."; {SAY_DONE}'
     done = box.run("ralph", "run", "Add the flag", "--agent-cmd", worker, "--review", "--review-agent", agent, "--yolo")
     assert latest(box, "state", "iteration", "review") == ("done", 1, "accepted"), done.stdout + done.stderr
+    assert "only found by reading" in box.model.turns[1].text
     require_a_reviewer_that_only_reads(box)

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tests.core.world import ACCEPT, REJECT
-from tests.rig.scripted import SAY_DONE, ShellAgent, commit_all, put
+from tests.engine.samples import EXPECTATION, FIX, START
+from tests.rig.scripted import SAY_DONE, ShellAgent, commit_all, git, put
 
 # The agent does its task properly only once it has seen a finding. The reviewer looks at the files.
 SCRIPT = rf"""
@@ -50,6 +51,30 @@ def test_a_parked_workers_findings_reach_the_run_and_its_next_attempt(ralph, age
     assert "Parked alpha: the reviewer rejected it in round 1 of 1: The flag is missing" in blocked.stdout
     assert json.loads(ralph("status", "--json").stdout)["loops"][0]["review"] == "rejected"
     assert ralph("resume").returncode == 0
+
+
+def test_an_expectation_that_a_workers_reviewer_accepts_passes_the_audit(ralph, project):
+    put(project.parent / "work", EXPECTATION)
+    put(project, {**START, **FIX, "plan.md": "- [ ] Add one more\n"})
+    commit_all(project)
+    work = f"cp -R '{project.parent}/work/.' .; {SAY_DONE}"
+    agent = ShellAgent(project.parent, work, "echo The task says so.", f"echo '{ACCEPT}'")
+    done = ralph("run", "--plan", "plan.md", "--review", "--parallel", 2, "--verify", "make test", *agent.options)
+    assert done.returncode == 0, done.stdout
+    assert "Changed expectation: tests/test_add.py::test_add" in done.stdout
+    assert len(agent.prompts) == 3
+
+
+def test_a_branch_gets_a_task_only_as_unfinished_until_it_is_accepted(ralph, project):
+    put(project, {"plan.md": "- [ ] alpha\n"})
+    commit_all(project)
+    work = "echo whole >alpha.txt; echo '- [x] alpha' >plan.md"
+    agent = ShellAgent(project.parent, work, "echo Hmm.", "exit 1", f"echo '{ACCEPT}'")
+    assert ralph("run", "--plan", "plan.md", "--review", "--branch", "night", *agent.options).returncode == 5
+    assert git("log", "-1", "--format=%s", "night") == "alpha (unfinished)"
+    assert ralph("resume").returncode == 0
+    assert git("log", "-1", "--format=%s", "night") == "alpha"
+    assert len(reviews_by(agent)) == len(agent.prompts) - 1
 
 
 def test_a_commands_model_cannot_be_switched(ralph, agent):
