@@ -22,7 +22,7 @@ from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import new_loop, starting, trust
 from ralph_hooks.publishing import pull_request
-from ralph_hooks.runner import agents, run
+from ralph_hooks.runner import agents, reviewer, run
 from ralph_hooks.store import Store
 from ralph_hooks.system import process
 from ralph_hooks.workspace import commits
@@ -55,6 +55,7 @@ class _Search:
         is_approved = settings.trust or not trust.unapproved(self.store, self.project, self.approvals)
         if is_approved:  # asking an agent for its version runs a command that the project may have named
             with self._noted():
+                reviewer.choose(settings, self.project)
                 agent = agents.choose(settings, root=self.project)
                 owner = engine.Owner(RUNNER, "", "", agent.reports_cost, reports_tokens=agent.reports_tokens)
                 starting.require_budgets_can_be_kept(Loop(settings=settings), owner)

@@ -71,6 +71,7 @@ class _Writer:
     def blocks(self) -> list[str]:
         blocks = [
             self._verdict(),
+            *markup.section("The reviewing agent", self._review()),
             *markup.section("Changed tests, and other things to look at", self._remarks()),
             *markup.section(PROOF_HEADING, markup.bullets(code_span(self.clean(name)) for name in self.digest.proof)),
             *markup.section("Parked", self._parked()),
@@ -88,6 +89,10 @@ class _Writer:
         why = "The loop is still at work" if loop.active else loop.ending.cause
         text = f"**{labels.verdict(loop).text}:** {markup.sentence(self.clean(why))}."
         return " ".join([text, *messages.task_grades(loop)])
+
+    def _review(self) -> list[str]:
+        review = "\n".join(messages.review(self.loop))
+        return [markup.fenced(shorten(self.clean(review), _LONGEST_TEXT))] if review else []
 
     def _remarks(self) -> list[str]:
         remarks = finishing.remarks(self.loop)

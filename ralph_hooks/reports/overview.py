@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
 from ralph_hooks.reports import changes, labels, lines
@@ -21,6 +22,7 @@ def show(store: Store, loop: Loop, place: str) -> list[Line]:
     sections = {
         "Needs a person": _notes(digest.needs, "warn"),
         PROOF_HEADING: [lines.marked(Label(name, "good")) for name in digest.proof],
+        "The reviewer": [lines.line(text) for text in messages.review(digest.loop)],
         "The agent's summary": lines.block(digest.summary) if digest.summary else [],
         f"Changes: {digest.files_total}": changes.file_table(digest.files),
         "Checks, as they last ran": _checks(digest),

@@ -24,6 +24,7 @@ from tests.stress import (
     losses,
     metric_kills,
     properties,
+    review_kills,
     scaling,
     stores,
 )
@@ -38,6 +39,7 @@ KILLS = {
     "kill-merges": (kills.Merges, 0.06),
     "kill-branches": (branch_kills.BranchRuns, 0.06),
     "kill-reverts": (branch_kills.Reverts, 0.03),
+    "kill-reviews": (review_kills.Reviews, 0.06),
     "kill-attempts": (metric_kills.Attempts, 0.04),
 }
 OTHERS = {

@@ -18,7 +18,7 @@ def test_the_promises_hold(name):
     done = stress(
         "--short",
         "--kills",
-        "1" if name in ("kill-merges", "kill-branches", "kill-reverts") else "2",
+        "1" if name in ("kill-merges", "kill-branches", "kill-reverts", "kill-reviews") else "2",
         "--jobs",
         "1",
         name,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ralph_hooks.core import messages
 from ralph_hooks.core.model import Change, Check, Loop
 from ralph_hooks.core.text import code_span, one_line, shorten
 from ralph_hooks.reports import labels
@@ -16,10 +17,12 @@ SIZE = Size(rows=50, items=30, opened=20, diff=6000, output=1500, total=25_000)
 
 def render(digest: Digest) -> str:
     commands = [f"- {name}: {code_span(command)}" for name, command in digest.commands]
+    review = messages.review(digest.loop)
     blocks = [
         *_opening(digest),
         *markup.section("Needs a person", _notes(digest.needs)),
         *markup.section(PROOF_HEADING, markup.bullets(code_span(name) for name in digest.proof)),
+        *markup.section("The reviewer", [markup.fenced("\n".join(review))] if review else []),
         *markup.section("The agent's summary", [markup.fenced(digest.summary)] if digest.summary else []),
         *markup.section(f"Changes: {digest.files_total}", file_list(digest.files)),
         *markup.section("Checks, as they last ran", _checks(digest.checks)),
