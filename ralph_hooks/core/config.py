@@ -17,8 +17,13 @@ _PREFIX = "RALPH_"
 _LIMIT_WORDS = {"MAX", "MAXIMUM", "LIMIT", "BUDGET", "TIMEOUT", "UNTIL", "DEADLINE", "ITERATIONS", "COST", "CAP"}
 # frankbria/ralph-claude-code's keys for its sandboxes. They limit nothing without a provider, which is refused.
 _SANDBOX_KEYS = ("SANDBOX_", "SYNC_")
-# `KEY=` anywhere in a line, or a line such as `KEY: 5` or `KEY 5`.
-_ATTEMPTED_KEY = r"(?<![\w${-])(?P<assigned>\w+)[ \t]*=|^\s*(?P<first>\w+)(?::|[ \t]+\$?\d)"
+# `KEY=` anywhere in a line, or a line such as `KEY: 5`, `"key": 5`, `key-name=5` or `--key-name 5`.
+_ATTEMPTED_KEY = (
+    r"(?<![\w${-])(?P<assigned>\w+)[ \t]*="
+    r"|^\s*(?:export\s+)?[\"']?(?P<first>[\w-]+)[\"']?(?::|[ \t]*=|[ \t]+\$?\d)"
+)
+# Limits that have none of those words on its own.
+_OTHER_LIMITS = r"MAX(?:COST|TIME|TOKENS|ITER|LOOPS|CALLS|TURNS|BUDGET)|(?:CALLS|TOKENS)_PER_HOUR"
 _NEAR = 0.75  # how alike a known key must be, to be suggested
 
 
@@ -79,7 +84,7 @@ def spellings(setting: Setting[Any]) -> list[str]:
 
 
 def _looks_like_limit(key: str) -> bool:
-    words = re.sub("(?<=[a-z])(?=[A-Z])", "_", key).upper().split("_")
+    words = re.sub("(?<=[a-z])(?=[A-Z])", "_", key).upper().replace("-", "_").split("_")
     is_breaker_limit = "CB" in words and "THRESHOLD" in words
     return is_breaker_limit or not _LIMIT_WORDS.isdisjoint(words)
 
@@ -152,7 +157,9 @@ def _refuse_ignored_limits(file: rcfile.Contents, unknown: list[str], rc_text: s
 
 
 def _is_meant_as_limit(key: str) -> bool:
-    return _looks_like_limit(key) and not key.startswith(_SANDBOX_KEYS)
+    if key.startswith(_SANDBOX_KEYS):
+        return False
+    return _looks_like_limit(key) or bool(re.search(_OTHER_LIMITS, key.upper()))
 
 
 def _file_notices(file: rcfile.Contents, unknown: list[str]) -> list[str]:
