@@ -113,8 +113,7 @@ class Json(Document):
         for tag in found.other_tags:
             self.remarks.append(Remark(Kind.OTHER_TAG, self.source.line((tag,)), tag))
         for task_list in found.passed_over:
-            items = [JsonTask(item, False, False) for item in task_list.items if isinstance(item, dict)]
-            if not all(item.is_done for item in items):
+            if not all(isinstance(item, dict) and JsonTask(item, False, False).is_done for item in task_list.items):
                 self.remarks.append(
                     Remark(Kind.OTHER_LIST, self.source.line(task_list.path), path_text(task_list.path))
                 )

@@ -88,10 +88,11 @@ CRITERIA = Field(
 )
 SUBTASKS = Field(
     "subtasks",
-    ("subTasks", "sub_tasks", "children", "tasks", "userStories", "user_stories", "stories", "features", "items"),
+    ("subTasks", "sub_tasks", "children", "tasks", "userStories", "user_stories", "stories", "features", "items",
+     "todos"),
     Kind("a list", ("array",)),
     "Tasks that are part of this one, to any depth.",
-)
+)  # fmt: skip
 VERIFY = Field("verify", (), _TEXT, "The task's own check, run by the shell in the project root.")
 OPTIONAL = Field("optional", (), _SWITCH, "The loop can be done without this task.")
 AGENT = Field("agent", (), _TEXT, "The agent for this task in a parallel run.")

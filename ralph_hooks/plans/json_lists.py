@@ -104,7 +104,24 @@ def _search(place: TaskList, passed_over: list[TaskList]) -> list[TaskList]:
         for number, item in enumerate(value):
             if isinstance(item, dict):
                 found += _search(place._replace(path=(*place.path, number), items=item), passed_over)
+        passed_over += _in_other_groups(place, found)
     return found
+
+
+def _in_other_groups(groups: TaskList, found: list[TaskList]) -> list[TaskList]:
+    """Return the lists that have no done marks, but stand where other groups have their tasks."""
+    depth = len(groups.path) + 2  # of a group's own keys
+    places = {task_list.path[:depth] for task_list in found}
+    keys = {task_list.path[-1] for task_list in found if len(task_list.path) == depth}
+    others = []
+    for number, group in enumerate(groups.items):
+        if not isinstance(group, dict):
+            continue
+        for key, value in group.items():
+            path = (*groups.path, number, key)
+            if key in keys and isinstance(value, list) and path not in places:
+                others.append(TaskList(path, value))
+    return others
 
 
 def _search_object(place: TaskList, value: Mapping[str, Any], passed_over: list[TaskList]) -> list[TaskList]:

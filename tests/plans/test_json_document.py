@@ -213,3 +213,17 @@ def test_a_state_file_that_is_broken_is_an_error(tmp_path):
 def test_a_list_of_other_things_is_no_task_list_just_because_one_has_a_status():
     with pytest.raises(UsageError, match="no task list found"):
         read({"packages": [{"name": "core"}, {"name": "cli"}, {"name": "web", "status": "implemented"}]})
+
+
+@pytest.mark.parametrize("unmarked", ['{"title": "b"}', '"b"'])
+def test_a_group_whose_tasks_have_no_marks_is_named(unmarked):
+    plan = read(f'{{"phases": [{{"tasks": [{{"title": "a", "done": true}}]}}, {{"tasks": [{unmarked}]}}]}}')
+    (sentence,) = plan.unread
+    assert "phases[1].tasks" in sentence
+
+
+def test_the_todos_of_a_phase_with_a_status_keep_their_checks():
+    plan = read(
+        '{"phases": [{"name": "p", "status": "open", "todos": [{"title": "b", "done": false, "verify": "x"}]}]}'
+    )
+    assert plan.tasks[-1].check == "x"

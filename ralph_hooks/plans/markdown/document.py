@@ -68,6 +68,8 @@ class Markdown(Document):
         if len(title) > 100:
             return False
         without_remark = re.split(r"(?<=\w)\W{0,3}(?:\(| [-–—] )", title)[0]
+        if words_of(without_remark) == "empty":  # with more words it is a task, such as "Empty (no items) state"
+            return words_of(title) == "empty"
         if _PLACEHOLDER.fullmatch(words_of(without_remark)):
             return True
         return boxes.names_a_state(title) and bool(re.search(r"(?i)legend|\bkey\b", self._group_of(item)))

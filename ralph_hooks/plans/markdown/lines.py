@@ -11,6 +11,7 @@ _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _BULLETS = re.compile(r"(?:(?:[-*+•◦▪‣·–—]|\d{1,9}[.)])(?:\s+|$|(?=\[.?\]))){1,9}")
 _FENCE = re.compile(r"(`{3,})[^`]*$|(~{3,})")
 _FRONT_MATTER = r"---[ \t]*(?:\r\n?|\n)(?=[^\s#])(?s:.*?)[\r\n](?:---|\.\.\.)[ \t]*(?=[\r\n]|\Z)"
+_TASK_LINE = r"[\r\n][ \t]*(?:[-*+]|\d{1,9}[.)]) \[[ xX]\] "
 _COLOUR = r"(?m)^(?:\x1b\[[0-9;]*m){1,9}"
 COMMENT_END = "-->"
 
@@ -70,6 +71,8 @@ def split(text: str) -> Iterator[RawLine]:
     """Yield the lines that follow the front matter."""
     start = len(text) - len(text.lstrip("\ufeff"))
     front_matter = re.compile(_FRONT_MATTER).match(text, start)
+    if front_matter and _is_tasks_between_rules(front_matter[0]):
+        front_matter = None
     for number, found in enumerate(_LINE.finditer(text, start), 1):
         if front_matter and found.start() < front_matter.end():
             continue
@@ -82,6 +85,11 @@ def split(text: str) -> Iterator[RawLine]:
         bullet = bullets[0] if bullets and not _is_rule(rest) else ""
         text_start = found.start() + margin_size + len(bullet)
         yield RawLine(number, found.start(), found.end(), whole, margin, bullet, rest[len(bullet) :], text_start)
+
+
+def _is_tasks_between_rules(block: str) -> bool:
+    """Say whether what looks like front matter holds tasks, and does not begin with a key as YAML would."""
+    return bool(re.search(_TASK_LINE, block)) and not re.match(r"---\s+[\w-]+:", block)
 
 
 def _is_rule(text: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import zip_longest
 
 from ralph_hooks.plans.markdown import boxes, fields
 from ralph_hooks.plans.markdown.parts import Heading, Item, Line, as_text
@@ -14,21 +15,42 @@ _OPEN_BOX = r"(?:\[ \](?![(\[])|[☐⬜🔲])"
 # A box that begins a line, a value or a cell, or that ends one. In the middle of a sentence it is only mentioned.
 _STRAY_BOX = rf"(?:^|[:|])[\s*_#]{{0,9}}{_OPEN_BOX}"
 _STRAY_IN_LIST = rf"{_OPEN_BOX}[\s*_]{{0,9}}(?:$|\|)|^\[(?:[^\w\s\]]{{1,2}}|[oO]|TODO|WIP)\]\s"
+# A number, an id or a symbol, as in "1.2 [ ] Title", "b) [ ] Title" and "- T001 [ ] Title".
+_SHORT_LABEL = r"(?:[^\s\d\[]{0,12}\d[^\s\[]{0,12}|[^\w\s\[\"'(]{1,4}|[a-zA-Z]{1,4}[.)])"
+# A box that begins a line, perhaps after such a label, and may be escaped or run into a tag.
+_BOX_AFTER_LABEL = rf"^(?:{_SHORT_LABEL}\s+|<li>\s*)?(?:\\?\[ \\?\]|\[\]\s|\uff3b\s\uff3d)"
+# Some editors put each box in backticks. So does a legend, which goes on to say what the box means.
+_QUOTED_BOX = r"`\[ \]`\s+(?![-\u2013\u2014=:\u2192]|(?:is|means|for|marks|indicates)\b)"
 _NUMBERED_PHASE = r"(?:\d+ )*((?:phase|stage|step|milestone|sprint|task|story|epic|week|iteration) \d+)"
 _OPEN_WORK = r"(?:\d+ )*(?:to ?dos?|next steps|remaining(?: work| tasks)?|backlog|open tasks|pending(?: tasks)?)"
+_PARTLY_DONE = r"(?i)(?:\b(?:not|not yet|partly|partially|mostly|almost)|\b\d?\d ?%) (?:completed?|done)\b"
 _MARKED_DONE = r"[✅✓✔☑]|~~|\b(?:COMPLETED?|DONE)\b|(?i:[-–—(\[:] ?(?:completed?|done)\W{0,9}$)"
 
 
 def stray_boxes(lines: Sequence[Line]) -> Iterator[Remark]:
     """Find open boxes with no bullet, at the end of an item, or with a mark that Ralph does not know."""
-    for line in lines:
-        prose = re.sub(r"`[^`]*`", "code", line.text)
-        is_in_list = line.kind in ("bullet", "row")
-        is_stray = re.search(_STRAY_BOX, prose) or (is_in_list and re.search(_STRAY_IN_LIST, prose))
-        rest = words_of(prose)
-        is_legend = boxes.names_a_state(rest)  # as in "[ ] = not started"
-        if is_stray and rest and not is_legend:
+    for line, following in zip_longest(lines, lines[1:]):
+        if _has_stray_box(line):
             yield Remark(Kind.STRAY_BOX, line.number, line.text)
+        elif line.text == "[ ]" and following and _continues(following, line):
+            yield Remark(Kind.STRAY_BOX, line.number, f"[ ] {following.text}")
+
+
+def _has_stray_box(line: Line) -> bool:
+    text = line.text
+    if line.kind == "bullet" and re.match(_QUOTED_BOX, text):
+        text = text.replace("`", "", 2)
+    prose = re.sub(r"`[^`]*`", "code", text)
+    rest = words_of(prose)
+    if not rest or boxes.names_a_state(rest):  # a legend, as in "[ ] = not started"
+        return False
+    if line.kind in ("bullet", "row") and re.search(_STRAY_IN_LIST, prose):
+        return True
+    return bool(re.search(_STRAY_BOX, prose) or re.match(_BOX_AFTER_LABEL, prose))
+
+
+def _continues(line: Line, above: Line) -> bool:
+    return line.number == above.number + 1 and line.indent > above.indent
 
 
 def unrun_checks(lines: Sequence[Line], check_lines: Collection[int]) -> Iterator[Remark]:
@@ -49,11 +71,15 @@ def boxless_sections(
     for index, heading in enumerate(headings):
         section = sections[index]
         is_inside_covered = section.outer is not None and section.outer in covered
-        if is_inside_covered or section.optional or re.search(_MARKED_DONE, heading.text):
+        if is_inside_covered or section.optional or _is_marked_done(heading):
             covered.add(index)
         elif index not in with_boxes and _is_named_like_work(heading, phases_with_boxes):
             covered.add(index)
             yield Remark(Kind.BOXLESS_SECTION, heading.line.number, heading.text, _text_of(index, headings))
+
+
+def _is_marked_done(heading: Heading) -> bool:
+    return bool(re.search(_MARKED_DONE, heading.text)) and not re.search(_PARTLY_DONE, heading.text)
 
 
 def _with_outer(indexes: Collection[int | None], sections: Sequence[Section]) -> set[int]:

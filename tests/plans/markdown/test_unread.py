@@ -55,3 +55,36 @@ def test_what_the_agent_adds_is_named_too():
 def test_a_phase_is_named_even_if_another_part_has_one_of_that_number():
     (sentence,) = read("# Web\n## Phase 1\n- [ ] a\n# Phone\n## Phase 1\nText.\n").unread
     assert "'Phase 1' (line 5)" in sentence
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("- T001 [ ] Sow", "- **T1** [ ] Sow", "1.1 [ ] Sow", "a. [ ] Sow", "- 🔴 [ ] Sow", "<li>[ ] Sow</li>"),
+        *("- [ ][US1] Sow", "- [ ](P1) Sow", r"- \[ \] Sow", "- `[ ]` Sow", "[] Sow", "- [ ]\n  Sow"),
+    ],
+)
+def test_a_box_after_a_label_or_in_an_odd_form_is_named(line):
+    (sentence,) = read(f"- [x] a\n\n{line}\n").unread
+    assert "(line 3)" in sentence
+
+
+@pytest.mark.parametrize("line", ["- `[ ]` Not started", "- `[ ]` - a task to do", "- `[ ]` means open", "- [ ]"])
+def test_a_legend_or_a_blank_box_is_not(line):
+    assert read(f"- [x] a\n\n{line}\n").unread == ()
+
+
+@pytest.mark.parametrize("state", ["NOT DONE", "PARTIALLY COMPLETE", "50% COMPLETE"])
+def test_a_phase_that_is_not_quite_done_is_named(state):
+    (sentence,) = read(f"- [x] a\n## Phase 2 - {state}\n1. Sow\n").unread
+    assert "(line 2)" in sentence
+
+
+def test_tasks_between_two_rules_are_no_front_matter():
+    assert [task.title for task in read("---\nFirst\n- [ ] Sow\n\n---\n- [x] a\n").tasks] == ["Sow", "a"]
+
+
+def test_a_task_that_begins_with_empty_is_no_placeholder():
+    assert [task.title for task in read("- [ ] Empty (no items) state\n- [ ] (empty)\n").tasks] == [
+        "Empty (no items) state"
+    ]
