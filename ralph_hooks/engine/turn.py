@@ -21,6 +21,7 @@ from ralph_hooks.engine.plan_review import PlanReview
 from ralph_hooks.engine.prove import prove
 from ralph_hooks.engine.recovery import recover
 from ralph_hooks.store import Store
+from ralph_hooks.store.notes import Note
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.system.digest import sha1
 from ralph_hooks.system.process import never_stop
@@ -31,6 +32,8 @@ from ralph_hooks.workspace.restore import forget_bytecode
 
 _MOST_CHANGES_STORED = 200
 _LONGEST_REPLY_STORED = 4000
+# What the agent said before it was last sent back, by iteration.
+_REPLIES: Note[dict[str, str]] = Note("replies", lambda stored: stored or {})
 
 
 def end_iteration(store: Store, loop: Loop, turn: Turn, should_stop: Callable[[], bool] = never_stop) -> Step:
@@ -156,6 +159,19 @@ def fingerprint(checkout: Checkout, loop: Loop, tree: str, has_notes: bool = Fal
     return sha1(repr(entries).encode()).hexdigest()
 
 
+def _iteration_key(loop: Loop) -> str:
+    return f"{loop.epoch} {loop.finished}"
+
+
+def _replies_so_far(checkout: Checkout, turn: Turn) -> str:
+    """Join an iteration's replies. The first describes the work, while the last may only answer a question."""
+    loop = checkout.loop
+    if not (loop.repairs or loop.sent_back):
+        return turn.reply
+    earlier = _REPLIES.read(checkout.store, loop.id).get(_iteration_key(loop), "")
+    return "\n\n".join(filter(None, [shorten(earlier, _LONGEST_REPLY_STORED), turn.reply]))
+
+
 class _TurnReview:
     """Finds out what one turn did. `judge` holds no transaction, since checks take their time."""
 
@@ -165,6 +181,7 @@ class _TurnReview:
         self.checkout = checkout
         self.loop = checkout.loop
         self.turn = turn
+        self.replies = _replies_so_far(checkout, turn)
         self.plan: PlanReview | None = None
         self.tree = ""
         self.changes: list[Change] = []  # since the iteration began
@@ -181,9 +198,10 @@ class _TurnReview:
         if self.loop.settings.plan:
             self.plan = PlanReview(checkout)
             proof = self.plan.add_to(proof)
-        proved = prove(checkout, proof, self.plan, housekeeping.Work(self.turn.reply, self.changes))
+        proved = prove(checkout, proof, self.plan, housekeeping.Work(self.replies, self.changes))
         judged = JudgedTurn(self.turn, proved.verdict, time.time())
         if proved.verdict.send_back:
+            _REPLIES.write(checkout.store, self.loop.id, {_iteration_key(self.loop): self.replies})
             if not proved.verdict.breakages:
                 test_record.keep_runs(checkout.store, self.loop.id, proved.proof)
             return judged
@@ -305,7 +323,7 @@ class _TurnReview:
         loop = step.loop
         seconds_before, tokens_before, cost_before = before.booked
         stood = judged.verdict.ticks.stood if judged.verdict.ticks else ()
-        reply = self.turn.reply
+        reply = self.replies
         if self.turn.fault and not reply:
             reply = self.turn.fault.text
         attempt = loop.metric.attempts[-1] if loop.metric else None
