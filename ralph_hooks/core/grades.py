@@ -1,6 +1,7 @@
 """How far the evidence goes for finished work.
 
-proved: a test or check fails on the old code and passes on the new, and nothing that passed before fails.
+proved: a test or check fails on the old code and passes on the new, or a measured target is reached; and nothing
+    that passed before fails.
 unbroken: the checks pass, but none tells the new code from the old.
 claimed: there is no check, or its runner ran no test, or no file changed.
 """

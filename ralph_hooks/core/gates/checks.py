@@ -39,7 +39,8 @@ def _run(loop: Loop, proof: Proof, verdict: Verdict, command: str) -> Run:
     new_failures = set(run.tests("failed")) - never_passed
     if not _unreached(loop, proof, run):  # or else a flaky failure may have ended the run early
         new_failures -= set(loop.flaky)
-    is_blamed = proof.occasion != "turn" or loop.settings.strict or _is_at_stake(loop, proof, verdict)
+    may_revert = loop.settings.strict or bool(loop.settings.measure)
+    is_blamed = proof.occasion != "turn" or may_revert or _is_at_stake(loop, proof, verdict)
     if new_failures and is_blamed:
         return proof.run_twice(command)
     return run
