@@ -87,6 +87,8 @@ def changes(iteration: Iteration) -> str:
 
 
 def result(iteration: Iteration) -> str:
+    if iteration.was_set_aside:
+        return iteration.outcome
     return f"{iteration.outcome}; {changes(iteration)}; {checks(iteration)}"
 
 

@@ -288,6 +288,11 @@ class Iteration(NamedTuple):
     ticked: tuple[str, ...] = ()  # labels of the tasks whose ticks stood
     attempt: Optional[Attempt] = None  # with --minimize or --maximize
 
+    @property
+    def was_set_aside(self) -> bool:
+        """Whether it is a reverted attempt. Its changes and checks are then those after the revert, and say nothing."""
+        return self.attempt is not None and bool(self.attempt.snapshot)
+
 
 class Fault(NamedTuple):
     """Why a turn gave no proper reply."""

@@ -109,7 +109,10 @@ def _end_iteration(before: Loop, judged: JudgedTurn) -> Step:
 
 
 def _events(judged: JudgedTurn) -> list[Event]:
-    events = [Event("tests", finding.notice) for finding in judged.verdict.findings if finding.notice]
+    events = []
+    for finding in judged.verdict.findings:
+        if finding.notice:
+            events.append(Event("warning" if finding.measurement else "tests", finding.notice))
     measurement = judged.verdict.measurement
     if measurement and measurement.attempt:
         events.insert(0, Event("metric", metric_text.event(measurement.attempt)))

@@ -76,7 +76,7 @@ def revert_unfinished(checkout: Checkout) -> str:
     best = loop.tree
     if rest := resting.take_in_edits(checkout, now):
         best = snapshots.grafted(best, rest.tree, now)
-    if not snapshots.differences(best, now):
+    if best == now:  # `differences` would miss the permissions, which a revert that is killed sets last
         return ""
     name = _restore(checkout, best, f"the attempt of iteration {loop.finished + 1}, which was cut short")
     resting.note_own_changes(checkout)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ralph_hooks import engine
-from ralph_hooks.core import agents, finishing, grades, messages, titles
+from ralph_hooks.core import agents, finishing, grades, messages, metric_text, titles
 from ralph_hooks.core.commands import TERMINAL, typed_in
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.lifecycle import add_time
@@ -149,6 +149,8 @@ def _summary(past: History, room: int) -> str:
     """Return what the agent last said about its work. In a plan, each task has had its own last word."""
     by_task: dict[str, str] = {}
     for row in past.rows:
+        if row.iteration.attempt and not row.iteration.attempt.kept:
+            continue
         if said := titles.summary(row.iteration.reply):
             by_task[row.task] = said
     if len(by_task) <= 1:
@@ -188,7 +190,7 @@ def _entries(home: Path, rows: Sequence[Row], size: Size) -> list[Entry]:
             entries.append(Entry(row))
             continue
         diff = history.diff(home, row, size.diff)
-        checks = _cut(row.iteration.checks, size)
+        checks = () if row.iteration.was_set_aside else _cut(row.iteration.checks, size)
         reply = shorten(row.iteration.reply, size.output)
         entries.append(Entry(row, opened=True, checks=checks, reply=reply, diff=diff.text, missing=diff.missing))
         room -= len(diff.text) + len(reply) + sum(len(check.output) for check in checks)
@@ -229,6 +231,12 @@ def _texts(past: History, kind: str) -> list[str]:
 
 def _totals(loop: Loop) -> list[Pair]:
     totals = [Pair("Iterations", f"{loop.finished:,}")]
+    if metric := loop.metric:
+        totals.append(Pair("Kept", f"{metric.gains:,}"))
+        totals.append(Pair("Baseline", metric_text.value(metric, metric.baseline)))
+        totals.append(Pair("Best", metric_text.value(metric, metric.best)))
+        if loop.settings.target is not None:
+            totals.append(Pair("Target", metric_text.value(metric, loop.settings.target)))
     if loop.plan.total:
         totals.append(Pair("Tasks done", f"{loop.plan.done:,} of {loop.plan.total:,}"))
     totals.append(Pair("Time", duration(loop.seconds)))

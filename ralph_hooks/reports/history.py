@@ -43,7 +43,7 @@ class Row(NamedTuple):
             "#": Label(str(self.number)),
             "Outcome": labels.outcome(iteration),
             "Changes": Label(labels.changes(iteration)),
-            "Checks": labels.checks(iteration.checks),
+            "Checks": labels.checks_of(iteration),
             "Tokens": Label(labels.tokens(iteration.tokens)),
             "Time": Label(took),
             "Task": Label(self.task),

@@ -153,6 +153,12 @@ def checks(results: Sequence[Check]) -> Label:
     return Label(f"{failed} of {len(results)} fail", "bad")
 
 
+def checks_of(iteration: Iteration) -> Label:
+    if iteration.was_set_aside:
+        return Label(NOTHING)
+    return checks(iteration.checks)
+
+
 def check(result: Check) -> Label:
     took = duration(round(result.seconds, 1))
     if result.passed:
@@ -163,6 +169,8 @@ def check(result: Check) -> Label:
 
 
 def changes(iteration: Iteration) -> str:
+    if iteration.attempt and iteration.was_set_aside:
+        return f"in snapshot {iteration.attempt.snapshot}"
     return messages.changes(iteration) if iteration.number else NOTHING
 
 

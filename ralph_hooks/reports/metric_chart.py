@@ -34,7 +34,7 @@ class MetricChart(NamedTuple):
         return not self.low <= value <= self.high
 
 
-def of(loop: Loop, rows: Sequence[Row]) -> MetricChart | None:
+def of(loop: Loop, rows: Sequence[Row], target: float | None) -> MetricChart | None:
     if not loop.metric:
         return None
     baseline = loop.metric.baseline
@@ -49,8 +49,8 @@ def of(loop: Loop, rows: Sequence[Row]) -> MetricChart | None:
             points.append(Point(row.number, "kept", attempt.value, attempt.value))
         else:
             points.append(Point(row.number, "reverted", attempt.value, attempt.best_before))
-    shown = _values_in_scale(points, loop.settings.target)
-    return MetricChart(points, min(shown), max(shown), loop.settings.target)
+    shown = _values_in_scale(points, target)
+    return MetricChart(points, min(shown), max(shown), target)
 
 
 def _values_in_scale(points: Sequence[Point], target: float | None) -> list[float]:

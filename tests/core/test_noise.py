@@ -36,7 +36,8 @@ def test_a_gain_of_a_quarter_is_kept_nineteen_times_in_twenty(direction, value):
 
 
 def test_a_machine_that_has_become_faster_is_no_gain():
-    assert share_kept("minimize", 70, best_later=70, trials=60) < 1 / 20
+    # Only the last step stands in the way, which noise passes once in 40, so it takes more trials to show.
+    assert share_kept("minimize", 70, best_later=70, trials=400) < 1 / 20
 
 
 def test_a_rare_slow_run_does_not_hide_a_gain():

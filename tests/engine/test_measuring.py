@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -10,7 +11,7 @@ from ralph_hooks.core import messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Fault, Turn
 from ralph_hooks.engine import history
-from tests.rig.box import ROOT
+from tests.rig.box import RALPH, ROOT, until
 from tests.rig.scripted import Hand, ShellAgent, commit_all, git, put
 
 FAST = """
@@ -57,8 +58,9 @@ def test_a_worse_attempt_is_reverted_and_stays_as_a_snapshot(hand, project):
     assert count(project) == 55
 
 
-def test_more_fruitless_attempts_are_allowed_unless_a_limit_is_given(hand):
-    assert hand().loop.settings.stall_after == 10
+@pytest.mark.parametrize(("flags", "allowed"), [({}, 10), ({"stall_after": 2}, 2)])
+def test_more_fruitless_attempts_are_allowed_unless_a_limit_is_given(project, flags, allowed):
+    assert engine.draft(project, "Go", {"minimize": "m", **flags}, "runner").loop.settings.stall_after == allowed
 
 
 def test_the_script_is_guarded_until_a_resume_frees_it(hand):
@@ -113,6 +115,15 @@ def test_after_a_crash_the_attempt_is_reverted_by(hand, store, project, how):
     assert count(project) == 45
 
 
+def test_a_revert_that_was_killed_before_it_set_the_permissions_is_finished(hand, store, project):
+    run = hand()
+    mode = (project / "count").stat().st_mode
+    engine.begin_turn(store, run.loop)
+    (project / "count").chmod(0o666)
+    engine.cancel(store, engine.stop(store, run.loop.id, "paused", "The runner has gone").id)
+    assert (project / "count").stat().st_mode == mode
+
+
 def test_a_rollback_after_a_crash_stands_and_is_measured(hand, store, project):
     run = hand()
     run.turn(files={"count": "38\n"})
@@ -137,7 +148,24 @@ def test_each_gain_is_one_commit_with_its_numbers(ralph, project, options):
     assert status["metric"] == {"baseline": 45, "best": 20, "target": None}
 
 
-def test_a_worse_attempt_that_the_agent_committed_is_taken_out_of_git(hand, store, project):
+def test_a_crash_leaves_no_unmeasured_attempt_on_a_branch(ralph, project):
+    put(project, {"count": "45\n"})
+    commit_all(project)
+    agent = ShellAgent(
+        project.parent, "echo 38 >count", "echo 99 >count; git commit -qam wip; touch $prompt.ready; sleep 60"
+    )
+    command = [RALPH, "run", "Cut it", "--minimize", "cat count", "--branch", "night", *agent.options]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as runner:
+        try:
+            until((agent.folder / "2/prompt.ready").exists, 60)
+        finally:
+            runner.kill()
+    assert ralph("cancel").returncode == 0
+    assert git("log", "--format=%s", "night").split("\n") == ["45 -> 38: Cut it", "Start"]
+    assert git("show", "night:count") == "38"
+
+
+def test_a_worse_attempt_that_the_agent_committed_is_taken_out_of_git(store, project):
     put(project, {"count": "45\n"})
     commit_all(project)
     run = Hand(store, project, minimize="cat count", commit=True)

@@ -27,7 +27,8 @@ def title(loop: Loop) -> str:
 
 
 def draw(feed: Feed, width: int, height: int) -> Group:
-    chart = metric_chart.of(feed.loop, feed.past.rows)
+    # With so few lines, a value near the target would look as if it had reached it.
+    chart = metric_chart.of(feed.loop, feed.past.rows, target=None)
     if not chart:
         return Group()
     levels = max(height - 1, 2)

@@ -62,11 +62,14 @@ class ReportedIteration(BaseModel):
     files: int
     added: int
     removed: int
-    checks_passed: bool | None = Field(description="Null when there is no check.")
+    value: float | None = Field(description="What --minimize or --maximize measured.")
+    kept: bool | None = Field(description="Whether that attempt was kept. Null without those options.")
+    checks_passed: bool | None = Field(description="Null when there is no check, and for an attempt that was reverted.")
 
     @classmethod
     def of(cls, row: Row) -> ReportedIteration:
         iteration = row.iteration
+        checks = () if iteration.was_set_aside else iteration.checks
         return cls.model_construct(
             number=row.number,
             task=row.task or None,
@@ -77,7 +80,9 @@ class ReportedIteration(BaseModel):
             files=iteration.files,
             added=iteration.added,
             removed=iteration.removed,
-            checks_passed=all(check.passed for check in iteration.checks) if iteration.checks else None,
+            value=iteration.attempt.value if iteration.attempt else None,
+            kept=iteration.attempt.kept if iteration.attempt else None,
+            checks_passed=all(check.passed for check in checks) if checks else None,
         )
 
 

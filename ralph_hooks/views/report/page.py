@@ -10,8 +10,8 @@ from typing import NamedTuple
 import jinja2
 from markupsafe import Markup
 
-from ralph_hooks.core import grades, messages, text
-from ralph_hooks.reports import labels
+from ralph_hooks.core import grades, messages, metric_text, text
+from ralph_hooks.reports import labels, metric_chart
 from ralph_hooks.reports.digest import PROOF_HEADING, Digest, Size, effort, omissions
 from ralph_hooks.reports.history import Row
 
@@ -53,7 +53,8 @@ def _column(rows: Sequence[Row], by_tokens: bool) -> Column:
     label = str(rows[0].number)
     if len(rows) > 1:
         label += f"–{rows[-1].number}"
-    results = [check.passed for row in rows for check in row.iteration.checks]
+    standing = [row.iteration for row in rows if not row.iteration.was_set_aside]
+    results = [check.passed for iteration in standing for check in iteration.checks]
     passing = mean(results) if results else None
     value = mean(row.iteration.tokens if by_tokens else row.iteration.seconds for row in rows)
     return Column(label, passing, value, height=0)
@@ -78,6 +79,8 @@ def render(digest: Digest) -> str:
     return environment.get_template("page.html").render(
         digest._asdict(),
         chart=chart(digest.rows),
+        metric_chart=metric_chart.of(digest.loop, digest.rows, digest.loop.settings.target),
+        metric_text=metric_text,
         omissions=omissions(digest),
         effort=effort,
         proof_heading=PROOF_HEADING,

@@ -93,6 +93,10 @@ def test_a_gain_that_breaks_something_is_reverted_even_at_the_target(broken):
     assert step.loop.metric.best == 45
 
 
+def test_a_flaky_test_does_not_cost_a_gain():
+    assert tried(started(check="+a"), 38, project=World(["-a", "+a"], old="+a")).result == "kept"
+
+
 def test_strict_lets_the_agent_repair_first():
     loop = started(strict=True)
     for _ in range(3):
