@@ -1,11 +1,13 @@
 """`ralph run --review`, serial and parallel, with a shell script as both the agent and the reviewer."""
 
 import json
+import subprocess
 
 import pytest
 
 from tests.core.world import ACCEPT, REJECT
 from tests.engine.samples import EXPECTATION, FIX, START
+from tests.rig.box import RALPH, until
 from tests.rig.scripted import SAY_DONE, ShellAgent, commit_all, git, put
 
 # The agent does its task properly only once it has seen a finding. The reviewer looks at the files.
@@ -75,6 +77,19 @@ def test_a_branch_gets_a_task_only_as_unfinished_until_it_is_accepted(ralph, pro
     assert ralph("resume").returncode == 0
     assert git("log", "-1", "--format=%s", "night") == "alpha"
     assert len(reviews_by(agent)) == len(agent.prompts) - 1
+
+
+def test_a_parallel_run_that_is_killed_in_a_review_goes_back_to_it(ralph, store, project):
+    put(project, {"plan.md": "- [ ] alpha\n"})
+    commit_all(project)
+    agent = ShellAgent(project.parent, f"echo whole >alpha.txt; {SAY_DONE}", "sleep 60", f"echo '{ACCEPT}'")
+    argv = [RALPH, "run", "--plan", "plan.md", "--review", "--parallel", "2", *agent.options]
+    with subprocess.Popen(argv, stdout=subprocess.DEVNULL) as runner:
+        until(lambda: reviews_by(agent))
+        runner.kill()
+    assert ralph("resume").returncode == 0
+    assert len(agent.prompts) == 3
+    assert store.loops(project)[0].reviewing.verdicts == 1
 
 
 def test_a_commands_model_cannot_be_switched(ralph, agent):
