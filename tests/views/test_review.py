@@ -11,7 +11,7 @@ from ralph_hooks.publishing.description import describe
 from ralph_hooks.reports import lines, overview
 from ralph_hooks.reports.digest import gather
 from ralph_hooks.views.monitor import panels
-from ralph_hooks.views.report import markdown
+from ralph_hooks.views.report import markdown, page
 from tests.views.loops import HOSTILE, SPELT, add
 
 STANDING = "Review: rejected (1 verdict; 9s, 700 tokens)"
@@ -45,3 +45,9 @@ def test_a_view_has_the_verdict_and_the_finding(store, loop, view):
     shown = VIEWS[view](store, loop)
     assert STANDING in shown
     assert f"- {SPELT}" in shown
+
+
+def test_the_page_has_them_too(store, loop):
+    shown = page.render(gather(store, loop, page.SIZE))
+    assert STANDING in shown
+    assert "- &lt;script&gt;alert(1)" in shown
