@@ -22,10 +22,11 @@ from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import new_loop, starting, trust
 from ralph_hooks.publishing import pull_request
-from ralph_hooks.runner import agents, reviewer, run
+from ralph_hooks.runner import agents, branch_run, reviewer, run
 from ralph_hooks.store import Store
 from ralph_hooks.system import process
 from ralph_hooks.workspace import commits
+from ralph_hooks.workspace.git import top_level
 
 
 def with_the_rest(first: RalphError, store: Store, project: Path, task: str, typed: Typed) -> RalphError:
@@ -86,6 +87,7 @@ class _Search:
             draft = engine.draft(self.project, self.task, {**self.flags, "verify": []}, RUNNER)
             self.approvals += draft.approvals
             run.require_plan_for_parallel(draft.loop.settings)
+            branch_run.require_plan_can_come_along(draft.loop)
         if "prompt" in self.flags and "plan" in self.flags:  # a draft stops at whichever it reads first
             with self._noted():
                 engine.draft(self.project, "any task", {"plan": self.flags["plan"], "verify": []}, RUNNER)
@@ -100,6 +102,9 @@ class _Search:
             commits.require_ready(self.project, options[0], clean=options[0] in ("--parallel", "--commit"))
         with self._noted():  # an unclean tree hides a missing name
             commits.require_ready(self.project, options[0], clean=False)
+        if self.settings.branch and top_level(self.project):
+            with self._noted():
+                branch_run.require_usable(self.store, self.project, self.settings.branch)
 
     def _check_checks(self) -> None:
         with self._noted():

@@ -7,6 +7,7 @@ the agent has made some of its own.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -30,6 +31,7 @@ from ralph_hooks.system.process import never_stop
 from ralph_hooks.workspace import commits, dependencies, worktrees
 from ralph_hooks.workspace.branch_worktree import BranchWorktree
 from ralph_hooks.workspace.checks import Shell
+from ralph_hooks.workspace.redaction import Redactor
 
 
 class BranchNote(NamedTuple):
@@ -255,7 +257,8 @@ class Branch:
 
     def _message(self, loop: Loop, subject: str) -> str:
         reply = "".join(last.reply for last in self.store.iterations(loop.id, loop.finished, 1))
-        return commits.message(subject, reply, footer=f"Ralph-Loop: {loop.id}")
+        redactor = Redactor([loop], os.environ)  # `ralph pr` pushes these messages
+        return commits.message(redactor.clean(subject), redactor.clean(reply), footer=f"Ralph-Loop: {loop.id}")
 
 
 def shell_of_stopped(loop: Loop, should_stop: Callable[[], bool] = never_stop) -> Shell:

@@ -78,8 +78,15 @@ def review(snapshots: Snapshots, loop: Loop, lost_by_agent: Collection[str] | No
     beyond_rescue = Losses(files=[each for each in unexpected if not each.file.blob])
 
     sentences = []
+    rescue = lifecycle.command(loop, "rescue")
+    if loop.settings.branch and lost.refs and not lost.repository:
+        # The user is free to work in the checkout meanwhile, and git does not record which worktree changed a ref.
+        refs = listed([_describe_ref(each) for each in lost.refs], _MOST_NAMED)
+        sentences.append(
+            f"You or the agent changed these during the loop: {refs}. If it was not you, `{rescue}` brings them back."
+        )
+        rescuable = rescuable._replace(refs=())
     if names := describe(rescuable, kept, snapshots.project):
-        rescue = lifecycle.command(loop, "rescue")
         sentences.append(f"Lost during the loop: {listed(names, _MOST_NAMED)}. `{rescue}` brings that back.")
     if names := describe(beyond_rescue, kept, snapshots.project):
         sentences.append(f"Lost during the loop, and Ralph has no copy: {listed(names, _MOST_NAMED)}.")

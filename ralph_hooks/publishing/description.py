@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_hooks.core import finishing, messages, titles
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import code_span, one_line, plural, shorten
-from ralph_hooks.publishing.redaction import Redactor
 from ralph_hooks.reports import labels
 from ralph_hooks.reports.digest import PROOF_HEADING, Digest, Size, gather
 from ralph_hooks.store import Store
 from ralph_hooks.views.report import markdown, markup
+from ralph_hooks.workspace import commits
+from ralph_hooks.workspace.redaction import Redactor
 
 # Texts are cut only after they are redacted, since half a secret would not be recognised.
 _SIZE = Size(rows=1, items=100, opened=0, diff=0, output=1_000_000, total=0)
@@ -30,14 +32,15 @@ class Description(NamedTuple):
 
 def describe(store: Store, loops: Sequence[Loop]) -> Description:
     """Describe the loops of one branch, newest first."""
-    redactor = Redactor(loops, os.environ)
+    workers = [worker for loop in loops for worker in store.workers(loop.id)]  # each had a folder of its own
+    redactor = Redactor([*loops, *workers], os.environ)
     digests = [gather(store, loop, _SIZE) for loop in loops]
     newest = digests[0]
     blocks = _Writer(newest, redactor).blocks()
     for digest in digests[1:]:
         blocks += ["---", "# Earlier on this branch", *_Writer(digest, redactor).blocks()]
     is_done = newest.loop.state == "done" and not newest.to_do
-    return Description(_title(digests, redactor), markup.document(blocks), is_draft=not is_done)
+    return Description(_inert(_title(digests, redactor)), markup.document(blocks), is_draft=not is_done)
 
 
 def placed_in(old_body: str, body: str) -> str:
@@ -58,6 +61,11 @@ def _title(digests: Sequence[Digest], redactor: Redactor) -> str:
     first = titles.of_task(redactor.clean(newest.done[0].title))
     others = max(newest.loop.plan.done, len(newest.done)) - 1
     return f"{first}, and {plural(others, 'more task')}" if others else first
+
+
+def _inert(title: str) -> str:
+    """Keep a forge from acting on a title. It takes no escapes, and a squash makes it a commit's subject."""
+    return re.sub(r"(?<![\w`])@(?=\w)", "@\N{WORD JOINER}", commits.without_closing(title))
 
 
 class _Writer:

@@ -82,7 +82,9 @@ class Remote:
     def push(self) -> None:
         """Push this one branch, never by force. With both ends of the refspec given, no setting can add more."""
         options = ["--porcelain", "--no-follow-tags", "--recurse-submodules=no"]
-        command = ["git", "push", *options, "--", self.name, f"{self.ref}:{self.ref}"]
+        # A single-branch clone would keep no record of the push, and Ralph rewrites a commit that no remote has.
+        tracking = f"remote.{self.name}.fetch=+{self.ref}:refs/remotes/{self.name}/{self.branch}"
+        command = ["git", "-c", tracking, "push", *options, "--", self.name, f"{self.ref}:{self.ref}"]
         env = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}  # nobody may be there to type a password
         program = process.Program(command, self.git.folder, env, timeout=_PUSH_TIMEOUT, spare_descendants=True)
         result = process.capture(program)

@@ -22,6 +22,7 @@ from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.workspace import commits, layout, worktrees
 from ralph_hooks.workspace.branch_worktree import BranchWorktree, require_branch_name
+from ralph_hooks.workspace.git import top_level
 
 _MOST_FILES_NAMED = 10
 
@@ -36,10 +37,30 @@ def moved_to_worktree(store: Store, draft: engine.Draft) -> engine.Draft:
     """Return the draft with the branch's worktree as its project. Nothing is made yet."""
     origin = Path(draft.loop.project)
     name = draft.loop.settings.branch
-    worktrees.require_commit(origin, "--branch")
-    require_branch_name(origin, name)
+    require_usable(store, origin, name)
+    require_plan_can_come_along(draft.loop)
     worktree = BranchWorktree(store.home, origin, name)
     return draft._replace(loop=draft.loop._replace(project=str(worktree.project), origin=str(origin), branch=name))
+
+
+def require_usable(store: Store, origin: Path, name: str) -> None:
+    """Raise UsageError unless a loop could work on the branch of this name."""
+    worktrees.require_commit(origin, "--branch")
+    require_branch_name(origin, name)
+    BranchWorktree(store.home, origin, name).require_free()
+
+
+def require_plan_can_come_along(loop: Loop) -> None:
+    """Refuse a plan that is in the user's checkout but outside the project, as it would be ticked where it is."""
+    plan = Path(loop.settings.plan)
+    if not loop.settings.branch or not plan.is_absolute():
+        return
+    checkout = top_level(Path(loop.project))
+    if checkout and plan.resolve().is_relative_to(checkout):
+        raise UsageError(
+            f"--branch changes nothing in your checkout, but the plan {plan} would be ticked there, "
+            "as it is outside this folder. Move it here, or start from a folder that holds it."
+        )
 
 
 @contextmanager

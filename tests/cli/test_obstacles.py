@@ -1,6 +1,8 @@
 import re
 
-from tests.rig.scripted import SAY_DONE, commit_all, put
+import pytest
+
+from tests.rig.scripted import SAY_DONE, commit_all, git, put
 
 
 def obstacles(result):
@@ -41,3 +43,11 @@ def test_the_search_runs_nothing_that_is_not_approved(project, ralph):
     result = ralph("run", "--plan", "none.md")
     assert "you have not approved" in obstacles(result)[1]
     assert not (project / "ran").exists()
+
+
+@pytest.mark.parametrize(("name", "why"), [("a..b", "git does not allow"), ("mine", "is checked out in")])
+def test_a_branch_that_cannot_be_used_is_named_too(project, ralph, name, why):
+    commit_all(project)
+    git("switch", "-qc", "mine")
+    result = ralph("run", "--plan", "none.md", "--branch", name, "--agent-cmd", SAY_DONE)
+    assert why in obstacles(result)[1]

@@ -162,6 +162,11 @@ def test_tests_that_cannot_be_checked_block_at_once():
     assert "shares the folder" in after(new(verify=["t"]), DONE, World(old_tests=0, shared_with="other")).reason
 
 
+def test_a_host_is_offered_its_own_command_to_end_the_other_loop():
+    loop = after(new("claude", verify=["t"]), DONE, World(old_tests=0, shared_with="other"))
+    assert "`/ralph:cancel other`" in loop.reason
+
+
 def test_a_flaky_test_is_told_once():
     world = World(["-x", "+x"])
     assert "Flaky, as they passed and failed on the same files: x." in texts(step(new(verify=["t"]), DONE, world))

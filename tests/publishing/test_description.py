@@ -15,3 +15,13 @@ def test_work_that_awaits_approval_is_a_draft(store, project):
     text = description.describe(store, [loop])
     assert text.is_draft
     assert text.body.startswith("**Awaiting approval:** Finished.\n\n## Changed tests")
+
+
+def test_a_title_closes_no_issue_and_calls_nobody(store, project):
+    loop = loops.add(store, project, task="Add tax, which closes #12 for @octocat")
+    assert description.describe(store, [loop]).title == "Add tax, which closes (#12) for @\u2060octocat"
+
+
+def test_an_issue_that_is_named_the_long_way_stays_text(store, project):
+    loop = loops.add(store, project, task="Add tax. Closes GH-12")
+    assert "Closes GH-&#8288;12" in description.describe(store, [loop]).body

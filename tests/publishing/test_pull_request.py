@@ -126,3 +126,12 @@ def test_pr_is_refused_before_the_run_if_it_could_not_work(forge, ralph, store, 
     forge.refuses = "repository"
     assert "gh auth" in ralph("run", "Tax", "--branch", "night", "--pr", "--agent-cmd", SAY_DONE).stderr
     assert store.loops(project) == []
+
+
+def test_a_single_branch_clone_does_not_rewrite_what_it_has_pushed(forge, ralph, tmp_path):
+    git("remote", "set-branches", "origin", "main")
+    options = ["Add tax", "--branch", "night", "--pr", "--max-iterations", 1]
+    ralph("run", *options, *ShellAgent(tmp_path, TAX).options)
+    pushed = git("rev-parse", "night", cwd=forge.bare)
+    assert ralph("resume", "--max-iterations", 3, *ShellAgent(tmp_path, TOTALS).options).returncode == 0
+    assert git("rev-parse", "night^", cwd=forge.bare) == pushed

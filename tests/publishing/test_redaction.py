@@ -2,7 +2,7 @@ import pytest
 
 from ralph_hooks.core.model import Check, Loop, PlanState
 from ralph_hooks.publishing import description
-from ralph_hooks.publishing.redaction import Redactor
+from ralph_hooks.workspace.redaction import Redactor
 from tests.rig.scripted import put
 from tests.views import loops
 
@@ -52,3 +52,8 @@ def test_a_secret_is_not_cut_in_two_before_it_is_looked_for(store, project, monk
     step = loops.worked(1)[0]._replace(reply="Used " + "swordfish" * 50)
     loop = loops.add(store, project, iterations=[step._replace(task="A"), step._replace(task="B")])
     assert "swordfish" not in description.describe(store, [loop]).body
+
+
+def test_the_projects_path_is_not_taken_out_of_another_path():
+    redactor = Redactor([Loop(project="/shop")], {})
+    assert redactor.clean("/shop/a.py, src/shop/b.py, /shopping") == "a.py, src/shop/b.py, /shopping"

@@ -215,3 +215,31 @@ def test_an_edit_to_a_file_that_a_check_created_is_committed_but_a_rewritten_rep
     bench.run(*NIGHT, "--verify", check, n=workers)
     assert git("show", "night:lock") == "generated\npinned"
     assert "report" not in files_on("night")
+
+
+@both_ways
+def test_no_secret_or_local_path_reaches_a_commit_or_a_pull_request(bench, project, ralph, workers):
+    bench.plan("a", files={".gitignore": ".env\n"})
+    put(project, {".env": "DB=hunter2-hunter2\n"})
+    bench.scripts(f'{WORK}; echo "Used hunter2-hunter2 in $PWD/a.txt"')
+    bench.run(*NIGHT, n=workers)
+    assert "Used [redacted] in a.txt" in git("log", "--format=%B", "night")
+    assert r"Used \[redacted\] in a.txt" in ralph("pr", "--dry-run").stdout
+
+
+@both_ways
+def test_a_branch_that_goes_during_the_run_may_be_the_users_doing(bench, ralph, workers):
+    bench.plan("a")
+    git("branch", "old")
+    bench.scripts(f'{WORK}; git -C "$main" branch -qD old')
+    said = bench.run(*NIGHT, n=workers)
+    assert "You or the agent changed these during the loop: branch old (deleted)." in said
+    assert "Lost during" not in said
+    ralph("rescue", "--yes")
+    assert git("rev-parse", "old") == git("rev-parse", "HEAD")
+
+
+def test_a_plan_that_would_be_ticked_in_the_checkout_is_refused(bench, project):
+    bench.plan("a", files={"part/code.txt": ""})
+    said = bench.run(*NIGHT, n=SERIAL, plan="../plan.md", cwd=project / "part", code=2)
+    assert "would be ticked there" in said

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ralph_hooks.core import check_text, test_changes
+from ralph_hooks.core import check_text, lifecycle, test_changes
 from ralph_hooks.core.evidence import Comparison, Finding, Proof, Status, Verdict
 from ralph_hooks.core.model import Check, Loop, TestChanges
 from ralph_hooks.core.runs import Run
@@ -206,8 +206,9 @@ class _Guard:
         """Swapping files would disturb the other loop, so changed tests cannot be accepted."""
         other = self.changes.shared_with
         summary = f"the changes to {listed(self.changes.files)} could not be checked"
+        cancel = lifecycle.command(self.loop, f"cancel {other}")
         return self._finding("failed", summary)._replace(
-            obstacle=f"loop {other} shares the folder, so run `ralph cancel {other}` or wait",
+            obstacle=f"loop {other} shares the folder, so run `{cancel}` or wait",
             notice=self._changed(""),
             feedback=f"{summary}.",
         )

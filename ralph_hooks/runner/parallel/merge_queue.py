@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from ralph_hooks.runner.parallel.ledger import Ledger
 from ralph_hooks.runner.parallel.repository import merge
 from ralph_hooks.system.files import remove_tree, write_atomic
 from ralph_hooks.workspace import commits, layout, progress, worktrees
+from ralph_hooks.workspace.redaction import Redactor
 from ralph_hooks.workspace.worktrees import git_in
 
 _TRIAL = "trial"
@@ -104,8 +106,7 @@ class MergeQueue:
                 return Setback(f"It conflicts with other work in {listed(conflicts, 20)}.")
             if marked := [path for path in outcome.conflicts if _has_conflict_markers(self.folder / path)]:
                 return Setback(f"Conflict markers are left in {listed(marked, 20)}.")
-            message = commits.message(task.label, outcome.reply, footer=f"Ralph-Loop: {run.id}")
-            commit = self._commit(trial, plan, message, outcome.notes)
+            commit = self._commit(trial, plan, _message(run, task, outcome), outcome.notes)
 
             tasks = parallel.checked_at_landing(plan.tasks, task, self.ledger.landed())
             proof = Proof("landing", trial.take(), tasks=tasks, ticked=(task._replace(done=True),))
@@ -154,6 +155,12 @@ class MergeQueue:
         tracked = [self.repository.from_top(name) for name in written if name not in self.ledger.loose]
         git("update-index", "--add", "--", *tracked)
         return commits.create(git, message, [self.ledger.tip])
+
+
+def _message(run: Loop, task: Task, outcome: Outcome) -> str:
+    """Write the message of a task's commit, which `ralph pr` may push."""
+    redactor = Redactor([run, outcome.worker], os.environ)
+    return commits.message(redactor.clean(task.label), redactor.clean(outcome.reply), footer=f"Ralph-Loop: {run.id}")
 
 
 def _has_checks(run: Loop, plan: plans.Plan) -> bool:

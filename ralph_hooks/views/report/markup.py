@@ -10,7 +10,7 @@ from ralph_hooks.reports import labels
 
 LIMIT = 65_000  # characters; GitHub refuses a longer body
 _MARKUP = r"[\\`*_\[\]<>|&~$#!]|^[-+=]|(?<=\d)[.)](?= |$)"  # the last two would start a list
-_ACTED_ON = r"[@#](?=\w)|:(?=//)|\bwww(?=\.)"
+_ACTED_ON = r"[@#](?=\w)|:(?=//)|\bwww(?=\.)|\b(?i:GH)-(?=\d)"
 _WORD_JOINER = "&#8288;"
 
 

@@ -41,7 +41,12 @@ def message(subject: str, reply: str = "", checks: Iterable[Check] = (), footer:
         titles.summary(footer),
     ]
     text = "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
-    return visible(re.sub(_CLOSES_AN_ISSUE, r"\1 (\2)", text)).replace("\0", "") + "\n"
+    return visible(without_closing(text)).replace("\0", "") + "\n"
+
+
+def without_closing(text: str) -> str:
+    """Rewrite each "Closes #12" in a commit's text, so that it closes no issue."""
+    return re.sub(_CLOSES_AN_ISSUE, r"\1 (\2)", text)
 
 
 def create(git: Git, text: str, parents: Iterable[str]) -> str:

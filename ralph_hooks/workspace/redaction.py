@@ -1,4 +1,4 @@
-"""Taking secrets and this machine's paths out of text that is about to be published."""
+"""Taking secrets and this machine's paths out of text that may be published: a pull request's, or a commit's."""
 
 from __future__ import annotations
 
@@ -36,19 +36,29 @@ class Redactor:
         values = [value for name, value in environment.items() if re.search(_SECRET_NAME, name)]
         values += [value for folder in folders for value in _values_in_secret_files(folder)]
 
-        self._replacements = {str(Path.home()) + os.sep: f"~{os.sep}"}
+        # Longest first, as a shorter one may be part of a longer.
+        self._secrets = sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
+
+        self._paths = {str(Path.home()) + os.sep: f"~{os.sep}"}
         for folder in folders:
-            self._replacements[str(folder) + os.sep] = ""
-            self._replacements[str(folder)] = "."
-        self._replacements |= {value: MARK for value in values if len(value) >= _SHORTEST}
+            self._paths[str(folder) + os.sep] = ""
+            self._paths[str(folder)] = "."
 
     def clean(self, text: str) -> str:
-        for known in sorted(self._replacements, key=len, reverse=True):  # a shorter one may be part of a longer
-            if len(known) > 2:  # the home folder may be the root
-                text = text.replace(known, self._replacements[known])
+        for secret in self._secrets:
+            text = text.replace(secret, MARK)
+        for path in sorted(self._paths, key=len, reverse=True):
+            if len(path) > 2:  # the home folder may be the root
+                text = self._paths[path].join(re.split(_as_whole_path(path), text))
         for shape in _SHAPES:
             text = re.sub(shape, _without_secret, text)
         return text
+
+
+def _as_whole_path(path: str) -> str:
+    """Return a pattern that finds a folder such as /app, but not in src/app or /apple."""
+    end = "" if path.endswith(os.sep) else r"(?![\w-])"
+    return rf"(?<![\w.~-]){re.escape(path)}{end}"
 
 
 def _without_secret(found: re.Match[str]) -> str:
