@@ -71,6 +71,8 @@ def decide(loop: Loop, judged: JudgedTurn) -> Step:
 def _send_back(loop: Loop, judged: JudgedTurn) -> Step:
     verdict = judged.verdict
     kinds = tuple(finding.send_back for finding in verdict.send_back)
+    before = loop
+    loop = lifecycle.with_flaky(loop, verdict.flaky_tests())
     loop = loop._replace(turn_role="send-back", feedback=feedback.for_send_back(loop, verdict))
     if "repair" in kinds:
         loop = loop._replace(repairs=loop.repairs + 1, claim_stands=False)
@@ -79,7 +81,8 @@ def _send_back(loop: Loop, judged: JudgedTurn) -> Step:
     else:
         loop = loop._replace(sent_back=(*loop.sent_back, *kinds), claim_stands=claims.says_done(loop, verdict.signals))
         text = f"Sent back once to explain or to fix, as {' and '.join(each.summary for each in verdict.send_back)}."
-    return Step(limits.enforce_budgets(loop, judged.now), (Event("refused", text, loop.finished + 1),))
+    events = (*_flaky_events(before, loop), Event("refused", text, loop.finished + 1))
+    return Step(limits.enforce_budgets(loop, judged.now), events)
 
 
 def _end_iteration(before: Loop, judged: JudgedTurn) -> Step:
