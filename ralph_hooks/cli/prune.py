@@ -43,6 +43,9 @@ def command(keep: int, older_than: str, everywhere: bool, yes: bool) -> None:
             hint = "; --keep 0 takes the latest loop too" if loops and keep else ""
             say(f"Nothing to prune{hint}.")
             return
+        for loop in old:
+            if loop.losses:
+                say(f"Loop {loop.id} may hold the only copy of lost work. `ralph rescue --loop {loop.id}` lists it.")
         if not yes:
             confirm(f"Forget {plural(len(old), 'loop')} and their snapshots, for good?")
         for loop in old:
