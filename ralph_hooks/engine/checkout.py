@@ -10,6 +10,7 @@ from ralph_hooks.core import limits
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import listed
+from ralph_hooks.engine import secret_files
 from ralph_hooks.store import Store, notes
 from ralph_hooks.system.process import never_stop
 from ralph_hooks.workspace import commits, layout
@@ -81,7 +82,8 @@ class Checkout:
         if not self.loop.settings.backup:
             return
         try:
-            commits.backup(self.snapshots, tree, backup_branch(self.loop.id, name))
+            is_secret = secret_files.recogniser(self.snapshots, self.loop.id)
+            commits.backup(self.snapshots, tree, backup_branch(self.loop.id, name), is_secret)
         except GitError as error:
             self.tell("warning", f"Snapshot {name} is kept, but not as a branch: {error}")
 

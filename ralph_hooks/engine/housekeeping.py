@@ -10,10 +10,10 @@ from ralph_hooks.core import messages
 from ralph_hooks.core.evidence import Commit
 from ralph_hooks.core.model import Change, Check
 from ralph_hooks.core.text import listed, one_line
-from ralph_hooks.engine import safekeeping
+from ralph_hooks.engine import safekeeping, secret_files
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.store import notes
-from ralph_hooks.workspace import clean, commits, progress
+from ralph_hooks.workspace import clean, commits, layout, progress
 from ralph_hooks.workspace.git import Git
 from ralph_hooks.workspace.restore import remove, restore
 
@@ -139,4 +139,12 @@ def _attempt_commit(checkout: Checkout, work: Work, checks: Sequence[Check]) -> 
             return commits.Attempt("", [])
         subject = f"Revert: {subject}"
     footer = f"Ralph loop {loop.id}, iteration {loop.finished + 1}: {one_line(loop.task, 100)}"
-    return commits.commit(checkout.shell, commits.message(subject, work.reply, checks, footer), theirs)
+    exposed = _exposed_files(checkout)
+    attempt = commits.commit(checkout.shell, commits.message(subject, work.reply, checks, footer), [*theirs, *exposed])
+    return attempt._replace(secrets=[*attempt.secrets, *exposed])
+
+
+def _exposed_files(checkout: Checkout) -> list[str]:
+    """List the new files that must stay out of a commit, although their names do not say so."""
+    is_secret = secret_files.recogniser(checkout.snapshots, checkout.loop.id)
+    return [path for path in commits.pending(checkout.project, is_secret).secrets if not layout.is_secret(path)]

@@ -6,7 +6,7 @@ from ralph_hooks.core import review_prompt
 from ralph_hooks.core.evidence import Diff, Need, Proof
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import listed
-from ralph_hooks.engine import safekeeping
+from ralph_hooks.engine import safekeeping, secret_files
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.system.digest import sha1
 from ralph_hooks.workspace import layout
@@ -45,11 +45,12 @@ def diff(checkout: Checkout, proof: Proof, base: str) -> Diff:
     changes = sorted(snapshots.changes(base, proof.tree), key=lambda change: change.added + change.removed)
     paths = [change.path for change in changes if change.path not in not_work and not layout.is_notes(change.path)]
 
+    is_secret = secret_files.recogniser(snapshots, checkout.loop.id)
     shown: dict[str, str] = {}
     cut = []
     room = LONGEST_DIFF
     for path in paths:
-        if layout.is_secret(path):
+        if is_secret(path):
             continue
         if room <= 0 or len(shown) == _MOST_FILES_SHOWN:
             cut.append(path)
@@ -63,7 +64,7 @@ def diff(checkout: Checkout, proof: Proof, base: str) -> Diff:
         if is_cut:
             cut.append(path)
     text = "\n".join(shown[path] for path in sorted(shown))
-    return Diff(text, tuple(sorted(cut)), tuple(sorted(filter(layout.is_secret, paths))))
+    return Diff(text, tuple(sorted(cut)), tuple(sorted(filter(is_secret, paths))))
 
 
 def put_back(checkout: Checkout) -> list[str]:

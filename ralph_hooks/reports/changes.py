@@ -10,12 +10,11 @@ from typing import NamedTuple
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Change, Loop
 from ralph_hooks.core.text import one_line, plural
-from ralph_hooks.engine import work
+from ralph_hooks.engine import secret_files, work
 from ralph_hooks.reports import lines
 from ralph_hooks.reports.history import History
 from ralph_hooks.reports.lines import Line, Piece
 from ralph_hooks.store import Store
-from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.snapshots import Snapshots
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}  # by the first character of a diff's line
@@ -55,7 +54,7 @@ def show(store: Store, loop: Loop, request: Request, folder: Path, limit: int) -
     if request.stat:
         shown = stat([change for change in files(store.home, spans) if _is_under(change.path, paths)])
     else:
-        shown = [line for span in spans for line in _patch(store.home, span, paths, limit // len(spans))]
+        shown = [line for span in spans for line in _patch(store.home, loop, span, paths, limit // len(spans))]
     return shown or [lines.line("No file changed.")]
 
 
@@ -139,13 +138,14 @@ def _is_under(path: str, chosen: Sequence[str]) -> bool:
     return not chosen or any(path == each or path.startswith(f"{each}/") for each in chosen)
 
 
-def _patch(home: Path, span: work.Span, paths: Sequence[str], limit: int) -> list[Line]:
+def _patch(home: Path, loop: Loop, span: work.Span, paths: Sequence[str], limit: int) -> list[Line]:
     snapshots = Snapshots(home, span.project)
-    text = snapshots.diff(span.before, span.after, limit, paths)
+    is_secret = secret_files.recogniser(snapshots, loop.id)
+    text = snapshots.diff(span.before, span.after, limit, paths, is_secret)
     shown = []
     if paths:  # a diff of every file names the secrets itself
         for path in snapshots.differences(span.before, span.after):
-            if layout.is_secret(path) and _is_under(path, paths):
+            if is_secret(path) and _is_under(path, paths):
                 shown.append(lines.line(f"[{path} changed; it looks like a secret, so it is not shown]"))
     if text:
         for line in text.removesuffix("\n").split("\n"):

@@ -9,6 +9,7 @@ from ralph_hooks import engine
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Iteration, Loop
 from ralph_hooks.core.text import duration, one_line
+from ralph_hooks.engine import secret_files
 from ralph_hooks.reports import labels
 from ralph_hooks.reports.labels import Label
 from ralph_hooks.store import Store
@@ -153,7 +154,9 @@ def diff(home: Path, row: Row, limit: int) -> Diff:
     if iteration.before == iteration.after:
         return Diff()
     try:
-        text = Snapshots(home, Path(row.loop.project)).diff(iteration.before, iteration.after, limit)
+        snapshots = Snapshots(home, Path(row.loop.project))
+        is_secret = secret_files.recogniser(snapshots, row.loop.id)
+        text = snapshots.diff(iteration.before, iteration.after, limit, is_secret=is_secret)
     except RalphError as error:
         return Diff(missing=one_line(str(error), 300))
     if text.endswith(f"\n{DIFF_CUT}"):

@@ -249,3 +249,30 @@ def test_a_rollback_removes_no_file_that_was_ignored_at_the_start(store, project
 def test_a_loop_in_the_home_folder_warns(store, project, monkeypatch):
     monkeypatch.setenv("HOME", str(project))
     assert "every project" in Hand(store, project).events("warning")[0]
+
+
+@pytest.mark.parametrize("script", ["echo other >.gitignore", "git mv app src; git add -A"])
+def test_an_ignored_file_that_comes_into_view_stays_secret(ralph, project, tmp_path, script):
+    put(project, {".gitignore": "/app/database.yml\n", "app/a": "1", "app/database.yml": SECRET})
+    commit_all(project)
+    agent = ShellAgent(tmp_path, f"{script}; echo work >new; {SAY_DONE}")
+    ending = ralph("run", "Tidy", *agent.options, "--commit", "--backup").stdout
+    assert "looks like a secret" in ending
+    assert git("show", "HEAD:new").strip() == "work"
+    assert "hunter2" not in git("log", "--all", "--patch")
+    assert "hunter2" not in ralph("diff").stdout
+    assert "hunter2" not in ralph("report").stdout
+
+
+@pytest.mark.parametrize("script", ["mkdir -p src/cache; rm -r cache", "rm cache/*; mkdir src; mv cache src/new"])
+def test_a_new_folder_is_not_taken_for_an_ignored_one_that_has_gone(store, project, script):
+    put(project, {".gitignore": "/cache\n", "cache/old": "1"})
+    commit_all(project)
+    loop = wrecked(store, project, f"{script}; for folder in src/*; do echo agent >$folder/code.py; done")
+    history.rollback(store, loop, history.find(store, loop, "0"))
+    assert not (project / "src").exists()
+
+
+def test_prune_names_a_loop_that_holds_lost_work(ralph, store, repository):
+    loop = wrecked(store, repository, "rm .env")
+    assert f"`ralph rescue --loop {loop.id}`" in " ".join(ralph("prune", "--keep", "0", "--yes").stdout.split())

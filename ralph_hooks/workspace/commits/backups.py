@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.commits import builder
 from ralph_hooks.workspace.git import Git, GitError, borrowing_from, join, split, top_level
@@ -15,8 +17,8 @@ _IDENTITY = {
 }
 
 
-def backup(snapshots: Snapshots, tree: str, branch: str) -> None:
-    """Make a branch of the snapshot that was just taken, without the secrets that git does not track already."""
+def backup(snapshots: Snapshots, tree: str, branch: str, is_secret: Callable[[str], bool] = layout.is_secret) -> None:
+    """Make a branch of the snapshot that was just taken, without the secrets that are not committed already."""
     top = top_level(snapshots.project)
     if not top:
         raise GitError("The git repository has been deleted.")
@@ -26,7 +28,7 @@ def backup(snapshots: Snapshots, tree: str, branch: str) -> None:
     variables = {"GIT_INDEX_FILE": snapshots.scratch_index, **borrowing_from(snapshots.shared / "objects")}
     borrowing = Git(top, {**variables, **_IDENTITY})
     with snapshots.exclusive():
-        _fill_index(borrowing, snapshots, tree, head)
+        _fill_index(borrowing, snapshots, tree, head, is_secret)
         made = builder.create(borrowing, builder.message(branch), [head])
         revisions = f"{made}\n"
         if head:
@@ -36,14 +38,13 @@ def backup(snapshots: Snapshots, tree: str, branch: str) -> None:
     user("update-ref", f"refs/heads/{branch}", made)
 
 
-def _fill_index(git: Git, snapshots: Snapshots, tree: str, head: str) -> None:
+def _fill_index(git: Git, snapshots: Snapshots, tree: str, head: str, is_secret: Callable[[str], bool]) -> None:
     """Make the index hold HEAD, with the snapshot in place of the project's folder."""
     prefix = Git(snapshots.project).text("rev-parse", "--show-prefix")
     paths = [prefix + path for path in snapshots.paths(tree)]
-    tracked = set(split(Git(git.folder)("ls-files", "-z")))
-    secrets = {path for path in paths if layout.is_secret(path) and path not in tracked}
-
     git("read-tree", head or "--empty")
+    committed = set(split(git("ls-files", "-z")))  # not the user's index, where the agent may have staged a secret
+    secrets = {path for path in paths if path not in committed and is_secret(path.removeprefix(prefix))}
     filtered_in_head = _filtered(git, paths, "--cached")
     git.unstage(path for path in split(git("ls-files", "-z")) if path.startswith(prefix))
     git("read-tree", f"--prefix={prefix}", tree)

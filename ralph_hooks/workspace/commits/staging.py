@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Pending(NamedTuple):
     secrets: list[str]  # the new files that it would leave out, because they look like secrets
 
 
-def pending(project: Path) -> Pending:
+def pending(project: Path, is_secret: Callable[[str], bool] = layout.is_secret) -> Pending:
     git = Git(project)
     prefix = git.text("rev-parse", "--show-prefix")
     changed = set()
@@ -38,7 +38,7 @@ def pending(project: Path) -> Pending:
     new.update(path for path in untracked if not path.endswith("/"))  # a slash marks a nested repository
 
     installed = _installed(project, new)
-    secrets = {path for path in new - installed if layout.is_secret(path)}
+    secrets = {path for path in new - installed if is_secret(path)}
     logs = {path for path in new if layout.is_own(path) and path != layout.PROGRESS_FILE}
     return Pending(sorted((changed | new) - secrets - logs - installed), sorted(secrets))
 

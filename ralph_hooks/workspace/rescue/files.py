@@ -130,34 +130,69 @@ def changed_outside(inventory: Inventory, project: Path) -> list[str]:
     return sorted(path for path in changed if not path.startswith(prefix))
 
 
+def identify(project: Path, path: str) -> Identity | None:
+    """Describe a file or a folder as it is now. Returns None if it is not there."""
+    try:
+        info = os.lstat(project / path)
+    except OSError:
+        return None
+    if not stat.S_ISDIR(info.st_mode):
+        return Identity(path, info.st_ino, info.st_size)
+    return Identity(path, info.st_ino, 0, is_folder=True, entry=min(listing.names_in(project / path), default=""))
+
+
 class IgnoredAtStart:
     """Recognises the files that were ignored when a loop started, even after a move has brought them into view."""
 
     def __init__(self, project: Path, identities: Sequence[Identity]) -> None:
         self.project = project
         self.paths = {identity.path for identity in identities}
-        self.marks: set[tuple[object, ...]] = set()
+        self.file_marks: set[tuple[object, ...]] = set()
+        self.folders: list[Identity] = []
         for identity in identities:
-            now = self._identify(identity.path)
-            if not now or now.inode != identity.inode:  # it has been moved, or is gone
-                self.marks |= _marks(identity)
+            if self._inode(identity.path) == identity.inode:
+                continue  # it has not been moved
+            if identity.is_folder:
+                self.folders.append(identity)
+            else:
+                self.file_marks |= _marks(identity)
 
     def includes(self, path: str) -> bool:
-        while path:
-            if path in self.paths:
+        """Say whether a file was ignored, or is in a folder that was."""
+        if self._is_known_file(path):
+            return True
+        while path := posixpath.dirname(path):
+            if path in self.paths or self._is_moved_folder(path):
                 return True
-            now = self._identify(path) if self.marks else None
-            if now and self.marks & _marks(now):
-                return True
-            path = posixpath.dirname(path)
         return False
 
-    def _identify(self, path: str) -> Identity | None:
+    def is_private(self, path: str) -> bool:
+        """Say whether a file is itself one of those that were ignored, and is no build output."""
+        return self._is_known_file(path) and not listing.is_built(path)
+
+    def _is_known_file(self, path: str) -> bool:
+        if path in self.paths:
+            return True
+        now = identify(self.project, path) if self.file_marks else None
+        return now is not None and bool(self.file_marks & _marks(now))
+
+    def _is_moved_folder(self, path: str) -> bool:
+        """Look for any two of a folder's inode, name and first entry. Nearly all folders have the same size."""
+        inode = self._inode(path)
+        for folder in self.folders:
+            has_inode = folder.inode == inode
+            has_name = posixpath.basename(folder.path) == posixpath.basename(path)
+            if has_inode and has_name:
+                return True
+            if (has_inode or has_name) and folder.entry and os.path.lexists(self.project / path / folder.entry):
+                return True
+        return False
+
+    def _inode(self, path: str) -> int | None:
         try:
-            info = os.lstat(self.project / path)
+            return os.lstat(self.project / path).st_ino
         except OSError:
             return None
-        return Identity(path, info.st_ino, info.st_size)
 
 
 def _marks(identity: Identity) -> set[tuple[object, ...]]:

@@ -36,7 +36,9 @@ class Identity(NamedTuple):
 
     path: str  # from the project
     inode: int
-    size: int
+    size: int  # a file's
+    is_folder: bool = False
+    entry: str = ""  # the first name in a folder
 
 
 class Ref(NamedTuple):

@@ -140,9 +140,8 @@ class _Keeper:
     def _identities(self, paths: Iterable[str]) -> list[Identity]:
         identities = []
         for path in sorted({path.rstrip("/") for path in paths if path.startswith(self.prefix)}):
-            with suppress(OSError):
-                info = os.lstat(self.top / path)
-                identities.append(Identity(path.removeprefix(self.prefix), info.st_ino, info.st_size))
+            if identity := files.identify(self.snapshots.project, path.removeprefix(self.prefix)):
+                identities.append(identity)
         return identities
 
 

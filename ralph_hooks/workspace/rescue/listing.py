@@ -74,7 +74,7 @@ def files_under(top: Path, folder: str, most: int, home: Path) -> list[str] | No
         folder = pending.pop()
         if top / folder == home or is_replaceable(top, folder):
             continue
-        for name in _names_in(top / folder):
+        for name in names_in(top / folder):
             path = folder + name
             if os.path.isdir(top / path) and not os.path.islink(top / path):
                 pending.append(f"{path}/")
@@ -85,7 +85,7 @@ def files_under(top: Path, folder: str, most: int, home: Path) -> list[str] | No
     return found
 
 
-def _names_in(folder: Path) -> list[str]:
+def names_in(folder: Path) -> list[str]:
     try:
         return [name for name in os.listdir(folder) if name != ".git"]
     except OSError:  # such as a database server's folder, which belongs to another user

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ralph_hooks.core.errors import RalphError
@@ -117,10 +117,17 @@ class Archive:
                 changes.append(Change(path, raw[-1], _line_count(added), _line_count(removed)))
         return changes
 
-    def diff(self, before: str, after: str, limit: int, only: Iterable[str] = ()) -> str:
+    def diff(
+        self,
+        before: str,
+        after: str,
+        limit: int,
+        only: Iterable[str] = (),
+        is_secret: Callable[[str], bool] = layout.is_secret,
+    ) -> str:
         """Return a unified diff of about `limit` bytes at most, without the content of secret-looking files."""
         try:
-            secrets = [path for path in self.differences(before, after) if layout.is_secret(path)]
+            secrets = [path for path in self.differences(before, after) if is_secret(path)]
         except GitError:
             if self.read(before, NOTES) is None or self.read(after, NOTES) is None:
                 raise _pruned() from None
