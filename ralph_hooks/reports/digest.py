@@ -118,7 +118,7 @@ def gather(store: Store, loop: Loop, size: Size, place: str = TERMINAL) -> Diges
         loop=loop,
         place=place,
         about=_about(loop),
-        summary=shorten(_summary(past, size.output), size.output),
+        summary=shorten(_summary(past, tasks, size.output), size.output),
         files=trim.first(files, size.items, "changed file"),
         files_total=changes.total(files),
         totals=_totals(loop),
@@ -145,18 +145,28 @@ def _about(loop: Loop) -> str:
     return f"Loop {loop.id} in {folder} · {labels.where(loop)} · started {started}"
 
 
-def _summary(past: History, room: int) -> str:
+def _summary(past: History, tasks: Sequence[Task], room: int) -> str:
     """Return what the agent last said about its work. In a plan, each task has had its own last word."""
+    to_do = [task for task in tasks if not task.done]
     by_task: dict[str, str] = {}
     for row in past.rows:
         if row.iteration.attempt and not row.iteration.attempt.kept:
             continue
-        if said := titles.summary(row.iteration.reply):
+        if _was_taken_out(row, to_do):
+            by_task.pop(row.task, None)
+        elif said := titles.summary(row.iteration.reply):
             by_task[row.task] = said
     if len(by_task) <= 1:
         return "".join(by_task.values())
     share = max(room // len(by_task), 200)
     return "\n".join(f"{task or 'At the end'}: {one_line(said, share)}" for task, said in by_task.items())
+
+
+def _was_taken_out(row: Row, to_do: Sequence[Task]) -> bool:
+    """Say if a row finished a task that is open now, as after a revert. Its words are then not about the result."""
+    if row.loop.role == "worker":
+        return row.loop.state == "done" and any(task.id == row.loop.plan.focus for task in to_do)
+    return any(task.label in row.iteration.ticked for task in to_do)
 
 
 def _files(store: Store, loop: Loop) -> list[Change]:

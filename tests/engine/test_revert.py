@@ -114,3 +114,14 @@ def test_work_from_an_iteration_that_was_cancelled_goes_too(bench, project, ralp
     bench.resume()
     ralph("revert", "a", "--yes")
     assert sorted(path.name for path in project.glob("[!.]*")) == ["b.txt", "mine", "plan.md"]
+
+
+@pytest.mark.parametrize("place", ["a branch", "a parallel run's branch"])
+def test_the_pull_request_does_not_tell_of_reverted_work(bench, ralph, place):
+    bench.plan("a", "b")
+    bench.scripts(f'{WRITE}; {TICK}; echo "I wrote part $task."')
+    bench.run(*PLACES[place])
+    ralph("revert", "2", "--yes")
+    body = ralph("pr", "--dry-run").stdout
+    assert "I wrote part a." in body
+    assert "I wrote part b." not in body
