@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Optional
 
 from ralph_hooks.core import runs
 from ralph_hooks.core.metric_state import Measurement
-from ralph_hooks.core.model import Check, Grade, SendBack, TestChanges
+from ralph_hooks.core.model import Check, Grade, SendBack, TestChanges, Turn
 from ralph_hooks.core.review_state import HeldTurn
 from ralph_hooks.core.runs import Run, TestRecord
 from ralph_hooks.core.signals import Signals
@@ -230,6 +230,10 @@ class Verdict(NamedTuple):
         return required(self.ticks.tasks) if self.ticks else []
 
     @property
+    def finished_a_task(self) -> bool:
+        return self.ticks is not None and bool(self.ticks.stood)
+
+    @property
     def claim_holds(self) -> bool:
         """Whether there is a claim, and nothing has been found against it so far."""
         return self.claimed and not self.failures and not self.open_tasks
@@ -249,3 +253,15 @@ class Verdict(NamedTuple):
     def flaky_tests(self) -> list[str]:
         tests = [test for finding in self.findings for test in finding.flaky]
         return tests + [test for run in self.runs() for test in run.flaky]
+
+
+class JudgedTurn(NamedTuple):
+    """All that the rules need to decide what follows a turn."""
+
+    turn: Turn
+    verdict: Verdict
+    now: float
+    novel: bool = False  # the files are in a state not seen before in this loop
+    tree: str = ""  # the snapshot that the iteration ends with
+    changed: tuple[str, ...] = ()  # the files that it changed
+    notes: tuple[str, ...] = ()  # what Ralph did to the files, which the agent should know

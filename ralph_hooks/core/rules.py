@@ -20,8 +20,6 @@ The first three use no iteration, so each is bounded by a count or a budget of i
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from ralph_hooks.core import (
     attempts,
     breaker,
@@ -36,23 +34,14 @@ from ralph_hooks.core import (
     planning,
     review_turn,
     reviews,
+    stalling,
 )
-from ralph_hooks.core.evidence import REVIEW, Verdict
+from ralph_hooks.core.evidence import REVIEW, JudgedTurn, Verdict
 from ralph_hooks.core.gates import checks, old_tests
 from ralph_hooks.core.interruptions import LONGEST_BACKOFF
-from ralph_hooks.core.model import Breaker, Event, Fault, Loop, Pending, Result, Turn
+from ralph_hooks.core.model import Event, Fault, Loop, Pending, Result, Turn
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import listed, one_line
-
-
-class JudgedTurn(NamedTuple):
-    turn: Turn
-    verdict: Verdict
-    now: float
-    novel: bool = False  # the files are in a state not seen before in this loop
-    tree: str = ""  # the snapshot that the iteration ends with
-    changed: tuple[str, ...] = ()  # the files that it changed
-    notes: tuple[str, ...] = ()  # what Ralph did to the files, which the agent should know
 
 
 def decide(loop: Loop, judged: JudgedTurn) -> Step:
@@ -90,7 +79,7 @@ def _end_iteration(before: Loop, judged: JudgedTurn) -> Step:
     fault = judged.turn.fault
     loop = _take_in_findings(_count_iteration(before, verdict), verdict, _reason_given(before, judged.turn))._replace(
         last_iteration=feedback.summary(judged.changed, _result(judged)),
-        breaker=_update_breaker(before, judged),
+        breaker=stalling.update_breaker(before, judged),
         feedback=feedback.for_next_iteration(before, verdict, fault, judged.notes),
     )
     if verdict.measurement:
@@ -150,7 +139,7 @@ def _flaky_events(before: Loop, after: Loop) -> list[Event]:
 def _note_task_start(before: Loop, loop: Loop, verdict: Verdict, tree: str) -> Loop:
     """When the work moves on to another task, its proof and its guard start from the files as they are now."""
     was_parked = len(loop.plan.parked) > len(before.plan.parked)
-    if loop.role != "plain" or not (_finished_a_task(verdict) or was_parked):
+    if loop.role != "plain" or not (verdict.finished_a_task or was_parked):
         return loop
     if verdict.claimed and verdict.failure_of(old_tests.NAME):
         return loop  # the last task's changes to the tests are still in dispute
@@ -182,57 +171,6 @@ def _count_iteration(loop: Loop, verdict: Verdict) -> Loop:
         long_waits=0,
         exit_signals=loop.exit_signals + 1 if verdict.signals.exit_signal else 0,
     )
-
-
-def _update_breaker(loop: Loop, judged: JudgedTurn) -> Breaker:
-    turn = judged.turn
-    settings = loop.settings
-    achieved = _achieved_something(loop, judged.verdict)
-
-    only_tested = judged.verdict.ticks is not None and judged.verdict.signals.testing and not achieved
-    testing = loop.breaker.testing + 1 if only_tested else 0
-    keeps_only_testing = bool(settings.test_loop_limit) and testing >= settings.test_loop_limit
-    progress = (judged.novel or _finished_a_task(judged.verdict)) and not keeps_only_testing
-    if settings.measure:
-        progress = judged.verdict.is_gain
-    denials = loop.breaker.denials + 1 if turn.denied and not progress else 0
-
-    counted = loop.breaker._replace(testing=testing, denials=denials)
-    counted = breaker.count_iteration(counted, settings, progress=progress, reply_size=len(turn.reply), now=judged.now)
-    if counted.state == "open" and turn.fault:
-        counted = counted._replace(reason=f"{counted.reason} ({one_line(turn.fault.text)})")
-    failure = _failure_to_count(loop, judged, progress, achieved)
-    return breaker.count_failure(counted, settings, failure.text, failure.summary, judged.now)
-
-
-def _finished_a_task(verdict: Verdict) -> bool:
-    return verdict.ticks is not None and bool(verdict.ticks.stood)
-
-
-def _achieved_something(loop: Loop, verdict: Verdict) -> bool:
-    failed_before = {check.command for check in loop.checks if not check.passed}
-    fixed_a_check = any(check.passed and check.command in failed_before for check in verdict.checks)
-    return fixed_a_check or _finished_a_task(verdict)
-
-
-class _Failure(NamedTuple):
-    text: str = ""
-    summary: str = ""
-
-
-def _failure_to_count(loop: Loop, judged: JudgedTurn, progress: bool, achieved: bool) -> _Failure:
-    """Find what opens the breaker if it keeps coming: the agent's error, or a false claim."""
-    verdict = judged.verdict
-    fault = judged.turn.fault
-    if fault and not (fault.kind == "timeout" and progress):
-        return _Failure(fault.text, fault.text)
-    if loop.settings.measure:
-        return _Failure()  # attempts that gain nothing have their own count
-    refusal = feedback.refusal(verdict)
-    if refusal and claims.says_done(loop, verdict.signals) and loop.settings.stall_after and not achieved:
-        outputs = [check.output for check in verdict.checks if not check.passed]
-        return _Failure("\n".join([refusal, *outputs]), refusal)
-    return _Failure()
 
 
 def _after_iteration(loop: Loop, judged: JudgedTurn) -> Loop:
@@ -300,7 +238,7 @@ def _result_of_ordinary_work(judged: JudgedTurn) -> Result:
         return "timed out" if fault.kind == "timeout" else "agent failed"
     if verdict.ticks and verdict.ticks.refused:
         return "tick refused"
-    if _finished_a_task(verdict):
+    if verdict.finished_a_task:
         return "tasks done"
     return "progress" if judged.novel else "no progress"
 

@@ -16,10 +16,10 @@ from ralph_hooks.core.text import one_line
 from ralph_hooks.engine import guard, housekeeping, measuring, resting, safekeeping, sharing, test_record
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import cut_short, stop, update
+from ralph_hooks.engine.inspection import fingerprint
 from ralph_hooks.engine.long_snapshot import SnapshotInterrupted, StartWatcher
 from ralph_hooks.engine.plan_review import PlanReview
 from ralph_hooks.engine.prove import prove
-from ralph_hooks.engine.turn import fingerprint
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.workspace import clean
 from ralph_hooks.workspace.checks import Interrupted

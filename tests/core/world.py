@@ -1,11 +1,10 @@
 """A make-believe project that answers what the judge needs, so that the core can be tested without files."""
 
 from ralph_hooks.core import claims, interruptions, limits, planning, review_turn, rules, runs, signals
-from ralph_hooks.core.evidence import Commit, Comparison, Diff, Proof
+from ralph_hooks.core.evidence import Commit, Comparison, Diff, JudgedTurn, Proof
 from ralph_hooks.core.model import Check, Loop, PlanState, Turn
 from ralph_hooks.core.proof import judge, next_need
 from ralph_hooks.core.results import TestResults as Results
-from ralph_hooks.core.rules import JudgedTurn
 from ralph_hooks.core.runs import Run
 from ralph_hooks.core.settings import Settings
 
