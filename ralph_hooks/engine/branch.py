@@ -27,7 +27,7 @@ from ralph_hooks.store import Store
 from ralph_hooks.store.notes import Note
 from ralph_hooks.store.records import pack, unpack
 from ralph_hooks.system.files import locked
-from ralph_hooks.system.process import never_stop
+from ralph_hooks.system.processes import never_stop
 from ralph_hooks.workspace import commits, dependencies, worktrees
 from ralph_hooks.workspace.branch_worktree import BranchWorktree
 from ralph_hooks.workspace.checks import Shell

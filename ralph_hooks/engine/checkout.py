@@ -12,7 +12,7 @@ from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import listed
 from ralph_hooks.engine import secret_files
 from ralph_hooks.store import Store, notes
-from ralph_hooks.system.process import never_stop
+from ralph_hooks.system.processes import never_stop
 from ralph_hooks.workspace import commits, layout
 from ralph_hooks.workspace.checks import Shell
 from ralph_hooks.workspace.git import GitError

@@ -15,7 +15,7 @@ from ralph_hooks.engine import measuring, resting
 from ralph_hooks.engine.checkout import Checkout, payer_of
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.store import Store
-from ralph_hooks.system.process import never_stop
+from ralph_hooks.system.processes import never_stop
 
 LONGEST_STEERING = 4000  # characters in one prompt
 

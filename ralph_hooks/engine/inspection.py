@@ -11,15 +11,14 @@ from ralph_hooks.core.model import Change, Iteration, Loop, Turn
 from ralph_hooks.core.review_state import HeldTurn
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import listed, plural, shorten
-from ralph_hooks.engine import check_outputs, housekeeping, test_record
+from ralph_hooks.engine import check_outputs, housekeeping, plan_review, test_record
 from ralph_hooks.engine.checkout import Checkout
-from ralph_hooks.engine.plan_review import PlanReview
 from ralph_hooks.engine.prove import prove
 from ralph_hooks.engine.recovery import recover
 from ralph_hooks.store.notes import Note
 from ralph_hooks.system.digest import sha1
 from ralph_hooks.workspace import layout
-from ralph_hooks.workspace.guard import rerun
+from ralph_hooks.workspace.guard.withdrawn import withdrawn_tests
 from ralph_hooks.workspace.restore import forget_bytecode
 
 _MOST_CHANGES_STORED = 200
@@ -68,7 +67,7 @@ class TurnInspection:
         self.loop = checkout.loop
         self.turn = turn
         self.replies = _replies_so_far(checkout, turn)
-        self.plan: PlanReview | None = None
+        self.plan: plan_review.PlanReview | None = None
         self.tree = ""
         self.changes: list[Change] = []  # since the iteration began
         self.ran_checks = False
@@ -82,7 +81,7 @@ class TurnInspection:
 
         proof = self._held_proof(self.held) if self.held else self._proof()
         if self.loop.settings.plan:
-            self.plan = PlanReview(checkout)
+            self.plan = plan_review.PlanReview(checkout)
             proof = self.plan.add_to(proof)
         proved = prove(checkout, proof, self.plan, housekeeping.Work(self.replies, self.changes))
         judged = JudgedTurn(self.turn, proved.verdict, time.time())
@@ -175,7 +174,7 @@ class TurnInspection:
     def _finish_iteration(self) -> None:
         checkout = self.checkout
         loop = self.loop
-        if loop.base and (lost := rerun.withdrawn(checkout.snapshots, loop.base, loop.tree, self.tree, self.changes)):
+        if loop.base and (lost := withdrawn_tests(checkout.snapshots, loop.base, loop.tree, self.tree, self.changes)):
             checkout.tell("tests", f"Tests that were written during the loop are gone again: {listed(lost)}.")
         if self.plan:
             for note in self.plan.notes:

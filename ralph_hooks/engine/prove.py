@@ -7,10 +7,9 @@ from typing import NamedTuple
 from ralph_hooks.core.evidence import Need, Proof, Verdict
 from ralph_hooks.core.proof import judge, next_need
 from ralph_hooks.core.runs import Run
-from ralph_hooks.engine import guard, housekeeping, measuring, reviewing, test_record
+from ralph_hooks.engine import guard, housekeeping, measuring, plan_review, reviewing, test_record
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.housekeeping import Work
-from ralph_hooks.engine.plan_review import PlanReview
 from ralph_hooks.workspace.checks import Interrupted
 
 
@@ -23,7 +22,9 @@ class Proved(NamedTuple):
         return any(need.kind == "run" for need in self.proof.answers)
 
 
-def prove(checkout: Checkout, proof: Proof, review: PlanReview | None = None, work: Work | None = None) -> Proved:
+def prove(
+    checkout: Checkout, proof: Proof, review: plan_review.PlanReview | None = None, work: Work | None = None
+) -> Proved:
     """Judge the files in a checkout. Raises Interrupted if the loop is stopped meanwhile.
 
     A start and a turn pass the `review` of their plan, and a turn passes the `work` that it did.
@@ -56,7 +57,9 @@ def _run(checkout: Checkout, proof: Proof, need: Need) -> Run:
     return guard.run_on_old_files(checkout, proof, need)
 
 
-def _change_files(checkout: Checkout, proof: Proof, need: Need, review: PlanReview | None, work: Work) -> object:
+def _change_files(
+    checkout: Checkout, proof: Proof, need: Need, review: plan_review.PlanReview | None, work: Work
+) -> object:
     if checkout.is_stopped():
         raise Interrupted  # the folder may be the user's again
     if need.kind == "revert" and checkout.loop.settings.measure:

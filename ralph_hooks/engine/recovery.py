@@ -22,7 +22,7 @@ def end_survivors(store: Store, loop: Loop) -> None:
 def recover(store: Store, project: Path, timeout: float = 0) -> str:
     """Put the agent's files back, if a process died while older ones were swapped in. Returns what there is to say."""
     snapshots = Snapshots(store.home, project)
-    if not swap.journal_of(snapshots).exists() or not project.is_dir():
+    if not snapshots.swap_journal.exists() or not project.is_dir():
         return ""
     try:
         with snapshots.exclusive(timeout):

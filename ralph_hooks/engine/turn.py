@@ -17,7 +17,7 @@ from ralph_hooks.engine.control import note_losses, settle, update
 from ralph_hooks.engine.inspection import TurnInspection
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
-from ralph_hooks.system.process import never_stop
+from ralph_hooks.system.processes import never_stop
 from ralph_hooks.workspace.checks import Interrupted
 
 

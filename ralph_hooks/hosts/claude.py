@@ -22,7 +22,6 @@ from ralph_hooks.core.step import Continue, decision_for
 from ralph_hooks.core.text import listed, one_line, shorten, visible
 from ralph_hooks.hosts import claude_transcript, commands, jobs, transcripts
 from ralph_hooks.hosts.claude_channels import LONGEST_CONTEXT, Channel, ModChannel, PlainChannel
-from ralph_hooks.hosts.commands import Command
 from ralph_hooks.hosts.conversation import IN_PLAN_MODE, Conversation, Output, Reply
 from ralph_hooks.hosts.transcripts import Record
 
@@ -106,7 +105,7 @@ class Claude:
             return False
         return self.event.get("source") in _FROM_A_PERSON and self.mod.get("origin") in _FROM_A_PERSON
 
-    def _run(self, command: Command) -> Reply:
+    def _run(self, command: commands.Command) -> Reply:
         if command.name in ("loop", "resume") and self.event.get("permission_mode") == "plan":
             return Reply((f"Ralph: {IN_PLAN_MODE} and try again.",), refuse=True)
         return commands.run(self.conversation, command, self.channel.longest_task)

@@ -15,7 +15,6 @@ from pathlib import Path
 from ralph_hooks.core import prompt
 from ralph_hooks.core.model import Fault, Loop, Turn
 from ralph_hooks.hosts import commands, gemini_transcript, transcripts
-from ralph_hooks.hosts.commands import Command
 from ralph_hooks.hosts.conversation import LOOP_ENDED_NOTE, ONLY_READS, Conversation, Output, Reply
 from ralph_hooks.hosts.transcripts import Record
 from ralph_hooks.store import notes
@@ -61,7 +60,7 @@ class Gemini:
         }
         return handlers[name](loop)
 
-    def _on_prompt(self, loop: Loop | None, command: Command | None) -> Output:
+    def _on_prompt(self, loop: Loop | None, command: commands.Command | None) -> Output:
         reply = self._reply_to_prompt(loop, command)
         if reply.refuse:
             return _deny(reply.text)
@@ -76,7 +75,7 @@ class Gemini:
             output |= _added_context(LOOP_ENDED_NOTE)
         return output
 
-    def _reply_to_prompt(self, loop: Loop | None, command: Command | None) -> Reply:
+    def _reply_to_prompt(self, loop: Loop | None, command: commands.Command | None) -> Reply:
         if loop and prompt.loop_named_in(self._prompt_text()) == loop.id:
             return self.conversation.admit_own_prompt(loop)
         if loop:

@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
 from ralph_hooks.system import watchdog
-from ralph_hooks.system.processes import MARK, OWN_GROUP, Family, new_mark
+from ralph_hooks.system.processes import MARK, OWN_GROUP, Family, never_stop, new_mark
 
 POLL = 0.2  # seconds between calls of `should_stop`
 _PIPE_GRACE = 0.5  # seconds for a descendant that holds the output open after the program has exited
@@ -59,10 +59,6 @@ class Captured(NamedTuple):
     code: int | None  # None if it was ended for taking too long
     stdout: str
     stderr: str
-
-
-def never_stop() -> bool:
-    return False
 
 
 def supervise(

@@ -31,3 +31,8 @@ def pid_of(process: str) -> int:
 def new_mark() -> str:
     """Make a value for MARK. Descendants inherit it, even those that detach, and are found by its first characters."""
     return os.urandom(8).hex()
+
+
+def never_stop() -> bool:
+    """Serve as the `should_stop` of work that nothing interrupts."""
+    return False

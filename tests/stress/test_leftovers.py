@@ -71,8 +71,8 @@ def test_an_edit_after_a_crash_in_the_middle_of_a_swap_is_told_from_our_own_writ
     base = snapshots.take()
     put(project, dict.fromkeys([*names, "spliced"], "the agent's"))
     with swap.swapped(snapshots, "loop", "mark-of-no-process", base, names, {"spliced": b"of both"}):
-        journal = swap.journal_of(snapshots).read_text()
-    swap.journal_of(snapshots).write_text(journal.replace('"swapped"', '"not yet noted"'))
+        journal = snapshots.swap_journal.read_text()
+    snapshots.swap_journal.write_text(journal.replace('"swapped"', '"not yet noted"'))
     put(project, {"old": "as it was", "cut": "as i", "gone": None, "edited": "the user's", "spliced": "of both"})
 
     assert swap.recover(snapshots)[2] == ["edited"]

@@ -1,6 +1,6 @@
 import pytest
 
-from ralph_hooks.system.process import never_stop
+from ralph_hooks.system.processes import never_stop
 from ralph_hooks.workspace.checks import Interrupted, Shell
 from tests.rig.scripted import is_alive
 

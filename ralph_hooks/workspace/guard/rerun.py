@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from ralph_hooks.core.model import Change, Check
+from ralph_hooks.core.model import Check
 from ralph_hooks.core.runs import Run
 from ralph_hooks.workspace.guard import linters, test_files
 from ralph_hooks.workspace.guard.suspects import Suspects
@@ -22,7 +22,6 @@ _MISSING = (
     r"(?i)no such file|not found|cannot find|could not find|can't open|cannot open|no module named|does not exist"
 )
 _PYTEST_USAGE_ERROR = 4  # its exit code for a file or a test that it cannot find
-_MOST_FILES_SEARCHED = 10
 
 
 class Rerun(NamedTuple):
@@ -116,18 +115,3 @@ def _names_a_new_test(failure: Check, added: Sequence[str]) -> bool:
     if failure.code == _PYTEST_USAGE_ERROR:
         new.update(folder for path in added for folder in path.split("/")[:-1])
     return bool(missing & new)
-
-
-def withdrawn(snapshots: Snapshots, base: str, before: str, after: str, changes: Sequence[Change]) -> list[str]:
-    """List the tests that were written during the loop, and that this iteration removed."""
-    shrunk = [change.path for change in changes if change.removed and test_files.is_test(change.path)]
-    lost = []
-    for path in shrunk[:_MOST_FILES_SEARCHED]:
-        at_start = snapshots.read(base, path)
-        now = snapshots.read(after, path)
-        if at_start is None and now is None:
-            lost.append(path)
-            continue
-        written = test_files.test_names(snapshots.read(before, path)) - test_files.test_names(at_start)
-        lost += [f"{name} in {path}" for name in sorted(written - test_files.test_names(now))]
-    return lost

@@ -30,17 +30,13 @@ class _Journal(NamedTuple):
     swapped: str = ""  # the snapshot with the old files in place; blank while files are being written
 
     def save(self, snapshots: Snapshots) -> None:
-        write_atomic(journal_of(snapshots), json.dumps(self._asdict()).encode())
+        write_atomic(snapshots.swap_journal, json.dumps(self._asdict()).encode())
 
 
 class Recovered(NamedTuple):
     loop_id: str
     tree: str  # the snapshot from before the swap
     edited: list[str]  # the files that somebody has changed since the crash, and that stay as they are
-
-
-def journal_of(snapshots: Snapshots) -> Path:
-    return snapshots.folder / "swap.json"
 
 
 @contextmanager
@@ -98,13 +94,13 @@ def _swap_back(snapshots: Snapshots, journal: _Journal) -> None:
         journal.save(snapshots)
     finally:
         _put_back(snapshots, journal.tree, lambda tree: None, set(journal.paths))
-    journal_of(snapshots).unlink()
+    snapshots.swap_journal.unlink()
 
 
 def recover(snapshots: Snapshots) -> Recovered | None:
     """Undo a swap whose process died."""
     with snapshots.exclusive():
-        content = read_if_present(journal_of(snapshots))
+        content = read_if_present(snapshots.swap_journal)
         if content is None:
             return None
         stored = json.loads(content)
@@ -117,7 +113,7 @@ def recover(snapshots: Snapshots) -> Recovered | None:
         journal._replace(swapped="", paths=sorted(to_restore)).save(snapshots)
         name = f"rescued-{time.time_ns()}"
         _put_back(snapshots, journal.tree, lambda tree: snapshots.keep(journal.loop, name, tree), to_restore)
-        journal_of(snapshots).unlink()
+        snapshots.swap_journal.unlink()
         return Recovered(journal.loop, journal.tree, sorted(edited))
 
 

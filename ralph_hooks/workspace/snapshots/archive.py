@@ -35,6 +35,7 @@ class Archive:
         self.home = home
         self.project = project
         self.folder = project_folder(home, project)
+        self.swap_journal = self.folder / "swap.json"  # there only while older files are swapped in
         self.repository = self.folder / "snapshots.git"
         # The repository with the objects, and the names that keep them. A worktree uses its main checkout's.
         self.shared = self.repository
