@@ -46,7 +46,6 @@ class Config(NamedTuple):
 class _Given(NamedTuple):
     value: Any
     source: str
-    notice: str = ""
 
 
 def resolve(flags: Mapping[str, Any], environment: Mapping[str, str], rc_text: str, runner: bool) -> Config:
@@ -65,15 +64,13 @@ def resolve(flags: Mapping[str, Any], environment: Mapping[str, str], rc_text: s
         if given:
             config.settings.values[name] = given.value
             config.sources[name] = given.source
-            if given.notice:
-                config.notices.append(given.notice)
         elif runner and setting.run_default is not None:
             config.settings.values[name] = setting.run_default
     return config
 
 
 def spellings(setting: Setting[Any]) -> list[str]:
-    """Return a setting's keys, its own first. A limit's key works with or without RALPH_."""
+    """Return a setting's keys in .ralphrc, its own first. A limit's key works with or without RALPH_."""
     if not setting.key:
         return []
     if not _looks_like_limit(setting.key):
@@ -97,12 +94,10 @@ def _from_flags(setting: Setting[Any], flags: Mapping[str, Any]) -> _Given | Non
 
 def _from_environment(setting: Setting[Any], environment: Mapping[str, str]) -> _Given | None:
     for key in spellings(setting):
-        if environment.get(key):
-            value = setting.parse(environment[key], f"${key}")
-            notice = ""
-            if _PREFIX + key == setting.key:  # a name such as MAX_TOKENS may be meant for another program
-                notice = f"${key} in the environment sets {setting.option} {setting.kind.show(value)}."
-            return _Given(value, "environment", notice)
+        # In the environment, a bare name such as MAX_TOKENS is likely to be another program's.
+        is_ours = key == setting.key or key.startswith(_PREFIX)
+        if is_ours and environment.get(key):
+            return _Given(setting.parse(environment[key], f"${key}"), "environment")
     return None
 
 

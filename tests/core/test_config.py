@@ -5,6 +5,7 @@ import pytest
 from ralph_hooks import engine
 from ralph_hooks.core import config, rcfile
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.settings import SETTINGS
 
 SHELL_FILE = """# a comment
 export A=plain
@@ -79,16 +80,29 @@ def test_a_limits_key_works_with_or_without_the_prefix(prefix, line, name, value
     from_file = config.resolve({}, {}, prefix + line, True)
     assert from_file.settings.values[name] == value
     assert from_file.notices == []
-    assert config.resolve({}, dict([(prefix + line).split("=")]), "", True).settings.values[name] == value
+    assert config.resolve({}, dict([f"RALPH_{line}".split("=")]), "", True).settings.values[name] == value
 
 
 def test_of_two_spellings_the_later_line_holds():
     assert config.resolve({}, {}, "RALPH_MAX_COST=9\nMAX_COST=2\n", True).settings.max_cost == 2
 
 
-def test_a_variable_that_may_be_another_programs_is_named():
-    notices = config.resolve({}, {"MAX_TOKENS": "4096"}, "", True).notices
-    assert notices == ["$MAX_TOKENS in the environment sets --max-tokens 4096."]
+@pytest.mark.parametrize("value", ["4096", "not ours"])
+def test_a_bare_variable_is_left_to_other_programs(value):
+    keys = [setting.key for setting in SETTINGS.values() if setting.key.startswith("RALPH_")]
+    environment = {key.removeprefix("RALPH_"): value for key in keys}
+    assert {"MAX_TOKENS", "MAX_COST", "MAX_TIME", "UNTIL"} <= set(environment)
+    found = config.resolve({}, environment, "", True)
+    assert found.sources == {}
+    assert found.notices == []
+
+
+def test_a_bare_variable_does_not_outrank_the_file():
+    assert config.resolve({}, {"MAX_COST": "9"}, "MAX_COST=2", True).settings.max_cost == 2
+
+
+def test_a_key_that_has_no_prefix_of_its_own_works_in_the_environment():
+    assert config.resolve({}, {"MAX_CALLS_PER_HOUR": "9"}, "", True).settings.calls == 9
 
 
 @pytest.mark.parametrize("runner", [False, True])
