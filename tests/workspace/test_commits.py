@@ -102,3 +102,17 @@ def test_a_backup_goes_through_clean_filters(store, project, folder):
     commits.backup(snapshots, snapshots.take(), "two")
     assert ".vault" not in git("ls-tree", "-r", "two")
     assert b"plain" not in subprocess.check_output(["git", "cat-file", "--batch-all-objects", "--batch"])
+
+
+@pytest.mark.parametrize("folder", [".", "app"])
+def test_a_backup_leaves_out_ignored_files_unless_they_are_committed(store, project, folder):
+    put(project / folder, {"old.local": "1"})
+    commit_all(project)
+    put(project, {".gitignore": ".ralphrc\n*.local\nconftest.py\n"})
+    put(project / folder, {".ralphrc": "TOKEN=private", "conftest.py": "", "old.local": "2", "new": ""})
+    snapshots = Snapshots(store.home, project / folder)
+    tree = snapshots.take([".ralphrc", "old.local"])
+    assert {".ralphrc", "conftest.py"} <= set(snapshots.paths(tree))
+    commits.backup(snapshots, tree, "one")
+    assert set(git("ls-tree", "--name-only", "one", cwd=folder).split()) - {".gitignore"} == {"new", "old.local"}
+    assert git("show", "one:./old.local", cwd=folder) == "2"

@@ -18,7 +18,7 @@ _IDENTITY = {
 
 
 def backup(snapshots: Snapshots, tree: str, branch: str, is_secret: Callable[[str], bool] = layout.is_secret) -> None:
-    """Make a branch of the snapshot that was just taken, without the secrets that are not committed already."""
+    """Make a branch of the snapshot that was just taken, without ignored files and secrets that are not committed."""
     top = top_level(snapshots.project)
     if not top:
         raise GitError("The git repository has been deleted.")
@@ -45,6 +45,10 @@ def _fill_index(git: Git, snapshots: Snapshots, tree: str, head: str, is_secret:
     git("read-tree", head or "--empty")
     committed = set(split(git("ls-files", "-z")))  # not the user's index, where the agent may have staged a secret
     secrets = {path for path in paths if path not in committed and is_secret(path.removeprefix(prefix))}
+    # A snapshot holds a few files even if they are ignored, such as .ralphrc.
+    uncommitted = [path.removeprefix(prefix) for path in paths if path not in committed]
+    ignored = {prefix + path for path in snapshots.rules.ignored_among(uncommitted)}
+    left_out = secrets | ignored
     filtered_in_head = _filtered(git, paths, "--cached")
     git.unstage(path for path in split(git("ls-files", "-z")) if path.startswith(prefix))
     git("read-tree", f"--prefix={prefix}", tree)
@@ -52,8 +56,8 @@ def _fill_index(git: Git, snapshots: Snapshots, tree: str, head: str, is_secret:
     # A snapshot holds the bytes on the disk, which a filter such as git-crypt's must encrypt before git has them.
     # So git reads those files itself. One whose filter has been taken away since HEAD stays out.
     filtered = _filtered(git, paths)
-    git.unstage([prefix + NOTES, *secrets, *filtered_in_head, *filtered])
-    git.stage(sorted(filtered - secrets))
+    git.unstage([prefix + NOTES, *left_out, *filtered_in_head, *filtered])
+    git.stage(sorted(filtered - left_out))
 
 
 def _filtered(git: Git, paths: list[str], *options: str) -> set[str]:
