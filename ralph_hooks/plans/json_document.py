@@ -11,6 +11,7 @@ from functools import cached_property
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.text import single_spaced
 from ralph_hooks.plans import json_fields as fields
+from ralph_hooks.plans import json_lists
 from ralph_hooks.plans.document import Document, Edit, Entry, Redirect, priority_of, splice
 from ralph_hooks.plans.json_entries import JsonTask
 from ralph_hooks.plans.json_lists import Found, TaskList
@@ -40,6 +41,7 @@ class Json(Document):
         self.make_tasks()
         self._remark_on_unknown_dependencies()
         self._remark_on_unread_lists(found)
+        self._remark_on_unrun_checks(found)
 
     def _read_list(self, task_list: TaskList, parent: int | None) -> None:
         if not isinstance(task_list.items, list):
@@ -117,6 +119,17 @@ class Json(Document):
                 self.remarks.append(
                     Remark(Kind.OTHER_LIST, self.source.line(task_list.path), path_text(task_list.path))
                 )
+
+    def _remark_on_unrun_checks(self, found: Found) -> None:
+        if self.text.count(f'"{fields.VERIFY.key}"') == sum(bool(task.check) for task in self.tasks):
+            return  # which saves a walk through the whole file
+        unread: set[Path] = {(tag,) for tag in found.other_tags}
+        unread.update(task_list.path for task_list in found.passed_over)
+        task_paths = set(self.paths)
+        for path, command in json_lists.objects_with_checks(self.source.value, unread):
+            if path not in task_paths:
+                line = self.source.line((*path, fields.VERIFY.key))
+                self.remarks.append(Remark(Kind.NOT_A_JSON_CHECK, line, command))
 
     def where(self, index: int) -> str:
         return path_text(self.paths[index])

@@ -22,7 +22,7 @@ class JsonTask:
         self.keys = {field.key: key for field in fields.possible_fields(tuple(value)) if (key := field.key_in(value))}
         if prefers_description and isinstance(value.get("description"), str) and value["description"].strip():
             self.keys[fields.TITLE.key] = "description"
-        if not json_lists.is_task_list(self.key(fields.SUBTASKS), self.get(fields.SUBTASKS)):
+        if not json_lists.is_sub_task_list(self.key(fields.SUBTASKS), self.get(fields.SUBTASKS)):
             self.keys.pop(fields.SUBTASKS.key, None)
         self.status = fields.status_word(self.text(fields.STATUS))
         self.is_marked_by_status = bool(self.key(fields.STATUS)) and (prefers_status or not self.key(fields.DONE))

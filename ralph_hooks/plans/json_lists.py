@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ralph_hooks.core.errors import UsageError
@@ -73,6 +73,31 @@ def is_task_list(key: str | int, value: Any) -> bool:
     if not key or any(key in usual for usual in _PREFERRED_KEYS):
         return marked > 0
     return marked * 2 > len(titled)  # in a list of packages, say, one or two may happen to have a status
+
+
+def is_sub_task_list(key: str, value: Any) -> bool:
+    """Say whether a value inside a task is its sub-tasks. Under `tasks` or `todos`, they need no done marks."""
+    if is_task_list(key, value):
+        return True
+    if key not in ("tasks", "todos"):
+        return False
+    return all(isinstance(item, dict) and fields.TITLE.key_in(item) for item in value)
+
+
+def objects_with_checks(root: Any, skipped: Container[Path]) -> Iterator[tuple[Path, str]]:
+    """Yield the path and the command of each object that has a `verify`, in the order of the file."""
+    waiting: list[tuple[Path, Any]] = [((), root)]
+    while waiting:
+        path, value = waiting.pop()
+        if path in skipped:
+            continue
+        if isinstance(value, dict):
+            if command := fields.as_text(fields.VERIFY.value_in(value)):
+                yield path, command
+            members = list(value.items())
+        else:
+            members = list(enumerate(value))
+        waiting += [((*path, key), inner) for key, inner in reversed(members) if isinstance(inner, (dict, list))]
 
 
 def _tags(root: Any) -> list[str]:

@@ -15,6 +15,13 @@ class Kind(Enum):
     """Each value is a sentence, to be filled with the file's name and the places."""
 
     STRAY_BOX = "Not worked on: boxes in {file} that are not in the form `- [ ] Title`: {places}."
+    INDENTED_BOX = (
+        "Not worked on: boxes in {file} that are indented like an example: {places}. "
+        "Remove the indentation to make one a task."
+    )
+    PLACEHOLDER = (
+        "Not worked on: boxes in {file} that begin by saying there is no task: {places}. Reword one to make it a task."
+    )
     BOXLESS_SECTION = (
         "Not worked on: sections of {file} that hold no box: {places}. `ralph import` makes tasks of them."
     )
@@ -27,12 +34,24 @@ class Kind(Enum):
     NOT_A_CHECK = (
         "Read as text in {file}, and not run: {places}. To make one a check, write - verify: `COMMAND` under its task."
     )
+    NOT_A_JSON_CHECK = (
+        "Not run: checks in {file} that belong to no task: {places}. "
+        "Put `verify` in a task that has a title and a done mark."
+    )
     UNKNOWN_STATUS = "Read as open in {file}, since the status is not one that Ralph knows: {places}."
     UNKNOWN_PRIORITY = "Ignored in {file}, since it is not a number or critical, high, medium or low: {places}."
     UNKNOWN_DEPENDENCY = "Ignored in {file}, since no task has that id: {places}."
 
 
-_UNREAD_WORK = (Kind.STRAY_BOX, Kind.BOXLESS_SECTION, Kind.OTHER_TAG, Kind.OTHER_LIST, Kind.DONE_PARENT)
+_UNREAD_WORK = (
+    Kind.STRAY_BOX,
+    Kind.INDENTED_BOX,
+    Kind.PLACEHOLDER,
+    Kind.BOXLESS_SECTION,
+    Kind.OTHER_TAG,
+    Kind.OTHER_LIST,
+    Kind.DONE_PARENT,
+)
 
 
 class Remark(NamedTuple):

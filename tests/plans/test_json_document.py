@@ -227,3 +227,26 @@ def test_the_todos_of_a_phase_with_a_status_keep_their_checks():
         '{"phases": [{"name": "p", "status": "open", "todos": [{"title": "b", "done": false, "verify": "x"}]}]}'
     )
     assert plan.tasks[-1].check == "x"
+
+
+def test_the_unmarked_tasks_of_a_phase_with_a_status_are_read_with_their_checks():
+    plan = read({"phases": [{"name": "p", "status": "pending", "tasks": [{"title": "b", "verify": "make"}]}]})
+    (task,) = ready(plan.tasks)
+    assert task.check == "make"
+    assert plan.notices == ()
+    assert column(plans.mark(plan, [task.id], True), "done") == [False, True]
+
+
+@pytest.mark.parametrize(
+    "phase",
+    [
+        {"verify": "make", "name": "p", "tasks": [{"title": "b", "done": False}]},
+        {"name": "p", "status": "pending", "items": [{"title": "b", "verify": "make"}]},
+        {"name": "p", "status": "pending", "tasks": ["a", {"verify": "make"}]},
+    ],
+)
+def test_a_check_that_belongs_to_no_task_is_named(phase):
+    plan = read('{"phases": [\n' + json.dumps(phase) + "]}")
+    (notice,) = plan.notices
+    assert "belong to no task: 'make' (line 2)" in notice
+    assert column(plan, "check") == [""]

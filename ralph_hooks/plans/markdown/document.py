@@ -9,20 +9,14 @@ from functools import cached_property
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import single_spaced
 from ralph_hooks.plans.document import Document, Edit, Entry, Redirect, add_context
-from ralph_hooks.plans.markdown import boxes, numbering, restore, unread
+from ralph_hooks.plans.markdown import boxes, numbering, placeholders, restore, unread
 from ralph_hooks.plans.markdown.checks import unquote
 from ralph_hooks.plans.markdown.fields import Fields, as_name
-from ralph_hooks.plans.markdown.parts import Item
+from ralph_hooks.plans.markdown.parts import Item, Line
 from ralph_hooks.plans.markdown.scanner import Scanner
-from ralph_hooks.plans.markdown.sections import Section, sections, words_of
+from ralph_hooks.plans.markdown.sections import Section, sections
+from ralph_hooks.plans.remarks import Kind, Remark
 
-# What people write in a section that has no tasks.
-_PLACEHOLDER = re.compile(
-    r"(?:currently )?(?:none|nothing|n a|tbd|empty|no (?:open |pending |known |active |current )?"
-    r"(?:tasks?|items?|blockers?|issues?|bugs?))"
-    r"(?: (?:yet|currently|here|left|remaining|pending|identified|known|so far|for now|right now|at present"
-    r"|at this time|at the moment|in progress)){0,2}"
-)
 _NO_DEPENDENCY = ("none", "nothing", "n/a", "-", "—")
 
 
@@ -47,10 +41,19 @@ class Markdown(Document):
         self.make_tasks()
 
         self.mistakes += [mistake for fields in self._fields for mistake in fields.mistakes]
-        check_lines = {number for fields in self._fields for number in fields.check_lines}
         self.remarks += unread.stray_boxes(scanner.other_lines)
+        self.remarks += unread.indented_boxes(scanner.indented_lines)
         self.remarks += unread.boxless_sections(self.headings, self._sections, scanner.items)
-        self.remarks += unread.unrun_checks(scanner.other_lines, check_lines)
+        self.remarks += self._unrun_checks(scanner.other_lines)
+
+    def _unrun_checks(self, other_lines: Sequence[Line]) -> list[Remark]:
+        """Return one remark for each line that reads like a check but gave none."""
+        check_lines = {number for fields in self._fields for number in fields.check_lines}
+        by_line = {remark.line: remark for remark in unread.unrun_checks(other_lines, check_lines)}
+        for item, fields in zip(self.items, self._fields):
+            for remark in unread.checks_in_text(item, fields.detail):
+                by_line.setdefault(remark.line, remark)
+        return [by_line[number] for number in sorted(by_line)]
 
     def _without_placeholders(self, items: Sequence[Item]) -> list[Item]:
         parents = {item.parent for item in items}
@@ -60,17 +63,19 @@ class Markdown(Document):
             if index in parents or item.body or not self._is_placeholder(item):
                 new_index[index] = len(kept)
                 kept.append(item._replace(parent=new_index.get(item.parent)))
+            elif placeholders.is_doubtful(item.box.title) and not self._is_done(item):
+                self.remarks.append(Remark(Kind.PLACEHOLDER, item.line.number, item.box.title))
         return kept
+
+    def _is_done(self, item: Item) -> bool:
+        return boxes.is_done(self._tidy_text[item.box.start : item.box.end])
 
     def _is_placeholder(self, item: Item) -> bool:
         """Say whether an item says that there is no task, as "None" does, or explains a mark in a legend."""
         title = item.box.title
         if len(title) > 100:
             return False
-        without_remark = re.split(r"(?<=\w)\W{0,3}(?:\(| [-–—] )", title)[0]
-        if words_of(without_remark) == "empty":  # with more words it is a task, such as "Empty (no items) state"
-            return words_of(title) == "empty"
-        if _PLACEHOLDER.fullmatch(words_of(without_remark)):
+        if placeholders.is_bare(title) or placeholders.is_doubtful(title):
             return True
         return boxes.names_a_state(title) and bool(re.search(r"(?i)legend|\bkey\b", self._group_of(item)))
 
@@ -96,7 +101,7 @@ class Markdown(Document):
         task = Task(
             id=name.id,
             title=single_spaced(numbering.without_dependencies(name.title, self.format)),
-            done=boxes.is_done(self._tidy_text[item.box.start : item.box.end]),
+            done=self._is_done(item),
             optional=item.box.is_starred or section.optional or fields.optional,
             phase=section.phase if self.format == "spec-kit" else 0,
             detail=fields.detail_text,

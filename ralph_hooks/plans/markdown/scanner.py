@@ -40,6 +40,7 @@ class Scanner:
         self.headings: list[Heading] = []
         self.items: list[Item] = []
         self.other_lines: list[Line] = []  # visible lines that are no task, wherever they stand
+        self.indented_lines: list[Line] = []  # those that were taken for an indented example
         self.unclosed_line: int | None = None  # where a fence or comment starts that hides boxes to the end
 
         self._open: list[_OpenBullet] = []
@@ -91,6 +92,7 @@ class Scanner:
         paragraph = self._paragraph
         if paragraph and self._after_blank and raw.indent >= paragraph.indent + 4 and raw.whole.startswith("    "):
             self._keep(self._line(raw, "code"))  # an indented example
+            self.indented_lines.append(self._line(raw, "bullet" if raw.bullet else "text"))
             return
         self._paragraph = None
         if paragraph and not self._after_blank and _is_underline(raw):

@@ -11,7 +11,13 @@ from ralph_hooks.plans.markdown.parts import Heading, as_text
 
 _RANK = r"\b(critical|high|medium|low) priority\b|^priority (critical|high|medium|low)\b"
 _NUMBERING = r"(?i)^\W*(?:(?:phase|part|step|section|stage|milestone) )?\d[\d.]*[a-z]?[.):]?\s+"
-_REMARK_START = r"[(\[:,/–—]| -+ "
+# Not the punctuation of a name, as in "Optional[str] fields" and "Future::poll".
+_REMARK_START = r"\s[(\[][^()\[\]]*[)\]](?=\W*$|\s*[(\[:–—-])|:[*_]*\s|—|\s[-–]+\s"
+# What may follow a slash or a comma. Other words, as in "Future/Promise support", make the heading a subject.
+_PUT_OFF = (
+    r"(?:if|when|after|post|not|only|later|for later|backlog|stretch|deferred|ideas|someday|maybe|bonus|polish"
+    r"|low priority|out of scope|v\d+)\b"
+)
 _LONGEST_HEADING = 300
 
 
@@ -68,7 +74,15 @@ def is_optional(heading: str, names: Collection[str]) -> bool:
     """Say whether a heading is one of these names, perhaps with a number or a remark, or has one in brackets."""
     heading = heading[:_LONGEST_HEADING]
     unnumbered = re.sub(_NUMBERING, "", heading).lstrip("-–— ")
-    readings = [heading, unnumbered, re.split(_REMARK_START, unnumbered)[0]]
+    without_remark = re.split(_REMARK_START, unnumbered)[0]
+    readings = [heading, unnumbered, without_remark]
     readings += re.findall(r"\(([^()]*)\)(?:\W*$|:)", heading)
     wanted = {words_of(name) for name in names} - {""}
-    return any(words_of(reading) in wanted for reading in readings)
+    if any(words_of(reading) in wanted for reading in readings):
+        return True
+    first, *others = [words_of(part) for part in re.split("[/,]", without_remark)]
+    return first in wanted and all(_puts_off(other, wanted) for other in others)
+
+
+def _puts_off(words: str, optional_names: Collection[str]) -> bool:
+    return words in optional_names or bool(re.match(_PUT_OFF, words))

@@ -11,20 +11,29 @@ from ralph_hooks.plans.markdown.parts import Heading, Item, Line, as_text
 from ralph_hooks.plans.markdown.sections import Section, words_of
 from ralph_hooks.plans.remarks import Kind, Remark
 
-_OPEN_BOX = r"(?:\[ \](?![(\[])|[☐⬜🔲])"
+_OPEN_BOX = r"(?:\[ \](?![(\[])|[☐⬜🔲□◻])"
 # A box that begins a line, a value or a cell, or that ends one. In the middle of a sentence it is only mentioned.
 _STRAY_BOX = rf"(?:^|[:|])[\s*_#]{{0,9}}{_OPEN_BOX}"
 _STRAY_IN_LIST = rf"{_OPEN_BOX}[\s*_]{{0,9}}(?:$|\|)|^\[(?:[^\w\s\]]{{1,2}}|[oO]|TODO|WIP)\]\s"
 # A number, an id or a symbol, as in "1.2 [ ] Title", "b) [ ] Title" and "- T001 [ ] Title".
 _SHORT_LABEL = r"(?:[^\s\d\[]{0,12}\d[^\s\[]{0,12}|[^\w\s\[\"'(]{1,4}|[a-zA-Z]{1,4}[.)])"
+_OTHER_BRACKETS = r"(?:\( {1,3}\)|\{ \}|\(\)(?=\s))\s*[^\s=>-]"  # but not code, such as "() => 1"
 # A box that begins a line, perhaps after such a label, and may be escaped or run into a tag.
-_BOX_AFTER_LABEL = rf"^(?:{_SHORT_LABEL}\s+|<li>\s*)?(?:\\?\[ \\?\]|\[\]\s|\uff3b\s\uff3d)"
+_BOX_AFTER_LABEL = rf"^(?:{_SHORT_LABEL}\s+|<li>\s*)?(?:\\?\[ \\?\]|\[\]\s|\uff3b\s\uff3d|{_OTHER_BRACKETS})"
 # Some editors put each box in backticks. So does a legend, which goes on to say what the box means.
 _QUOTED_BOX = r"`\[ \]`\s+(?![-\u2013\u2014=:\u2192]|(?:is|means|for|marks|indicates)\b)"
 _NUMBERED_PHASE = r"(?:\d+ )*((?:phase|stage|step|milestone|sprint|task|story|epic|week|iteration) \d+)"
 _OPEN_WORK = r"(?:\d+ )*(?:to ?dos?|next steps|remaining(?: work| tasks)?|backlog|open tasks|pending(?: tasks)?)"
 _PARTLY_DONE = r"(?i)(?:\b(?:not|not yet|partly|partially|mostly|almost)|\b\d?\d ?%) (?:completed?|done)\b"
 _MARKED_DONE = r"[✅✓✔☑]|~~|\b(?:COMPLETED?|DONE)\b|(?i:[-–—(\[:] ?(?:completed?|done)\W{0,9}$)"
+_CHECK_KEY = r"(?:verif(?:y|ication|ied)|validat(?:e|ion)|checks?)(?:[ _-](?:with|by|using|command|cmd))?"
+_COLON = r"[*_]{0,2} ?:[*_]{0,2}\s{0,9}"
+_CHECK_IN_TEXT = (
+    rf"(?i)(?<=[(\[])(?:verify|verification|check){_COLON}\S"  # as in "(verify: make test)"
+    rf"|(?<![^\W_]){_CHECK_KEY}{_COLON}[^`]{{0,40}}`"
+    rf"|(?<![^\W_])tests?(?: command)?{_COLON}(?:run )?`[^`\s]+ "  # one word is more likely a file's name
+)
+_CHECK_LABEL = rf"(?i)[*_]{{0,2}}{_CHECK_KEY}{_COLON}"
 
 
 def stray_boxes(lines: Sequence[Line]) -> Iterator[Remark]:
@@ -34,6 +43,15 @@ def stray_boxes(lines: Sequence[Line]) -> Iterator[Remark]:
             yield Remark(Kind.STRAY_BOX, line.number, line.text)
         elif line.text == "[ ]" and following and _continues(following, line):
             yield Remark(Kind.STRAY_BOX, line.number, f"[ ] {following.text}")
+
+
+def indented_boxes(lines: Sequence[Line]) -> Iterator[Remark]:
+    """Find the open boxes in lines that were taken for an indented example."""
+    for line in lines:
+        box = boxes.in_bullet(line.text, 0)
+        is_open = box and not boxes.is_done(line.text[box.start : box.end])
+        if is_open or _has_stray_box(line):
+            yield Remark(Kind.INDENTED_BOX, line.number, line.text)
 
 
 def _has_stray_box(line: Line) -> bool:
@@ -58,6 +76,19 @@ def unrun_checks(lines: Sequence[Line], check_lines: Collection[int]) -> Iterato
     for line in lines:
         head = fields.keyed(line)
         if head and head.field == "check" and line.number not in check_lines:
+            yield Remark(Kind.NOT_A_CHECK, line.number, line.text)
+
+
+def checks_in_text(item: Item, detail: Sequence[Line]) -> Iterator[Remark]:
+    """Find what reads like a check in a task's title or detail, such as "(verify: make)" or "Validation: `make`"."""
+    lines = [item.line._replace(text=item.box.title), *detail]
+    for line, following in zip_longest(lines, lines[1:]):
+        if line.kind in ("code", "comment"):
+            continue
+        is_above_code = following and (following.kind == "fence" or following.text.startswith("`"))
+        if found := re.search(_CHECK_IN_TEXT, line.text):
+            yield Remark(Kind.NOT_A_CHECK, line.number, line.text[found.start() :])
+        elif is_above_code and re.fullmatch(_CHECK_LABEL, line.text):
             yield Remark(Kind.NOT_A_CHECK, line.number, line.text)
 
 

@@ -88,3 +88,72 @@ def test_a_task_that_begins_with_empty_is_no_placeholder():
     assert [task.title for task in read("- [ ] Empty (no items) state\n- [ ] (empty)\n").tasks] == [
         "Empty (no items) state"
     ]
+
+
+@pytest.mark.parametrize("line", ["- ( ) Sow", "1. () Sow", "( ) Sow", "- { } Sow", "- □ Sow"])
+def test_a_box_in_other_brackets_is_named(line):
+    (sentence,) = read(f"- [x] a\n\n{line}\n").unread
+    assert "(line 3)" in sentence
+
+
+@pytest.mark.parametrize("line", ["- (x) Sown", "- () => 1", "- Call sow( ) first", "Text.\n\n    - [x] Sown"])
+def test_other_brackets_that_are_no_open_box_are_not(line):
+    assert read(f"- [x] a\n\n{line}\n").unread == ()
+
+
+@pytest.mark.parametrize("indent", ["    ", "        "])
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_each_indented_box_after_a_paragraph_is_read_or_named(indent, gap):
+    plan = read(f"- [x] a\n\nStill to do:\n\n{indent}- [ ] Sow{gap}{indent}- [ ] Reap\n")
+    (sentence,) = plan.unread
+    assert "indented like an example: '[ ] Sow' (line 5)" in sentence
+    assert (plan.tasks[-1].title == "Reap") != ("Reap" in sentence)
+
+
+@pytest.mark.parametrize("title", ["TBD - write the migration", "TBD (write the migration)", "TBD: write it"])
+def test_work_after_tbd_is_a_task(title):
+    assert read(f"- [x] a\n- [ ] {title}\n").tasks[-1].title == title
+
+
+@pytest.mark.parametrize("title", ["None - add a default", "N/A (we have no database)"])
+def test_a_placeholder_that_says_more_is_named(title):
+    (sentence,) = read(f"- [x] a\n- [ ] {title}\n").unread
+    assert f"'{title}' (line 2)" in sentence
+
+
+@pytest.mark.parametrize("title", ["TBD", "TBD (none yet)", "None - all tasks complete"])
+def test_a_bare_placeholder_is_not(title):
+    plan = read(f"- [x] a\n- [ ] {title}\n")
+    assert len(plan.tasks) == 1
+    assert plan.unread == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("- [ ] Sow (verify: `make test`)", 1),
+        ("- [ ] Sow (verify: make test)", 1),
+        ("## [ ] Sow - Check: `make`", 1),
+        ("- [ ] Sow\n  - verification: `make`", 2),
+        ("- [ ] Sow\n  - **Validation:** run `make`", 2),
+        ("- [ ] Sow\n  - verify with: `make`", 2),
+        ("- [ ] Sow\n  - test: `make test`", 2),
+        ("- [ ] Sow\n  - verification:\n    ```\n    make\n    ```", 2),
+        ("- [ ] Sow\n\nVerify: `make` prints 5", 3),
+        ("| Done | Task | Verification |\n|-|-|-|\n| [ ] | Sow | `make` |", 3),
+    ],
+)
+def test_a_check_in_another_form_is_named_once_and_not_run(text, line):
+    plan = read(f"{text}\n")
+    (notice,) = plan.notices
+    assert "not run" in notice
+    assert notice.count(f"(line {line})") == 1
+    assert plan.tasks[0].check == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Add email verification", "Sow\n  - Validation: no blanks", "Sow\n  - Tests: `a.py`", "Sow\n  - verify: `a`"],
+)
+def test_what_is_no_dropped_check_gets_no_notice(text):
+    assert read(f"- [ ] {text}\n").notices == ()
