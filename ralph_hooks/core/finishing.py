@@ -115,7 +115,9 @@ def _done(loop: Loop, grade: Grade, cause: str, notes: str) -> Loop:
 def record_expectations(loop: Loop, verdict: Verdict, reason: str) -> Loop:
     """Remember the changed expectations that are new, with what the agent said when it was asked about them."""
     known = {expectation.test for expectation in loop.expectations}
-    found = [test for finding in verdict.findings if finding.gate == old_tests.NAME for test in finding.tests]
+    # Beside a refusal the agent is not asked about them, so they stay new until it is.
+    guards = [finding for finding in verdict.findings if finding.gate == old_tests.NAME and not finding.failed]
+    found = [test for guard in guards for test in guard.tests]
     new = [Expectation(test, one_line(reason, 500)) for test in dict.fromkeys(found) if test not in known]
     return loop._replace(expectations=(*loop.expectations, *new))
 

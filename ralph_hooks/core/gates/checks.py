@@ -23,7 +23,9 @@ def examine(loop: Loop, proof: Proof, verdict: Verdict) -> list[Finding]:
 
 def _must_run(loop: Loop, proof: Proof, verdict: Verdict) -> bool:
     """The last results serve only while nothing has changed, and nothing rests on them."""
-    return proof.files_changed or _is_at_stake(loop, proof, verdict)
+    # A stored result does not say that only a flaky test failed, and --strict would take it for something broken.
+    looks_broken = loop.settings.strict and any(not each.passed and each.command in loop.green for each in loop.checks)
+    return proof.files_changed or looks_broken or _is_at_stake(loop, proof, verdict)
 
 
 def _is_at_stake(loop: Loop, proof: Proof, verdict: Verdict) -> bool:

@@ -97,3 +97,13 @@ def test_a_check_that_is_still_red_proves_nothing_by_itself():
 def test_the_old_code_is_run_again_where_it_failed_before():
     record = runs.TestRecord(runs.Baseline("base", {"t": suite("-a")}))
     assert after(new(verify=["t"]), DONE, World("+a", "-a"), record=record).proof == "proved"
+
+
+def test_an_expectation_first_seen_beside_a_refusal_is_asked_about_later():
+    loop = after(new(verify=["t"]), DONE, World("+a", "+a +b", old_tests="-a -b", old_code="-a"))
+    assert after(loop, DONE, World("+a +b", "+a +b", "-a +b", "-a +b")).sent_back == ("expectations",)
+
+
+def test_strict_asks_for_no_repair_of_a_flaky_failure_when_nothing_has_changed():
+    loop = new(verify=["t"], strict=True)._replace(green=("t",), flaky=("x",), checks=(suite("-x").check,))
+    assert not World("-x").prove(loop, proof_of(loop, "Working.", files_changed=False)).send_back
