@@ -46,7 +46,7 @@ def test_an_expectation_that_no_longer_differs_from_the_start_is_not_listed():
 
 def test_a_known_expectation_stays_one_beside_a_new_one():
     loop = new(verify=["t"])._replace(expectations=(Expectation("a", "Why"),))
-    assert World("+a +b", "+a +b", "-a -b", "+a -b").prove(loop, proof_of(loop)).awaits_approval
+    assert World("+a +b", "+a +b", "-a -b", "-a -b").prove(loop, proof_of(loop)).awaits_approval
 
 
 @pytest.mark.parametrize(("world", "cause"), [(World(old_tests=1), "only with"), (World("", "+a"), "not seen to pass")])
