@@ -53,7 +53,12 @@ def test_the_deadline_holds_while_the_caller_is_blocked(project):
 
 def test_what_a_program_says_to_ctrl_c_is_heard(project):
     said = []
-    code = "import time\ntry: print(end='.', flush=True); time.sleep(200)\nexcept KeyboardInterrupt: print('bill')"
+    code = (
+        "import signal, time\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # a job in the background inherits it ignored
+        "try: print(end='.', flush=True); time.sleep(200)\n"
+        "except KeyboardInterrupt: print('bill')"
+    )
     program = Program([sys.executable, "-c", code], interrupt_first=True)
     outcome = supervise(program, lambda stream, data: said.append(data), should_stop=lambda: bool(said))
     assert outcome.ending == "stopped"
