@@ -49,7 +49,9 @@ esac
 exit $code
 """)
     note = 'mkdir -p .ralph; echo "Learnt by $task" >>.ralph/progress.md'
-    first = f"await git cat-file -e $(git branch --list '*/integration'):a.txt; echo b >list; {note}"
+    # Not `git branch`, which fails if it meets a worktree that is half made.
+    integration = "$(git for-each-ref --format='%(refname)' 'refs/heads/*/integration')"
+    first = f"await git cat-file -e {integration}:a.txt; echo b >list; {note}"
     bench.scripts(
         a=f"begun b; echo a >list; echo a >a.txt; {note}",
         b=f"if grep -q '^<<<' list; then echo both >list; else {first}; fi",
