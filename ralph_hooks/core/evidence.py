@@ -24,6 +24,8 @@ Status = Literal["passed", "failed", "waived"]
 # The gates that run commands on the present files.
 CHECKS = "checks"
 TASK_CHECKS = "task checks"
+# The test guard, which the rules ask about after every turn.
+OLD_TESTS = "old tests"
 # The gate whose refusals are counted in rounds of its own.
 REVIEW = "review"
 

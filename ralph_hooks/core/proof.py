@@ -39,6 +39,8 @@ def next_need(loop: Loop, proof: Proof) -> Need | None:
 def judge(loop: Loop, proof: Proof) -> Verdict:
     """Give the verdict, or raise `Unanswered`."""
     verdict = _summed_up(loop, proof, [])
+    if not (verdict.claimed or loop.settings.verify or loop.settings.plan or loop.settings.measure):
+        return _record(loop, proof, verdict)  # no gate has anything to look at
     for gate in _gates(loop):
         verdict = _summed_up(loop, proof, [*verdict.findings, *gate.examine(loop, proof, verdict)])
         if gate is checks and _is_for_strict(loop, proof, verdict):

@@ -36,8 +36,8 @@ from ralph_hooks.core import (
     reviews,
     stalling,
 )
-from ralph_hooks.core.evidence import REVIEW, JudgedTurn, Verdict
-from ralph_hooks.core.gates import checks, old_tests
+from ralph_hooks.core.evidence import OLD_TESTS, REVIEW, JudgedTurn, Verdict
+from ralph_hooks.core.gates import checks
 from ralph_hooks.core.interruptions import LONGEST_BACKOFF
 from ralph_hooks.core.model import Event, Fault, Loop, Pending, Result, Turn
 from ralph_hooks.core.step import Step
@@ -117,8 +117,10 @@ def _events(judged: JudgedTurn) -> list[Event]:
 
 def _take_in_findings(loop: Loop, verdict: Verdict, reason: str = "") -> Loop:
     """Remember what later verdicts and the ending need. `reason` is the agent's for any changed expectations."""
+    if not (verdict.ticks or verdict.checks):
+        return loop
     loop = lifecycle.with_flaky(grades.record(loop, verdict), verdict.flaky_tests())
-    guard = verdict.failure_of(old_tests.NAME)
+    guard = verdict.failure_of(OLD_TESTS)
     if guard and not verdict.claimed:  # it has taken back a tick, and may get the task parked
         loop = loop._replace(pending=Pending(guard.to_approve))
     return finishing.record_expectations(loop, verdict, reason)
@@ -141,7 +143,7 @@ def _note_task_start(before: Loop, loop: Loop, verdict: Verdict, tree: str) -> L
     was_parked = len(loop.plan.parked) > len(before.plan.parked)
     if loop.role != "plain" or not (verdict.finished_a_task or was_parked):
         return loop
-    if verdict.claimed and verdict.failure_of(old_tests.NAME):
+    if verdict.claimed and verdict.failure_of(OLD_TESTS):
         return loop  # the last task's changes to the tests are still in dispute
     if not was_parked and not loop.plan.parked:
         loop = loop._replace(pending=None)
@@ -153,7 +155,7 @@ def _crash(fault: Fault) -> str:
 
 
 def _count_iteration(loop: Loop, verdict: Verdict) -> Loop:
-    if verdict.claimed and verdict.failure_of(old_tests.NAME):
+    if verdict.claimed and verdict.failure_of(OLD_TESTS):
         loop = loop._replace(guard_refusals=loop.guard_refusals + 1)
     if not loop.settings.plan:  # the next claim is another one, while a task stays the same
         loop = loop._replace(sent_back=())
@@ -198,7 +200,7 @@ def _after_unfinished(loop: Loop, judged: JudgedTurn) -> Loop:
 
 def _needs_a_person(loop: Loop, judged: JudgedTurn) -> Loop | None:
     verdict = judged.verdict
-    guard = verdict.failure_of(old_tests.NAME)
+    guard = verdict.failure_of(OLD_TESTS)
     if guard and (guard.obstacle or loop.guard_refusals > 1):
         return finishing.refuse_test_changes(loop, verdict, guard)
     rejection = verdict.failure_of(REVIEW)

@@ -19,12 +19,21 @@ from typing import Any
 DEFERRED = {
     "difflib",
     "hashlib",
+    "ipaddress",  # pathlib imports it, by way of urllib
+    "locale",  # subprocess imports it
     "pypdf",
     "shutil",
     "traceback",
     "ralph_hooks.cli.monitored",
     "ralph_hooks.cli.obstacles",
     "ralph_hooks.core.attempts",
+    "ralph_hooks.core.finishing",
+    "ralph_hooks.core.gates.metric",
+    "ralph_hooks.core.gates.new_tests",
+    "ralph_hooks.core.gates.old_tests",
+    "ralph_hooks.core.gates.review",
+    "ralph_hooks.core.gates.task_checks",
+    "ralph_hooks.core.grades",
     "ralph_hooks.core.grammar",
     "ralph_hooks.core.metric_text",
     "ralph_hooks.core.mid_turn",

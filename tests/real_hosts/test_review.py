@@ -62,10 +62,11 @@ def test_a_host_rejects_and_then_accepts(box, host):
 
 @pytest.mark.parametrize("agent", ["claude", "gemini", "codex"])
 def test_another_vendor_reviews_under_ralph_run(box, agent):
+    pattern = "found b[y]"  # so that it does not find itself in the run's log, beside the worker's reply
     search = {
-        "claude": Tool("Grep", {"pattern": "found by", "output_mode": "content"}),
-        "gemini": Tool("grep_search", {"pattern": "found by"}),
-        "codex": Run("grep -r 'found by' ."),
+        "claude": Tool("Grep", {"pattern": pattern, "output_mode": "content"}),
+        "gemini": Tool("grep_search", {"pattern": pattern}),
+        "codex": Run(f"grep -r '{pattern}' ."),
     }
     reviewer = iter([search[agent], *reviewer_steps(box, agent), Say(ACCEPT)])
     box.model.script = lambda turn: next(reviewer)

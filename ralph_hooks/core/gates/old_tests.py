@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ralph_hooks.core import check_text, lifecycle, test_changes
-from ralph_hooks.core.evidence import Comparison, Finding, Proof, Status, Verdict
+from ralph_hooks.core.evidence import OLD_TESTS, Comparison, Finding, Proof, Status, Verdict
 from ralph_hooks.core.model import Check, Loop, TestChanges
 from ralph_hooks.core.runs import Run
 from ralph_hooks.core.text import listed, plural
 
-NAME = "old tests"
+NAME = OLD_TESTS
 _IF_THEY_MUST_CHANGE = "If they really must change, say why and claim done again, and a person will review it."
 
 

@@ -44,8 +44,12 @@ def is_config(path: str) -> bool:
 
 def is_test(path: str) -> bool:
     """Say whether a file is a test, or data for one."""
+    return _looks_like_a_test(path) and not is_config(path)
+
+
+def _looks_like_a_test(path: str) -> bool:
     *folders, name = path.split("/")
-    if path.startswith(".ralph/") or is_config(path):
+    if path.startswith(".ralph/"):
         return False
     if name.endswith(".md") and "tests" not in folders:
         return False
