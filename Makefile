@@ -7,7 +7,7 @@ HOST ?= gemini
 .PHONY: test lint demo stress bench replay docs pictures setup setup-test
 
 test: lint
-	$(OFFLINE) $(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 $(ARGS)
+	$(OFFLINE) $(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: setup-test
 	$(BIN)/ruff check --no-cache .
