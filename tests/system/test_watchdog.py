@@ -61,11 +61,16 @@ def test_the_timeout_holds_while_the_runner_is_suspended(start, project):
     assert "Iteration 1: timed out" in runner.stdout.read()
 
 
-def test_a_cancel_ends_the_agent_of_a_suspended_runner(start, project, ralph):
+def test_a_cancel_ends_the_agent_of_a_suspended_runner(start, project, ralph, store):
     runner = start("--agent-cmd", WAITS)
+    # A runner that is suspended while it writes this would keep the store locked.
+    until(lambda: store.loops()[0].scratch.agent_process)
+    with store.transaction():
+        pass
     runner.send_signal(signal.SIGSTOP)
     until(lambda: is_held(project))
-    ralph("cancel")
+    cancel = ralph("cancel")
+    assert cancel.returncode == 0, cancel.stderr
     assert has_gone(project)
     runner.send_signal(signal.SIGCONT)
     assert runner.wait(60) == 130
