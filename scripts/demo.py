@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+from ralph_hooks.core.grades import LABELS
 from ralph_hooks.core.text import one_line
 from tests.rig.box import Box
 from tests.rig.model import Run, Say
@@ -29,8 +30,9 @@ SCRIPT = [
 
 def shown(line):
     """What is worth reading in a line of either host's output."""
-    if line.startswith(("Hook system message: Ralph", "Ralph")):
-        return line.removeprefix("Hook system message: ")
+    message = line.removeprefix("Hook system message: ")
+    if message.startswith(("Ralph", *LABELS.values())):
+        return message
     event = json.loads(line) if line.startswith("{") else {}
     if event.get("subtype") == "ui_log":
         return f"Ralph: {event['text']}\n"

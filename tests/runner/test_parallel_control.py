@@ -38,7 +38,7 @@ def test_the_iteration_limit_is_shared_and_never_overrun(bench, limit):
 def test_the_time_budget_is_the_runs(bench):
     bench.plan(*"abc")
     bench.scripts(f"{WRITE}; sleep 999")
-    assert "time budget of 5s" in bench.run("--max-time", "5s", code=3)
+    assert "time budget of 12s" in bench.run("--max-time", "12s", code=3)
     assert bench.commits() == []
     assert [bench.commits(branch) for branch in bench.branches] == [["a (unfinished)"], ["b (unfinished)"]]
     assert not bench.prompts("c")
