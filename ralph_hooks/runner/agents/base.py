@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from ralph_hooks.core.limits import Allowance
 from ralph_hooks.core.model import Fault
 from ralph_hooks.core.settings import Settings
+from ralph_hooks.runner.agents.permissions import Grants, Tool
 from ralph_hooks.system.processes import new_mark
 
 REPLY_SIZE = 1_000_000
@@ -40,6 +41,7 @@ class Call:
     cwd: Path
     session: str = ""  # the conversation to resume
     checks: Sequence[str] = ()  # commands that the agent must be allowed to run
+    project_tools: Sequence[str] = ()  # more of them: those that test, lint, format and build the project
     read_only: bool = False  # no write or shell tools
     reads_project: bool = False  # a read-only call that is of no use unless it can open files
     log: Path | None = None
@@ -62,6 +64,7 @@ class Reader(ABC):
         self.hourly_tokens = 0  # without the cache
         self.cost_usd: float | None = None
         self.denied: list[str] = []
+        self.refused: list[Tool] = []  # the same calls, as `permissions.request` describes them
         self.jobs: list[Job] = []
         self.fault: Fault | None = None
         self.trouble: Fault | None = None  # what the agent is retrying, for want of any answer
@@ -122,6 +125,10 @@ class Agent(ABC):
 
     @abstractmethod
     def reader(self, call: Call, env: Mapping[str, str]) -> Reader: ...
+
+    def grants(self, call: Call) -> Grants | None:
+        """Return what a call may do, or None if no list applies: it may do anything, or only read."""
+        return None
 
     def prepare(self, call: Call) -> None:  # noqa: B027
         """Write the files that the command line names."""

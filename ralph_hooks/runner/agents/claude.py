@@ -9,14 +9,12 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
-from ralph_hooks.runner.agents import permissions
+from ralph_hooks.runner.agents import claude_rules
 from ralph_hooks.runner.agents.base import Call, Reader
 from ralph_hooks.runner.agents.claude_events import ClaudeReader
 from ralph_hooks.runner.agents.host import Host, Minimum, version
@@ -37,10 +35,6 @@ class Claude(Host):
     product = PRODUCTS["claude"]
     reports_cost = True
     reports_on_interrupt = True
-
-    def __init__(self, settings: Settings, env: Mapping[str, str], root: Path) -> None:
-        super().__init__(settings, env, root)
-        self._allowed = permissions.tools(settings.allowed_tools)
 
     def words(self) -> list[str]:
         line = self.settings.claude_cmd
@@ -81,40 +75,17 @@ class Claude(Host):
             argv += ["--max-budget-usd", f"{millionths / 1e6:.6f}"]
         if call.read_only:
             return [*argv, *_READ_ONLY]
-        argv += self._permission_options()
-        if extra := self._extra_settings(call):
+        extra: dict[str, Any] = {"sandbox": _SANDBOX} if settings.sandbox else {}
+        if grants := self.grants(call):
+            through_cmd = self.program[0].lower().endswith((".cmd", ".bat"))
+            argv += claude_rules.options(grants)
+            if rules := claude_rules.for_settings(grants, through_cmd):
+                extra["permissions"] = {"allow": rules}
+        else:
+            argv.append("--dangerously-skip-permissions")
+        if extra:
             argv += ["--settings", json.dumps(extra)]
         return argv
-
-    def _permission_options(self) -> list[str]:
-        if self.settings.yolo:
-            return ["--dangerously-skip-permissions"]
-        rules = [f"Bash({git} *)" for git in permissions.GIT]
-        rules += [f"Bash({git})" for git in permissions.GIT_EXACT]
-        rules += map(str, self._allowed)
-        options = ["--permission-mode", "acceptEdits", "--allowedTools", ",".join(rules)]
-        if not permissions.may_push(self._allowed):
-            options += ["--disallowedTools", f"Bash({permissions.PUSH} *)"]
-        return options
-
-    def _extra_settings(self, call: Call) -> dict[str, Any]:
-        extra: dict[str, Any] = {}
-        if self.settings.sandbox:
-            extra["sandbox"] = _SANDBOX
-        # As settings, because --allowedTools splits a rule that has brackets of its own.
-        if not self.settings.yolo and (rules := self._check_rules(call)):
-            extra["permissions"] = {"allow": rules}
-        return extra
-
-    def _check_rules(self, call: Call) -> list[str]:
-        commands = permissions.commands(call.checks)
-        if self.program[0].lower().endswith((".cmd", ".bat")):  # npm's launcher lets cmd.exe read the arguments
-            commands = [command for command in commands if not re.search(r"[&|<>^%]", command)]
-        rules = []
-        for command in commands:
-            exact = re.sub(r"[\\()]", r"\\\g<0>", command)
-            rules += [f"Bash({exact})", f"Bash({exact} *)"]
-        return rules
 
     def environment(self, call: Call) -> Mapping[str, str]:
         # Claude would give up on its background jobs after a time of its own. Here --timeout decides.

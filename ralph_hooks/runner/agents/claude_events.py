@@ -10,6 +10,7 @@ from ralph_hooks.core.model import Fault
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import faults, resets
 from ralph_hooks.runner.agents import claude_wire as wire
+from ralph_hooks.runner.agents import permissions
 from ralph_hooks.runner.agents.base import REPLY_SIZE, Job
 from ralph_hooks.runner.agents.claude_spending import Bill, CostMeter
 from ralph_hooks.runner.agents.events import EventReader, describe
@@ -121,7 +122,8 @@ class ClaudeReader(EventReader[wire.Event]):
         if self._meter and not self.jobs:
             self._meter.close()
         for denial in event.permission_denials:
-            self.deny(describe(denial.tool_name, denial.tool_input))
+            request = permissions.request(denial.tool_name, denial.tool_input)
+            self.deny(describe(denial.tool_name, denial.tool_input), request)
         if not self.fatal:
             self._read_ending(event)
 

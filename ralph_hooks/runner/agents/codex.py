@@ -16,6 +16,7 @@ _COUNTS_REQUESTS = "0.177.0"  # the oldest release that is known to record each 
 
 class Codex(Host):
     product = PRODUCTS["codex"]
+    takes_rules = False
 
     def __init__(self, settings: Settings, env: Mapping[str, str], root: Path) -> None:
         super().__init__(settings, env, root)

@@ -16,6 +16,7 @@ from ralph_hooks.core.text import one_line
 from ralph_hooks.hosts import transcripts
 from ralph_hooks.runner import faults
 from ralph_hooks.runner.agents.base import REPLY_SIZE, Activity, ActivityKind, Reader
+from ralph_hooks.runner.agents.permissions import Tool
 
 T = TypeVar("T")
 LINE_SIZE = 2_000_000  # no reply is longer; a line that is holds a tool's output
@@ -110,10 +111,13 @@ class EventReader(Reader, Generic[T]):
         if text:
             self.activity.append(Activity(kind, _printable(text)))
 
-    def deny(self, what: str) -> None:
+    def deny(self, what: str, request: Tool | None = None) -> None:
+        """Take note of a denied call. With its `request`, the ending can say how to allow it."""
         what = one_line(what)
         if what not in self.denied and len(self.denied) < REMEMBERED:
             self.denied.append(what)
+            if request:
+                self.refused.append(request)
 
     def retrying(self, fault: Fault) -> None:
         """Take note that the agent has met a fault and means to try again."""

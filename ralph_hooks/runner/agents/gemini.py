@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import listed
-from ralph_hooks.runner.agents import gemini_policy, permissions
+from ralph_hooks.runner.agents import gemini_policy
 from ralph_hooks.runner.agents.base import Call, Reader
 from ralph_hooks.runner.agents.gemini_events import GeminiReader
 from ralph_hooks.runner.agents.gemini_settings import UserSettings
@@ -36,12 +36,11 @@ class Gemini(Host):
 
     def __init__(self, settings: Settings, env: Mapping[str, str], root: Path) -> None:
         super().__init__(settings, env, root)
-        self._allowed = permissions.tools(settings.allowed_tools)
         self._user = UserSettings(env)
         # Both are read now, so that nothing that the agent writes changes them.
         self._users_policies = self._user.policies(root)
         self._is_trusted = self._may_trust(root)
-        if unknown := [str(tool) for tool in self._allowed if not gemini_policy.translate(tool)]:
+        if unknown := [str(tool) for tool in self.allowed if not gemini_policy.translate(tool)]:
             self.notices.append(f"Gemini CLI has nothing like {listed(unknown, 20)}, so --allowed-tools leaves it out.")
 
     def bills_key(self) -> bool:
@@ -74,7 +73,7 @@ class Gemini(Host):
     def _approval_mode(self, call: Call) -> str:
         if call.read_only:
             return "default"
-        return "yolo" if self.settings.yolo else "auto_edit"
+        return "yolo" if self.is_unrestricted else "auto_edit"
 
     def _may_trust(self, folder: Path) -> bool:
         """Trust lets a folder's Gemini settings run commands, so it is given only if there are none, or on request."""
@@ -83,7 +82,8 @@ class Gemini(Host):
         return self.settings.trust or not self._user.has_project_settings(folder)
 
     def _policy(self, call: Call) -> _PolicyFile:
-        text = gemini_policy.read_only() if call.read_only else gemini_policy.working(self._allowed, call.checks)
+        grants = self.grants(call)
+        text = gemini_policy.working(grants) if grants else gemini_policy.read_only()
         content = text.encode(errors="replace")
         name = sha1(content).hexdigest()[:16]
         return _PolicyFile(writable_home() / "policies" / f"{name}.toml", content)

@@ -15,6 +15,7 @@ from ralph_hooks.core import signals
 from ralph_hooks.core.model import Fault
 from ralph_hooks.hosts.transcripts import text_of
 from ralph_hooks.runner import faults
+from ralph_hooks.runner.agents import gemini_policy, permissions
 from ralph_hooks.runner.agents.base import REPLY_SIZE
 from ralph_hooks.runner.agents.events import REMEMBERED, EventReader, Journal, describe
 
@@ -108,7 +109,7 @@ class GeminiReader(EventReader[Event]):
         self._journal = Journal(_RECORDS)
         self._chats: Path | None = None  # the folder of this project's transcripts
         self._requests: dict[str, Tokens] = {}
-        self._running_tools: dict[str, str] = {}
+        self._running_tools: dict[str, ToolUse] = {}
         self._streamed = io.StringIO()  # the text since the last tool call
         self._kept: dict[str, str] | None = None  # the same, by message, if there is a transcript
         self._streamed_beside_call = ""  # the text that came with the last tool call
@@ -125,9 +126,7 @@ class GeminiReader(EventReader[Event]):
             case ToolUse():
                 self._on_tool(event)
             case ToolResult():
-                what = self._running_tools.pop(event.tool_id, "a tool")
-                if event.error and event.error.type == "policy_violation":
-                    self.deny(what)
+                self._on_tool_result(event)
             case Error(severity="error"):
                 self._error = event.message
             case Result():
@@ -145,10 +144,19 @@ class GeminiReader(EventReader[Event]):
         self._used_tools = True
         self._streamed_beside_call = self._streamed.getvalue()
         self._streamed = io.StringIO()
-        what = describe(event.tool_name, event.parameters)
         if len(self._running_tools) < REMEMBERED:
-            self._running_tools[event.tool_id] = what
-        self.show("tool", what)
+            self._running_tools[event.tool_id] = event
+        self.show("tool", describe(event.tool_name, event.parameters))
+
+    def _on_tool_result(self, event: ToolResult) -> None:
+        use = self._running_tools.pop(event.tool_id, None)
+        if not event.error or event.error.type != "policy_violation":
+            return
+        if use:
+            request = permissions.request(gemini_policy.entry_name(use.tool_name), use.parameters)
+            self.deny(describe(use.tool_name, use.parameters), request)
+        else:
+            self.deny("a tool")
 
     def _on_result(self, event: Result) -> None:
         self.finished = True

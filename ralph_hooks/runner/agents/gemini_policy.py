@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from ralph_hooks.runner.agents import permissions
-from ralph_hooks.runner.agents.permissions import Tool
+from ralph_hooks.runner.agents.permissions import Grants, Tool
 
 Rule = dict[str, Any]
 _SHELL = "run_shell_command"
@@ -57,17 +56,21 @@ def read_only() -> str:
     return _toml([_deny(toolName=[*_CAN_CHANGE_THINGS, *_PLAN_MODE])])
 
 
-def working(allowed: Sequence[Tool], checks: Sequence[str]) -> str:
-    """Return the policy for a call that may use git, the checks and the tools that the user allowed."""
-    exact = [Tool("Bash", command) for command in permissions.GIT_EXACT]
+def working(grants: Grants) -> str:
+    """Return the policy for a call that may do what is granted."""
+    exact = [Tool("Bash", command) for command in grants.exact]
     rules = [
-        _allow(toolName=_SHELL, commandPrefix=[*permissions.GIT, *permissions.commands(checks)]),
-        *filter(None, map(translate, [*exact, *allowed])),
+        _allow(toolName=_SHELL, commandPrefix=grants.prefixes),
+        *filter(None, map(translate, [*exact, *grants.tools])),
         _deny(toolName=_PLAN_MODE),
+        *(_deny(toolName=_SHELL, commandPrefix=prefix) for prefix in grants.forbidden),
     ]
-    if not permissions.may_push(allowed):
-        rules.append(_deny(toolName=_SHELL, commandPrefix=permissions.PUSH))
     return _toml(rules)
+
+
+def entry_name(tool: str) -> str:
+    """Return what --allowed-tools calls one of Gemini's tools. Blank if that is not known."""
+    return next((name for name, tools in _NAMES.items() if tool in tools), "")
 
 
 def translate(tool: Tool) -> Rule | None:

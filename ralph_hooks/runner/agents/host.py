@@ -13,7 +13,8 @@ from ralph_hooks.core.agents import Product
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import one_line
-from ralph_hooks.runner.agents.base import Agent
+from ralph_hooks.runner.agents import permissions
+from ralph_hooks.runner.agents.base import Agent, Call
 from ralph_hooks.system import process
 
 _PROBE_TIMEOUT = 60
@@ -28,6 +29,7 @@ class Minimum(NamedTuple):
 
 class Host(Agent):
     product: Product
+    takes_rules = True  # it can be told which commands to run without asking
 
     def __init__(self, settings: Settings, env: Mapping[str, str], root: Path) -> None:
         super().__init__(settings, env, root)
@@ -35,6 +37,7 @@ class Host(Agent):
         self.title = self.product.title
         self.package = self.product.package
         self.version = ""  # `probe` finds it
+        self.allowed = permissions.tools(settings.allowed_tools) if self.takes_rules else []
         first, *rest = self.words()
         wanted = root / first if os.path.dirname(first) else first
         found = shutil.which(wanted, path=env.get("PATH", os.defpath))
@@ -44,6 +47,16 @@ class Host(Agent):
     def words(self) -> list[str]:
         """Return the words that start the program."""
         return [self.name]
+
+    @property
+    def is_unrestricted(self) -> bool:
+        """Whether a call that is not read-only may use every tool without asking."""
+        return self.settings.yolo
+
+    def grants(self, call: Call) -> permissions.Grants | None:
+        if call.read_only or self.is_unrestricted or not self.takes_rules:
+            return None
+        return permissions.grants(self.allowed, [*call.checks, *call.project_tools])
 
     def minimum(self) -> Minimum:
         return Minimum(self.product.oldest, "Ralph")

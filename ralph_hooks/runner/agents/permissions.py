@@ -1,18 +1,22 @@
-"""What an agent may do, apart from how each agent is told so."""
+"""What an agent may do, apart from how each agent is told so.
+
+`Agent.grants` gives a call's `Grants`. Each agent's module only turns them into that agent's own rules.
+"""
 
 from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.text import one_line
 
 PUSH = "git push"
+SHELLS = ("Bash", "PowerShell")  # a Bash entry of --allowed-tools holds for whichever shell the agent has
 # Named one by one: `git *` would take in `git -C . push`, aliases and `git subtree push`.
 _SUBCOMMANDS = (
     "add am apply bisect blame cat-file check-ignore checkout cherry-pick commit describe diff fetch grep init log "
@@ -54,6 +58,27 @@ class Tool(NamedTuple):
         return re.sub(r":\*$", " *", self.pattern) or "*"
 
 
+class Grants(NamedTuple):
+    """What one call may do, besides reading and editing the project's files."""
+
+    prefixes: list[str]  # commands that may run with any further words; plain text, not patterns
+    exact: list[str]  # commands that may run only as they are
+    tools: list[Tool]  # the entries of --allowed-tools
+    forbidden: list[str]  # prefixes that may not run, whatever else allows them
+
+
+def grants(allowed: list[Tool], needed: Iterable[str]) -> Grants:
+    """Grant git, the entries of --allowed-tools, and the shell lines that are `needed`, such as the checks."""
+    forbidden = [] if may_push(allowed) else [PUSH]
+    return Grants([*GIT, *commands(needed)], list(GIT_EXACT), allowed, forbidden)
+
+
+def request(tool: str, arguments: Mapping[str, Any]) -> Tool:
+    """Describe a tool call as an entry: a shell call as Bash with its whole line, and any other by its name."""
+    command = arguments.get("command")
+    return Tool("Bash", command) if isinstance(command, str) else Tool(tool)
+
+
 def tools(listing: str) -> list[Tool]:
     """Read the value of --allowed-tools."""
     if rest := re.sub(_TOOL, "", listing).replace(",", " ").strip():
@@ -64,20 +89,34 @@ def tools(listing: str) -> list[Tool]:
     return [Tool(*found) for found in re.findall(_TOOL, listing)]
 
 
-def commands(checks: Iterable[str]) -> list[str]:
-    """List the checks and every simple command in them, since agents judge each part of a compound command."""
+class Part(NamedTuple):
+    """One simple command of a shell line."""
+
+    written: str
+    without_redirection: str
+    bare: str  # without the variables that are set before it, either
+
+
+def parts(line: str) -> list[Part]:
     found = []
-    for check in checks:
-        found.append(check.strip())
-        for part in re.findall(_COMMAND, check, re.DOTALL):
-            simple = re.sub(_KEYWORDS, "", part.strip())
-            without_redirection = re.sub(_REDIRECTION, "", simple)
-            bare = re.sub(_ASSIGNMENTS, "", without_redirection)
-            found += [simple, without_redirection, bare, *commands(_nested(bare))]
+    for part in re.findall(_COMMAND, line, re.DOTALL):
+        written = re.sub(_KEYWORDS, "", part.strip())
+        without_redirection = re.sub(_REDIRECTION, "", written)
+        found.append(Part(written, without_redirection, re.sub(_ASSIGNMENTS, "", without_redirection)))
+    return found
+
+
+def commands(lines: Iterable[str]) -> list[str]:
+    """List shell lines and every simple command in them, since agents judge each part of a compound command."""
+    found = []
+    for line in lines:
+        found.append(line.strip())
+        for part in parts(line):
+            found += [*part, *commands(nested(part.bare))]
     return [command for command in dict.fromkeys(found) if command]
 
 
-def _nested(command: str) -> list[str]:
+def nested(command: str) -> list[str]:
     """List the commands inside one: those in `$(...)`, and the script of `sh -c`."""
     without_literals = re.sub(r"'[^']*'", "", command)
     inner = re.findall(r"\$\(([^()]*)\)", without_literals)
@@ -90,5 +129,5 @@ def _nested(command: str) -> list[str]:
 
 def may_push(allowed: Iterable[Tool]) -> bool:
     """Say whether the user has allowed `git push`."""
-    globs = [tool.glob for tool in allowed if tool.name == "Bash"]
+    globs = [tool.glob for tool in allowed if tool.name in SHELLS]
     return any(glob.startswith(PUSH) or fnmatchcase(f"{PUSH} origin", glob) for glob in globs)
