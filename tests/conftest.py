@@ -1,13 +1,12 @@
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from ralph_hooks.store import Store
-from tests.rig.box import GITCONFIG, RALPH, Box, write
+from tests.rig.box import RALPH, Box
+from tests.rig.environment import variables, write_tools
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -19,10 +18,7 @@ settings.load_profile("seeded")
 def tools(tmp_path_factory):
     """A PATH folder with this environment's Python and commands."""
     folder = tmp_path_factory.mktemp("bin")
-    for command in Path(sys.executable).parent.glob("ralph*"):
-        (folder / command.name).symlink_to(command)
-    for name, words in {"python3": "", "pytest": "-m pytest -p no:cacheprovider -p no:hypothesispytest"}.items():
-        write(folder / name, f'#!/bin/sh\nexec "{sys.executable}" {words} "$@"\n').chmod(0o755)
+    write_tools(folder)
     return folder
 
 
@@ -32,10 +28,8 @@ def environment(tmp_path, tools, monkeypatch):
     for name in list(os.environ):
         if not name.startswith("PYTEST_"):
             monkeypatch.delenv(name)
-    write(tmp_path / "home/.gitconfig", GITCONFIG)
-    fresh = {"HOME": tmp_path / "home", "RALPH_HOME": tmp_path / "state", "PATH": f"{tools}:/usr/bin:/bin"}
-    for name, value in {**fresh, "LANG": "C.UTF-8", "TZ": "UTC", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}.items():
-        monkeypatch.setenv(name, str(value))
+    for name, value in variables(tmp_path, tools).items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture
@@ -59,7 +53,7 @@ def ralph(project):
 
     def run(*args, stdin="", cwd=None, timeout=120):
         argv = [RALPH, *map(str, args)]
-        return subprocess.run(argv, input=stdin, cwd=cwd, text=True, capture_output=True, timeout=timeout)
+        return subprocess.run(argv, input=stdin, cwd=cwd, encoding="utf-8", capture_output=True, timeout=timeout)
 
     return run
 
