@@ -7,7 +7,6 @@ from benchmarks.figures import Figure, run
 from tests.rig.box import RALPH, write
 from tests.rig.scripted import SAY_DONE, commit_all, put
 
-_OF_THE_RUN = 4  # runs of a suite that no task causes: two at the start, and two in the final audit
 _FILES = 200
 _FILE_SIZE = 50_000
 # Each task adds a file and a test of it, and ticks itself.
@@ -22,20 +21,21 @@ sed -i "s/^- \[ \] Task $task$/- [x] Task $task/" plan.md
 
 def growth(box):
     for count in (12, 120):
-        serial = _Run(box, count, workers=0, has_suite=False)
-        parallel = _Run(box, count, workers=4, has_suite=False)
-        with_suite = _Run(box, count, workers=4, has_suite=True)
+        serial = _Run(box, count, workers=0, checks="own")
+        parallel = _Run(box, count, workers=4, checks="own")
+        with_tests = _Run(box, count, workers=4, checks="own-test")
+        with_suite = _Run(box, count, workers=4, checks="suite")
         yield Figure(f"check runs a task, {count} tasks, each with its own check", parallel.check_runs, count, 5, "")
-        for_the_tasks = with_suite.check_runs - _OF_THE_RUN
-        yield Figure(f"the same with one suite, less the run's own {_OF_THE_RUN}", for_the_tasks, count, 5, "")
+        yield Figure("the same where that check runs a test that the task adds", with_tests.check_runs, count, 5, "")
+        yield Figure("the same with one suite, to which each task adds a test", with_suite.check_runs, count, 5, "")
         yield Figure(f"disk left by {count} tasks, parallel against serial", parallel.disk, serial.disk, 2, "MB")
 
 
 class _Run:
     """One run in a new project, with a state folder of its own."""
 
-    def __init__(self, box, count, workers, has_suite):
-        folder = box.root / f"growth-{count}-{workers}-{has_suite}"
+    def __init__(self, box, count, workers, checks):
+        folder = box.root / f"growth-{count}-{workers}-{checks}"
         project = folder / "project"
         counter = folder / "check-runs"
         count_run = f"echo >>'{counter}'"
@@ -43,10 +43,13 @@ class _Run:
         rng = random.Random(1)
         put(project, {f"data/{n}.bin": rng.randbytes(_FILE_SIZE) for n in range(_FILES)})
         options = ["--parallel", str(workers), "--calls", "0", "--max-iterations", "0", "--trust"]
-        if has_suite:
+        if checks == "suite":
             put(project, {"tests/test_0.sh": "true\n"})
             options += ["--verify", f"{count_run}; cat tests/*.sh | sh -e"]
             tasks = [f"- [ ] Task {n}\n" for n in range(1, count + 1)]
+        elif checks == "own-test":
+            put(project, {"tests/test_0.sh": "true\n", "counted": f"{count_run}; sh $1\n"})
+            tasks = [f"- [ ] Task {n}\n  - check: `sh counted tests/test_{n}.sh`\n" for n in range(1, count + 1)]
         else:
             tasks = [
                 f"- [ ] Task {n}\n  - check: `{count_run}; test -f feature-{n}.txt`\n" for n in range(1, count + 1)

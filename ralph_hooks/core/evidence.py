@@ -69,6 +69,7 @@ class Comparison(NamedTuple):
     changed: tuple[str, ...] = ()  # changed or deleted tests, and any change to what configures or launches them
     added: tuple[str, ...] = ()  # new tests
     deleted: tuple[str, ...] = ()  # those of `changed` that are gone
+    checks_of_added: tuple[str, ...] = ()  # the commands that name some of `added`, and no other test
     code: bool = False  # something other than tests differs
     tests: bool = False  # tests do, even where the guard has no reason to look at them
     diff: str = ""  # of `files`, bounded

@@ -42,17 +42,19 @@ def compare(checkout: Checkout, proof: Proof, base: str) -> Comparison:
     found = _suspects(checkout, proof, base)
     old_code = _old_code(checkout, proof, base)
     others = sharing.neighbours(checkout.store, loop)
+    commands = _commands(loop, proof)
     comparison = Comparison(
         changed=tuple(found.names),
         added=tuple(found.added),
         deleted=tuple(path for path in found.names if differences.get(path) == "D"),
+        checks_of_added=tuple(check for check in commands if rerun.names_only_new_tests(check, found.added)),
         code=bool(old_code.put_back or old_code.contents),
         tests=old_code.has_new_tests,
         approval_holds=_approval_holds(checkout),
         shared_with=others[0].id if others else "",
     )
     if base == loop.old_tree and proof.occasion != "landing" and loop.role != "worker":
-        said = remarks.list_remarks(checkout.snapshots, base, proof.tree, _commands(loop, proof), loop.created)
+        said = remarks.list_remarks(checkout.snapshots, base, proof.tree, commands, loop.created)
         comparison = comparison._replace(remarks=tuple(said))
     if not comparison.files:
         return comparison

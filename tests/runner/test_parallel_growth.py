@@ -21,13 +21,21 @@ def test_tasks_own_checks_run_at_most_five_times_a_task_and_snapshots_are_stored
     assert len(list(Path(os.environ["RALPH_HOME"]).glob("projects/*/snapshots.git"))) == 1
 
 
-def test_a_suite_that_each_task_adds_to_runs_at_most_five_times_a_task(bench):
+def test_a_check_of_the_test_that_its_task_adds_runs_at_most_five_times(bench):
+    counter = bench.meet / "check-runs"
+    files = {"tests/test_0.sh": "true\n", "counted": f"echo >>'{counter}'; sh $1\n"}
+    bench.plan(*with_checks(*"ab", check="sh counted tests/test_{}.sh"), files=files)
+    bench.scripts(f'{WRITE}; echo "test -f $task.txt" >tests/test_$task.sh')
+    bench.run("--trust")
+    assert len(counter.read_text()) <= 5 * 2
+
+
+def test_a_suite_that_each_task_adds_to_runs_five_times_a_task_and_three_times_for_the_run(bench):
     counter = bench.meet / "check-runs"
     bench.plan(*"abc", files={"tests/test_0.sh": "true\n"})
     bench.scripts(f'{WRITE}; echo "test -f $task.txt" >tests/test_$task.sh')
     bench.run("--verify", f'echo >>"{counter}"; cat tests/*.sh | sh -e')
-    at_the_start_and_the_audit = 4
-    assert len(counter.read_text()) <= 5 * 3 + at_the_start_and_the_audit
+    assert len(counter.read_text()) <= 5 * 3 + 3
 
 
 def test_a_task_that_a_later_one_undoes_is_done_again(bench):

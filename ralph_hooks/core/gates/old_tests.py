@@ -133,7 +133,16 @@ class _Guard:
             return now
         if self.proof.occasion == "landing" and not self.changes.changed:
             return now  # its worker has run the checks without its new tests, and the audit will without all of them
+        if self._has_no_old_test(now):
+            return now
         return self.proof.run(now.check.command, "old tests", self.base)
+
+    def _has_no_old_test(self, now: Run) -> bool:
+        """Whether a task's own check asks for new test files and ran no others, so that it is nothing without them."""
+        command = now.check.command
+        if self.changes.changed or command in self.loop.settings.verify or command not in self.changes.checks_of_added:
+            return False
+        return all(now.results.files.get(test) in self.changes.added for test in now.results.outcomes)
 
     def _fates(self, before: Run, now: Run, old: Run) -> test_changes.Fates:
         excused = {*self.loop.flaky, *before.flaky, *now.flaky, *old.flaky}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ralph_hooks import plans
 from ralph_hooks.core import check_text, parallel
-from ralph_hooks.core.evidence import Finding, Proof, Verdict
+from ralph_hooks.core.evidence import Finding, Need, Proof, Verdict
 from ralph_hooks.core.gates import old_tests
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.runs import Run
@@ -94,6 +94,9 @@ class MergeQueue:
             proof = Proof("audit", trial.take(), tasks=self.ledger.plan.tasks)
             if _has_checks(run, self.ledger.plan):
                 _require_set_up(run, trial)
+            if _has_one_check(run, self.ledger.plan):  # a second might need what the first builds in this worktree
+                known = {Need("run", each.check.command): each for each in self.runs_at(self.ledger.tip)}
+                proof = proof._replace(answers=known)
             return prove(trial, proof).verdict
 
     def try_landing(self, run: Loop, task: Task, outcome: Outcome, plan: plans.Plan) -> Landing | Setback:
@@ -165,6 +168,10 @@ def _message(run: Loop, task: Task, outcome: Outcome) -> str:
 
 def _has_checks(run: Loop, plan: plans.Plan) -> bool:
     return bool(run.settings.verify) or any(task.done and task.check for task in plan.tasks)
+
+
+def _has_one_check(run: Loop, plan: plans.Plan) -> bool:
+    return len({*run.settings.verify, *(task.check for task in plan.tasks if task.check)}) == 1
 
 
 def _take_base(trial: Checkout) -> None:

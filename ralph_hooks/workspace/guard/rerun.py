@@ -93,13 +93,23 @@ def _needs_only_new_tests(failure: Check, found: Suspects) -> bool:
     if _has_several_steps(failure.command):
         return False  # a later step did not get to run
 
-    named = [word for word in test_files.words(failure.command) if test_files.is_test(word.partition("::")[0])]
-    if named and set(named) <= set(found.added):
+    if names_only_new_tests(failure.command, found.added):
         return True
+    named = _tests_named_in(failure.command)
     if failure.code == _PYTEST_USAGE_ERROR:
         return len(named) == 1 and "::" in named[0] and "not found" in failure.output
     ran_something = re.search(r"\b(failed|fail|errors?|passed)\b", said)
     return bool(re.search(_NONE_SELECTED, said)) and not ran_something
+
+
+def names_only_new_tests(command: str, added: Collection[str]) -> bool:
+    """Whether a check is one step, which names new test files and no other test."""
+    named = _tests_named_in(command)
+    return bool(named) and set(named) <= set(added) and not _has_several_steps(command)
+
+
+def _tests_named_in(command: str) -> list[str]:
+    return [word for word in test_files.words(command) if test_files.is_test(word.partition("::")[0])]
 
 
 def _has_several_steps(command: str) -> bool:

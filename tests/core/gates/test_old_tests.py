@@ -244,3 +244,19 @@ def test_a_refusal_names_the_new_tests_that_were_left_out_as_well():
 
 def test_a_flaky_old_test_does_not_excuse_a_later_step_of_the_check():
     assert guard(World("+a", "+a", old_tests=["-a", suite("+a", code=1)])).failed
+
+
+@pytest.mark.parametrize(
+    ("ran", "facts", "is_run_again"),
+    [
+        ("+new.py::a", {}, False),
+        ("+new.py::a +old.py::b", {}, True),
+        ("+new.py::a", {"changed": ("conftest.py",)}, True),
+        ("+new.py::a", {"checks_of_added": ()}, True),
+    ],
+)
+def test_a_tasks_check_is_spared_the_old_tests_only_if_it_is_all_about_new_ones(ran, facts, is_run_again):
+    tasks = (Task("a", "a", check="own"),)
+    world = World(ran, **{"added": ("new.py",), "checks_of_added": ("own",), **facts})
+    after(new(tasks=tasks), world=world, tasks=tasks, ticked="a")
+    assert ("old tests" in world.runs()) == is_run_again
