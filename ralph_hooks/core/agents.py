@@ -5,7 +5,7 @@ To add one, give it a row here and a module `runner/agents/<name>.py` whose `AGE
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from ralph_hooks.core.named_tuple import NamedTuple
 
 
 class Product(NamedTuple):

@@ -3,12 +3,15 @@
 `proof.py` explains how they are used.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple, Optional
+from typing import Any, Literal
 
 from ralph_hooks.core import runs
 from ralph_hooks.core.metric_state import Measurement
 from ralph_hooks.core.model import Check, Grade, SendBack, TestChanges, Turn
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.review_state import HeldTurn
 from ralph_hooks.core.runs import Run, TestRecord
 from ralph_hooks.core.signals import Signals
@@ -109,7 +112,7 @@ class Proof(NamedTuple):
     tree: str = ""  # the snapshot of the files; blank for a loop that has no snapshots
     signals: Signals = Signals()
     files_changed: bool = True  # since the checks last ran
-    tasks: Optional[Sequence[Task]] = None  # the plan, as it is ticked now
+    tasks: Sequence[Task] | None = None  # the plan, as it is ticked now
     accepted: Sequence[Task] = ()  # the plan, as it was last accepted
     ticked: tuple[Task, ...] = ()  # the ticks that are new
     started_over: bool = False  # after a git hook rewrote files
@@ -117,7 +120,7 @@ class Proof(NamedTuple):
     record: TestRecord = TestRecord()
     answers: Mapping[Need, Any] = {}
 
-    def with_answer(self, need: Need, answer: object) -> "Proof":
+    def with_answer(self, need: Need, answer: object) -> Proof:
         return self._replace(answers={**self.answers, need: answer})
 
     def require(self, need: Need) -> Any:
@@ -149,28 +152,28 @@ class Finding(NamedTuple):
     status: Status
     tree: str
     summary: str = ""  # a clause, such as "`make test` fails with exit code 2", or why it is waived
-    run: Optional[Run] = None
+    run: Run | None = None
     breaks: bool = False  # the failure is of something that passed before, so it takes back every new tick
     task_id: str = ""  # the one task that it is about
     feedback: str = ""  # for the agent
     send_back: SendBack = ""  # the agent is to answer the feedback at once
     notice: str = ""  # for a person, now
     caveat: str = ""  # for a person, in the ending of finished work
-    grade: Optional[Grade] = None
+    grade: Grade | None = None
     tests: tuple[str, ...] = ()  # those that give the proof, or whose expectation has changed
     flaky: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     to_approve: TestChanges = TestChanges()
     obstacle: str = ""  # why the question could not be settled, and what a person can do about it
-    measurement: Optional[Measurement] = None
-    review_request: Optional[HeldTurn] = None  # a reviewer must answer before this can be settled
+    measurement: Measurement | None = None
+    review_request: HeldTurn | None = None  # a reviewer must answer before this can be settled
 
     @property
     def failed(self) -> bool:
         return self.status == "failed"
 
     @property
-    def check(self) -> Optional[Check]:
+    def check(self) -> Check | None:
         return self.run.check if self.run else None
 
 
@@ -195,7 +198,7 @@ class Verdict(NamedTuple):
     signals: Signals = Signals()
     findings: tuple[Finding, ...] = ()
     checks: tuple[Check, ...] = ()  # the loop's own checks, as they stand
-    ticks: Optional[Ticks] = None
+    ticks: Ticks | None = None
     claimed: bool = False  # the agent says that all is done, in words or with the plan's last tick
     done: bool = False
     awaits_approval: bool = False  # it would be done, but for changed expectations
@@ -208,7 +211,7 @@ class Verdict(NamedTuple):
         return [finding for finding in self.findings if finding.failed]
 
     @property
-    def review_request(self) -> Optional[HeldTurn]:
+    def review_request(self) -> HeldTurn | None:
         return next((finding.review_request for finding in self.findings if finding.review_request), None)
 
     @property
@@ -217,7 +220,7 @@ class Verdict(NamedTuple):
         return not self.send_back and not self.review_request
 
     @property
-    def measurement(self) -> Optional[Measurement]:
+    def measurement(self) -> Measurement | None:
         return next((finding.measurement for finding in self.findings if finding.measurement), None)
 
     @property
@@ -241,10 +244,10 @@ class Verdict(NamedTuple):
         """Whether there is a claim, and nothing has been found against it so far."""
         return self.claimed and not self.failures and not self.open_tasks
 
-    def failure_of(self, gate: str) -> Optional[Finding]:
+    def failure_of(self, gate: str) -> Finding | None:
         return next((finding for finding in self.failures if finding.gate == gate), None)
 
-    def runs(self, task_id: Optional[str] = None) -> list[Run]:
+    def runs(self, task_id: str | None = None) -> list[Run]:
         """List the runs on the present files: the loop's checks, and then those of every task or of just one."""
         found = {}
         for finding in self.findings:

@@ -9,10 +9,10 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 from math import inf
-from typing import NamedTuple
 
 from ralph_hooks.core import lifecycle
 from ralph_hooks.core.model import Ending, Loop, Turn
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import duration, plural
 

@@ -6,11 +6,11 @@ A tick is the mark that says a task is done. A parked task is set aside for a pe
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
 
 from ralph_hooks.core import claims
 from ralph_hooks.core.evidence import REVIEW, Finding, Proof, Refusal, Ticks, Verdict
 from ralph_hooks.core.model import Breaker, Event, Loop, PlanState
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.tasks import Task, ready, required
 from ralph_hooks.core.text import one_line, plural
 

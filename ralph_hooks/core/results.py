@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from ralph_hooks.core.named_tuple import NamedTuple
 
 Outcome = Literal["passed", "failed", "skipped"]
 

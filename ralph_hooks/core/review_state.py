@@ -1,8 +1,11 @@
 """What a loop stores about its reviews. The rules for stored records are in model.py."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, Optional
+from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.signals import Signals
 
 ReviewVerdict = Literal["accepted", "rejected"]
@@ -18,7 +21,7 @@ class Review(NamedTuple):
     expectations: tuple[str, ...] = ()  # the changed ones that the reviewer was shown
     epoch: int = 0  # rounds are counted afresh after a resume
     round: int = 1
-    verdict: Optional[ReviewVerdict] = None
+    verdict: ReviewVerdict | None = None
     findings: tuple[str, ...] = ()
 
 
@@ -41,7 +44,7 @@ class HeldTurn(NamedTuple):
 
 class Reviewing(NamedTuple):
     reviews: tuple[Review, ...] = ()  # the latest ones that have a verdict, oldest first
-    held_turn: Optional[HeldTurn] = None
+    held_turn: HeldTurn | None = None
     accepted_tasks: tuple[str, ...] = ()  # ids
     accepted_tests: tuple[str, ...] = ()  # changed expectations that need no approval
     first_wordings: Mapping[str, str] = {}  # task id: its text, where the agent has edited that since
@@ -51,4 +54,4 @@ class Reviewing(NamedTuple):
     verdicts: int = 0
     seconds: float = 0
     tokens: int = 0
-    cost_usd: Optional[float] = None
+    cost_usd: float | None = None

@@ -1,9 +1,11 @@
 """One run of a check with each test's result, and the runs that a loop remembers between turns."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, Optional
 
 from ralph_hooks.core.model import Check, FailedTest
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.results import TestResults
 from ralph_hooks.core.text import shorten
 
@@ -19,7 +21,7 @@ class Run(NamedTuple):
     skipped: bool = False  # it could not be run on these files, or had nothing to run there
     # With the old tests only:
     lacks_new_tests: bool = False  # it failed only because it asks for a test that is new
-    lint_failure: Optional[Check] = None  # its linter fails with the linter's old settings
+    lint_failure: Check | None = None  # its linter fails with the linter's old settings
 
     def tests(self, outcome: str) -> list[str]:
         return [test for test, its_outcome in self.results.outcomes.items() if its_outcome == outcome]
@@ -91,13 +93,13 @@ class TestRecord(NamedTuple):
     latest: Baseline = Baseline()  # before the present task
     green: Mapping[str, tuple[str, ...]] = {}  # by command: the tests that have passed at some time
 
-    def find(self, tree: str, command: str) -> Optional[Run]:
+    def find(self, tree: str, command: str) -> Run | None:
         for baseline in (self.start, self.latest):
             if baseline.tree == tree and command in baseline.runs:
                 return baseline.runs[command]
         return None
 
-    def with_green(self, runs: Iterable[Run]) -> "TestRecord":
+    def with_green(self, runs: Iterable[Run]) -> TestRecord:
         green = dict(self.green)
         for run in runs:
             command = run.check.command

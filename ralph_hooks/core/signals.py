@@ -6,10 +6,11 @@ itself: outside code and quotations, at the end of its line, and not as part of 
 
 from __future__ import annotations
 
+import bisect
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from ralph_hooks.core.named_tuple import NamedTuple
 
 # The patterns are compiled at their first use, since most replies have no tag.
 _QUOTES = "`\"'“”‘’«»"
@@ -93,7 +94,7 @@ def standing_tags(reply: str, name: str) -> Iterator[str]:
     starts = [line.start for line in lines]
     only_decoration_follows = re.compile(_ONLY_DECORATION_FOLLOWS)
     for tag in tags(reply, name):
-        line = lines[bisect_right(starts, tag.start()) - 1]
+        line = lines[bisect.bisect_right(starts, tag.start()) - 1]
         if not line.is_prose or not only_decoration_follows.match(reply, tag.end()):
             continue
         if _may_precede_tag(reply[line.start : tag.start()]):

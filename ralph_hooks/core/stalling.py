@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from ralph_hooks.core import (
     breaker,
     claims,
@@ -11,6 +9,7 @@ from ralph_hooks.core import (
 )
 from ralph_hooks.core.evidence import JudgedTurn, Verdict
 from ralph_hooks.core.model import Breaker, Loop
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.text import one_line
 
 

@@ -1,10 +1,13 @@
 """What the rules decide. A driver does as the decision says, and decides nothing itself."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Union
+from typing import Literal, Union
 
 from ralph_hooks.core import prompt
 from ralph_hooks.core.model import Ending, Event, Loop, Result, State, TurnRole
+from ralph_hooks.core.named_tuple import NamedTuple
 
 Context = Literal["cleared", "kept"]
 
@@ -48,7 +51,7 @@ class Step(NamedTuple):
     result: Result = ""  # of the iteration that has just ended; blank if none has
     is_stale: bool = False  # the loop had moved on without this turn, so its driver has nothing to send
 
-    def preceded_by(self, events: Sequence[Event]) -> "Step":
+    def preceded_by(self, events: Sequence[Event]) -> Step:
         return self._replace(events=(*events, *self.events))
 
     @property

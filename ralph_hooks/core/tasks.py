@@ -1,7 +1,10 @@
 """A plan's tasks, whatever format they came from, and the order in which they are taken."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+
+from ralph_hooks.core.named_tuple import NamedTuple
 
 
 class Task(NamedTuple):

@@ -52,6 +52,8 @@ def encoding_notices(name: str, data: bytes) -> list[str]:
 
 def visible(text: str) -> str:
     """Spell out whatever a terminal would obey."""
+    if text.isprintable():  # as most text is, and the pattern is slow to compile
+        return text
     return re.sub(f"{_UNSAFE}+", lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 from ralph_hooks.core import lifecycle, limits, reviews
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop, State, Turn
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.step import Step
 from ralph_hooks.engine import measuring, resting
 from ralph_hooks.engine.checkout import Checkout, payer_of

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from ralph_hooks.core import messages
 from ralph_hooks.core.evidence import Commit
 from ralph_hooks.core.model import Change, Check
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.text import listed, one_line
 from ralph_hooks.engine import safekeeping, secret_files
 from ralph_hooks.engine.checkout import Checkout

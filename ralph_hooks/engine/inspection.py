@@ -18,8 +18,8 @@ from ralph_hooks.engine.recovery import recover
 from ralph_hooks.store.notes import Note
 from ralph_hooks.system.digest import sha1
 from ralph_hooks.workspace import layout
+from ralph_hooks.workspace.bytecode import forget_bytecode
 from ralph_hooks.workspace.guard.withdrawn import withdrawn_tests
-from ralph_hooks.workspace.restore import forget_bytecode
 
 _MOST_CHANGES_STORED = 200
 _LONGEST_REPLY_STORED = 4000

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from ralph_hooks.core.evidence import Need, Proof, Verdict
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.proof import judge, next_need
 from ralph_hooks.core.runs import Run
 from ralph_hooks.engine import guard, housekeeping, measuring, plan_review, reviewing, test_record

@@ -7,8 +7,9 @@ up before the agent runs again. Without one, every change counts as the agent's.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.engine import safekeeping
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.store import notes

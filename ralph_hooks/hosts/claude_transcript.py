@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import time
 from pathlib import Path
-from typing import NamedTuple
 
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.hosts import transcripts
 from ralph_hooks.hosts.transcripts import Record, Usage
 

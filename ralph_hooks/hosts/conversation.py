@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ralph_hooks import engine
 from ralph_hooks.core import interruptions, lifecycle, messages, mid_turn
 from ralph_hooks.core.model import Loop, State, Turn
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.step import Continue, Step
 from ralph_hooks.core.text import one_line, visible
 from ralph_hooks.hosts import markers, transcripts

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from ralph_hooks.core import signals
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.text import one_line
 from ralph_hooks.hosts import transcripts
 from ralph_hooks.hosts.transcripts import Record, Usage

@@ -8,11 +8,11 @@ files, so it is waited for however long it takes.
 from __future__ import annotations
 
 import time
-from typing import NamedTuple
 
 from ralph_hooks.core import lifecycle, limits
 from ralph_hooks.core.interruptions import MOST_EXTRA_TURNS
 from ralph_hooks.core.model import Loop
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.text import duration, listed
 from ralph_hooks.hosts import transcripts
 from ralph_hooks.hosts.conversation import Conversation, NextTurn, Reply

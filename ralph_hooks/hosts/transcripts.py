@@ -14,7 +14,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
+
+from ralph_hooks.core.named_tuple import NamedTuple
 
 Record = dict[str, Any]
 Cursors = Mapping[str, list[Any]]  # for each file: how far it was read, and the id of the last message counted

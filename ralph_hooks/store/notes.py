@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.store.records import pack, unpack
 from ralph_hooks.store.store import Store
 

@@ -9,7 +9,9 @@ import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
+
+from ralph_hooks.core.named_tuple import NamedTuple
 
 assert sys.platform != "win32"
 

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from ralph_hooks.core.errors import RalphError
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.text import one_line
 from ralph_hooks.system.processes import OWN_GROUP
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.text import listed
 from ralph_hooks.workspace import spelling
+from ralph_hooks.workspace.bytecode import forget_bytecode
 from ralph_hooks.workspace.git import join
 from ralph_hooks.workspace.scan import usual_mode
 from ralph_hooks.workspace.snapshots import Snapshots
@@ -214,28 +215,3 @@ def remove(project: Path, paths: Iterable[str]) -> None:
         with suppress(OSError):
             for folder in folders:
                 (project / folder).rmdir()
-
-
-def forget_bytecode(project: Path, paths: Iterable[str]) -> None:
-    """Delete the cached modules of these sources. Python trusts one whose source has the same size and second."""
-    modules_by_cache: dict[Path, set[str]] = {}
-    for path in paths:
-        if path.endswith(".py"):
-            source = project / path
-            modules_by_cache.setdefault(_bytecode_folder(source), set()).add(_module_name(source))
-    for cache, modules in modules_by_cache.items():
-        with suppress(OSError):
-            for cached in cache.glob("*.pyc"):
-                if _module_name(cached) in modules:
-                    cached.unlink()
-            cache.rmdir()
-
-
-def _bytecode_folder(source: Path) -> Path:
-    if prefix := os.environ.get("PYTHONPYCACHEPREFIX"):
-        return Path(prefix, *source.parent.parts[1:])
-    return source.parent / "__pycache__"
-
-
-def _module_name(file: Path) -> str:
-    return file.name.partition(".")[0]

@@ -14,7 +14,8 @@ from typing import NamedTuple
 from ralph_hooks.system.digest import sha1
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.system.processes import end_tree
-from ralph_hooks.workspace.restore import forget_bytecode, restore
+from ralph_hooks.workspace.bytecode import forget_bytecode
+from ralph_hooks.workspace.restore import restore
 from ralph_hooks.workspace.snapshots import Snapshots
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.system.files import read_if_present, write_atomic
 
 # The name of the entry that holds a snapshot's `Notes`. It is in every tree, and never on the disk.
