@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from ralph_hooks.core.agents import PRODUCTS
 from tests.rig.model import Model
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -50,7 +51,7 @@ def copy_checkout(target):
 
 class Box:
     def __init__(self, script=None):
-        missing = [host for host in ("gemini", "claude", "codex") if not (HOSTS / host).exists()]
+        missing = [host for host in PRODUCTS if not (HOSTS / host).exists()]
         if missing:
             raise RuntimeError(f"{', '.join(missing)} not installed in {HOSTS}; run `make setup`")
         (CACHE / "boxes").mkdir(parents=True, exist_ok=True)  # Codex refuses a home under the system's temp folder
@@ -91,6 +92,30 @@ class Box:
             "[analytics]\nenabled = false\n"
             f'[model_providers.rig]\nname = "rig"\nbase_url = "{self.model.url}/v1"\nwire_api = "responses"\n',
         )
+        self._set_up_opencode()
+        self._set_up_copilot()
+
+    def _set_up_opencode(self):
+        for feature in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE"):
+            self.env[f"OPENCODE_DISABLE_{feature}"] = "1"
+        self.env["npm_config_offline"] = "true"  # it installs a package for plugins at every start
+        model = {"cost": {"input": 3, "output": 15}, "limit": {"context": 200_000, "output": 8000}}
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "models": {"scripted": model, "unpriced": {}},
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": KEY},
+        }
+        settings = {"model": "rig/scripted", "enabled_providers": ["rig"], "provider": {"rig": provider}}
+        write(self.home / ".config/opencode/opencode.json", settings)
+
+    def _set_up_copilot(self):
+        self.env |= {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": KEY,
+        }
 
     def __enter__(self):
         return self
