@@ -21,7 +21,10 @@ _DASH = "(?:--|[—–]-?)"  # editors turn -- into a dash
 _LONGEST = 1_000_000  # characters; far past any task that is allowed, with its options
 _NEVER_TEXT = ("--max-iterations", "--completion-promise")
 # Other programs' flags that are a letter or two from ours.
-_REAL_WORDS = {"plain", "clear", "project", "rust", "util", "max-count", "process", "no-verify", "script", "cleanup"}
+_REAL_WORDS = {
+    *("plain", "clear", "project", "rust", "util", "max-count", "process", "no-verify", "script", "cleanup"),
+    *("preview", "reviewer", "result", "targets"),
+}
 _SLIPS = {"max-iter": "max-iterations", "iterations": "max-iterations", "promise": "completion-promise"}
 
 _Known = dict[str, Setting[Any]]  # by option, such as "--verify"
@@ -47,7 +50,7 @@ def parse(typed: str, settings: Iterable[Setting[Any]] | None = None) -> Argumen
         settings = [setting for setting in SETTINGS.values() if setting.scope == "loop"]
     known = {name: setting for setting in settings for name in (setting.option, setting.negation) if name}
     typed = typed.strip()
-    found = _OptionFinder(typed, known).find_all()
+    found = _without_build_targets(typed, _OptionFinder(typed, known).find_all())
 
     leading = _chain(found, 0)
     start = leading[-1].next if leading else 0
@@ -108,6 +111,19 @@ class _OptionFinder:
         word = self.word.match(self.typed, start)
         assert word  # it matches an empty text too
         return _Option(name, slice(start, word.end()), _skip_space(self.typed, word.end()))
+
+
+def _without_build_targets(typed: str, found: dict[int, _Option]) -> dict[int, _Option]:
+    """Take `--target wasm32` for another program's flag. Ours has a number, or stands beside a measure."""
+    if any(option.name in ("--minimize", "--maximize") for option in found.values()):
+        return found
+
+    def is_ours(option: _Option) -> bool:
+        if option.name != "--target":
+            return True
+        return bool(option.value and re.compile(r"\W{0,3}\d").match(typed, option.value.start))
+
+    return {position: option for position, option in found.items() if is_ours(option)}
 
 
 def _skip_space(typed: str, position: int) -> int:

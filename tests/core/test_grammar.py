@@ -51,6 +51,9 @@ def test_case(project, case):
             {"progress": False, "max_tokens": 1500000, "max_cost": 2},
         ),
         ("make ls accept --plain", "make ls accept --plain", {}),
+        ("build it with --target wasm32 --strict", "build it with --target wasm32", {"strict": True}),
+        ("lint it with ruff --preview", "lint it with ruff --preview", {}),
+        ("go --target -1.5", "go", {"target": -1.5}),
         ("pass it --model opus", "pass it --model opus", {}),
     ],
 )
@@ -67,6 +70,7 @@ def test_options(typed, task, options):
         ("go -max-iterations 3", "did you mean --max-iterations"),
         ('go --completion-promise "DONE', "never closed"),
         ("go --verify --strict", "missing its value"),
+        ("go --minimize m --target none", "is not a number"),
         ("go --until 25:00", "not a time of day"),
         ("go --max-time 10", "not a duration"),
     ],
