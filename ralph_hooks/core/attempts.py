@@ -20,7 +20,10 @@ def require_usable(settings: Settings) -> None:
     """Refuse settings that cannot go with a number, or without one."""
     if not settings.measure:
         if settings.target is not None:
-            raise UsageError("--target needs a number to aim at. Add --minimize CMD or --maximize CMD.")
+            raise UsageError(
+                "--target needs a number to aim at. Add --minimize CMD or --maximize CMD, "
+                "or quote the whole task if --target is part of it."
+            )
         return
     if settings.minimize and settings.maximize:
         raise UsageError("A loop improves one number. Give --minimize or --maximize, and not both.")
@@ -42,7 +45,9 @@ def record(loop: Loop, verdict: Verdict, tree: str, reply: str = "") -> Loop:
     """Remember a measurement. `tree` is the snapshot of the files, once the attempt is kept or reverted."""
     measurement = verdict.measurement
     assert measurement
-    metric = measurement.outcome._replace(tree=tree, set_aside="")
+    metric = measurement.outcome._replace(set_aside="")
+    if not measurement.obstacle:  # or else the value is not that of these files, and a resume must measure them
+        metric = metric._replace(tree=tree)
     if not verdict.reverted:
         metric = metric._replace(checks_pass=not verdict.failure_of(CHECKS))
     if measurement.attempt:

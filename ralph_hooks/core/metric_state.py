@@ -28,6 +28,7 @@ class Metric(NamedTuple):
     attempts: tuple[Attempt, ...] = ()  # the latest
     remarks: tuple[str, ...] = ()  # sentences on what the gains hold that no check can judge
     set_aside: str = ""  # the name of the snapshot with the attempt that the loop's ending cut short
+    other_output: str = ""  # what the baseline printed before its last line
 
     @property
     def best(self) -> float:
@@ -45,6 +46,7 @@ class Measurement(NamedTuple):
     attempt: Optional[Attempt] = None  # None at a start or a resume
     values: tuple[float, ...] = ()  # the attempt's runs
     remarks: tuple[str, ...] = ()
+    obstacle: str = ""  # why the value to beat is no longer known
 
     @property
     def is_gain(self) -> bool:

@@ -203,6 +203,8 @@ def _needs_a_person(loop: Loop, judged: JudgedTurn) -> Loop | None:
     guard = verdict.failure_of(OLD_TESTS)
     if guard and (guard.obstacle or loop.guard_refusals > 1):
         return finishing.refuse_test_changes(loop, verdict, guard)
+    if verdict.measurement and verdict.measurement.obstacle:
+        return lifecycle.stop(loop, "blocked", verdict.measurement.obstacle)
     rejection = verdict.failure_of(REVIEW)
     if rejection and rejection.obstacle and not rejection.task_id:
         return review_turn.out_of_rounds(loop, rejection)

@@ -34,6 +34,8 @@ def examine(loop: Loop, proof: Proof, verdict: Verdict) -> list[Finding]:
     try:
         standing = _standing(loop, proof)
     except _Failed as failed:
+        if loop.metric and proof.occasion == "turn":
+            return [_finding(loop, proof, _without_a_value_to_beat(loop, loop.metric, failed))]
         obstacle = f"{metric_text.command(loop)} {failed.why}. It must print its value last.{failed.output}"
         return [Finding(NAME, "failed", proof.tree, "there is no number", obstacle=obstacle)]
     if proof.occasion != "turn":
@@ -55,11 +57,14 @@ def _standing(loop: Loop, proof: Proof) -> Metric:
     if proof.occasion == "start" and proof.tree != known.tree:
         return known._replace(values=_measure(loop, proof, known, count))
     if proof.occasion == "turn" and loop.tree != known.tree:
-        try:
-            return known._replace(values=_measure(loop, proof, known, count, "old"))
-        except _Failed:
-            return known
+        return known._replace(values=_measure(loop, proof, known, count, "old"))
     return known
+
+
+def _without_a_value_to_beat(loop: Loop, known: Metric, failed: _Failed) -> Measurement:
+    attempt = Attempt(best_before=known.best, why="there is no value to compare it with")
+    obstacle = f"After a person's edits to the best files, {metric_text.command(loop)} {failed.why}, so fix that"
+    return Measurement(known, attempt, obstacle=obstacle)
 
 
 def _baseline(loop: Loop, proof: Proof) -> Metric:
@@ -69,19 +74,36 @@ def _baseline(loop: Loop, proof: Proof) -> Metric:
     values = (first.value, *_measure(loop, proof, metric, noise.RUNS - 1))
     if noise.varies(values):
         metric = metric._replace(values=values)
-    return metric._replace(baseline=metric.best)
+    return metric._replace(baseline=metric.best, other_output=_other_output(run)[-_OUTPUT_SHOWN:])
 
 
 def _measure(loop: Loop, proof: Proof, metric: Metric, count: int, files: Files = "present") -> tuple[float, ...]:
     """Run the measure on the present files, or on the best ones, which are the "old"."""
     base = loop.tree if files == "old" else ""
+    need = Need("measure", loop.settings.measure, files, base, times=count)
+    runs = proof.require(need)
     values = []
-    for run in proof.require(Need("measure", loop.settings.measure, files, base, times=count)):
+    for run in runs:
         reading = _read(run)
         if not run.passed and _is_about_something_else(reading.line, metric.line):
             raise _Failed(f"failed with exit code {run.code}, and did not print its usual line", run)
         values.append(numbers.in_unit(reading, metric.unit))
+    if _may_have_counted_nothing(loop, metric, runs[-1]):
+        [run] = proof.require(need._replace(times=1, again=True))  # a crash comes again, and a build's news does not
+        if _may_have_counted_nothing(loop, metric, run):
+            raise _Failed("printed 0 after an unexpected message, so a command in its pipe may have failed", run)
     return tuple(values)
+
+
+def _may_have_counted_nothing(loop: Loop, metric: Metric, run: Check) -> bool:
+    """`mypy | grep -c error` prints 0 if mypy cannot run, too. Only mypy's complaint, which misses the pipe, tells."""
+    if "|" not in loop.settings.minimize or _read(run).line != "0":
+        return False
+    return not _words(_other_output(run)[-_OUTPUT_SHOWN:]) <= _words(metric.other_output)
+
+
+def _other_output(run: Check) -> str:
+    return run.output.rstrip().rpartition("\n")[0]
 
 
 def _read(run: Check) -> numbers.Reading:
@@ -97,11 +119,11 @@ def _read(run: Check) -> numbers.Reading:
 
 def _is_about_something_else(line: str, usual: str) -> bool:
     """Tell the line number in a crash's message from a linter's count, which also comes with a failure."""
+    return bool(_words(line)) and _words(line).isdisjoint(_words(usual))
 
-    def words(text: str) -> set[str]:
-        return {word.removesuffix("s") for word in re.findall(r"[^\W\d_]{3,}", text.lower())}
 
-    return bool(words(line)) and words(line).isdisjoint(words(usual))
+def _words(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"[^\W\d_]{3,}", text.lower())}
 
 
 def _judge_attempt(loop: Loop, proof: Proof, verdict: Verdict, standing: Metric) -> Measurement:
@@ -119,7 +141,8 @@ def _judge_attempt(loop: Loop, proof: Proof, verdict: Verdict, standing: Metric)
     shown = metric_text.value(standing, value)
     best = metric_text.value(standing, standing.best)
 
-    if finishes and meets_target(loop, value):
+    is_worse_for_nothing = standing.checks_pass and _is_better(loop, standing.best, value)
+    if finishes and meets_target(loop, value) and not is_worse_for_nothing:
         attempt = attempt._replace(kept=True, why=f"{shown} still meets the target, and the checks pass")
     elif not _is_better(loop, value, standing.best):
         attempt = attempt._replace(why=f"{shown} is no better than {best}")
@@ -173,6 +196,8 @@ def _finding(loop: Loop, proof: Proof, measurement: Measurement) -> Finding:
     if new_remarks := [remark for remark in outcome.remarks if remark not in measurement.standing.remarks]:
         finding = finding._replace(notice=" ".join(new_remarks))
 
+    if measurement.obstacle:
+        return finding
     is_lost = measurement.attempt is not None and not measurement.is_gain and proof.files_changed
     if meets_target(loop, outcome.best) and not is_lost:
         return finding._replace(
@@ -211,7 +236,7 @@ def undone(loop: Loop, proof: Proof, verdict: Verdict) -> Verdict | None:
         return None
 
     attempt = attempt._replace(snapshot=proof.require(Need("revert")) or "")
-    finding = _finding(loop, proof, Measurement(measurement.standing, attempt))
+    finding = _finding(loop, proof, Measurement(measurement.standing, attempt, obstacle=measurement.obstacle))
     finding = finding._replace(feedback="\n\n".join(said), flaky=tuple(verdict.flaky_tests()))
     return Verdict(verdict.signals, (finding,), loop.checks, claimed=finding.failed, reverted=True)
 

@@ -64,6 +64,32 @@ def test_a_linter_may_fail_while_it_counts(output):
     assert tried(started(), Check("m", 1, output)).loop.metric.best == 1
 
 
+PIPE = "mypy src | grep -c error:"
+NO_MYPY = Check(PIPE, 1, "sh: 1: mypy: not found\n0\n")
+
+
+def test_a_pipe_that_cannot_count_gives_no_baseline():
+    loop = world.new(minimize=PIPE, target=0)
+    verdict = World().measuring(NO_MYPY).prove(loop, world.proof_of(loop, "", occasion="start"))
+    assert not verdict.done
+    assert "mypy: not found" in verdict.failures[0].obstacle
+
+
+@pytest.mark.parametrize(
+    ("baseline", "outputs", "result"),
+    [
+        ("45", [NO_MYPY], "reverted"),
+        ("warning: old config\n45", ["warning: old config\nINTERNAL ERROR\n0"], "reverted"),
+        ("45", [Check(PIPE, 1, "0\n")], "done"),
+        ("warning: old config\n45", ["warning: old config\n0"], "done"),
+        ("45", ["Building src\n0", "0"], "done"),
+    ],
+)
+def test_a_zero_from_a_pipe_counts_unless_a_new_message_keeps_coming_with_it(baseline, outputs, result):
+    loop = started(baseline, minimize=PIPE, target=0)
+    assert tried(loop, itertools.cycle(outputs).__next__).result == result
+
+
 def test_maximize_turns_it_round():
     loop = started(minimize="", maximize="m")
     assert tried(loop, 50).result == "kept"
@@ -132,6 +158,12 @@ def test_at_the_target_the_checks_must_pass_and_fixing_them_is_kept():
     assert tried(loop, 0, project=World(0, old=1)).loop.proof == "proved"
 
 
+@pytest.mark.parametrize(("check", "result"), [(1, "done"), (0, "reverted")])
+def test_a_worse_value_within_the_target_is_kept_only_for_making_the_checks_pass(check, result):
+    loop = started(check=check, target=10)._replace(tree="edited")
+    assert world.step(loop, "Tried.", World(0, old=check).measuring(9, best=5)).result == result
+
+
 def test_a_target_that_is_met_already_proves_nothing():
     loop = started(target=50)
     assert loop.state == "done"
@@ -181,6 +213,17 @@ def test_files_that_a_person_changed_are_measured_before_they_are_beaten():
     loop = world.after(started()._replace(tree="edited"), "Tried.", project)
     assert loop.metric.best == 20
     assert loop.metric.gains == 0
+
+
+@pytest.mark.parametrize("settings", [{"max_iterations": 2}, {"target": 0}])
+def test_no_old_value_stands_for_edited_files_that_cannot_be_measured(settings):
+    loop = tried(started(**settings), 40).loop._replace(tree="edited")
+    project = World().measuring(0, best="ImportError")
+    loop = world.after(loop, "Tried.", project)
+    assert "revert" in project.kinds()
+    assert loop.state == "blocked"
+    assert "`m` printed no number" in loop.reason
+    assert loop.metric.tree != "after 2"  # so that a resume measures again
 
 
 def test_the_prompt_has_a_bounded_table_of_attempts():
