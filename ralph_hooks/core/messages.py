@@ -150,9 +150,11 @@ def review_standing(loop: Loop) -> str:
     """Give the reviewer's verdict, and what the reviews have spent."""
     known = loop.reviewing
     verdict = reviews.verdict_of(loop)
-    if not verdict and not loop.settings.review:
+    if not known.verdicts and not loop.settings.review:
         return ""
     text: str = verdict or "no verdict"
+    if known.accepted_tasks and not verdict:
+        text = f"no verdict on {len(reviews.unreviewed_tasks(loop))} of {len(loop.plan.grades)} finished tasks"
     if loop.active and loop.turn_role == "review":
         text = "under way"
     if not known.verdicts and not known.seconds:

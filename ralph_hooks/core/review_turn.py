@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from ralph_hooks.core import lifecycle, limits, review_text, reviews, signals
@@ -16,7 +17,9 @@ _VERDICTS: dict[str, ReviewVerdict] = {"accept": "accepted", "reject": "rejected
 _MOST_FINDINGS = 20
 _LONGEST_FINDING = 800
 _LONGEST_REPLY_HELD = 20_000
-_NO_FINDING = "The reviewer gave no reason. Check the work against each requirement."
+# Only the form of a citation is checked, since a requirement may stand in a file that the task names.
+_QUOTATION = r"""["“„«「].+["”“»」]|(?<!\w)['‘].+['’](?!\w)"""
+_FILE_AND_LINE = r"[^\W\d]`?(?::|#L)\d|(?i:\blines?) \d"
 
 
 def hold(loop: Loop, turn: Turn, verdict: Verdict, left_tree: str, now: float) -> Step:
@@ -52,11 +55,17 @@ def take_answer(loop: Loop, turn: Turn, changed: Sequence[str], now: float) -> S
     held = loop.reviewing.held_turn
     assert held
     review = read(turn.reply, held.question)
+    set_aside = _uncited(review)
+    review = review._replace(findings=tuple(text for text in review.findings if text not in set_aside))
     trouble = _trouble(turn, review, changed)
     loop = reviews.with_held_turn(loop, held._replace(tries=held.tries + 1, trouble=trouble))
+    warnings = [f"A finding cites no requirement and no line, so it is set aside: {text}" for text in set_aside]
     if trouble:
-        return Step(loop, (Event("warning", f"The review has no verdict, because {trouble}.", loop.iteration),))
-    return Step(reviews.with_verdict(loop, review), _events(loop, review))
+        warnings.append(f"The review has no verdict, because {trouble}.")
+    events = tuple(Event("warning", text, loop.iteration) for text in warnings)
+    if trouble:
+        return Step(loop, events)
+    return Step(reviews.with_verdict(loop, review), (*_events(loop, review), *events))
 
 
 def read(reply: str, question: Review) -> Review:
@@ -68,9 +77,14 @@ def read(reply: str, question: Review) -> Review:
     verdict = _VERDICTS.get(said.pop())
     texts = (one_line(tag[1], _LONGEST_FINDING) for tag in signals.tags(reply, "finding"))
     findings = [text for text in dict.fromkeys(texts) if text][:_MOST_FINDINGS]
-    if verdict == "rejected" and not findings:
-        findings = [_NO_FINDING]
     return question._replace(verdict=verdict, findings=tuple(findings))
+
+
+def _uncited(review: Review) -> list[str]:
+    """List a rejection's findings that neither quote anything nor name a line, and so may be new requirements."""
+    if review.verdict != "rejected":
+        return []
+    return [text for text in review.findings if not re.search(f"{_QUOTATION}|{_FILE_AND_LINE}", text)]
 
 
 def _trouble(turn: Turn, review: Review, changed: Sequence[str]) -> str:
@@ -80,6 +94,8 @@ def _trouble(turn: Turn, review: Review, changed: Sequence[str]) -> str:
         return f"the reviewer failed ({one_line(turn.fault.text)})"
     if not review.verdict:
         return "the reply did not have one verdict on a line of its own"
+    if review.verdict == "rejected" and not review.findings:
+        return "the rejection had no finding that quotes a requirement or names a file and line"
     return ""
 
 

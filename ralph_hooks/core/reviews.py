@@ -45,12 +45,17 @@ def _subjects(review: Review) -> tuple[str, ...]:
 
 
 def verdict_of(loop: Loop) -> ReviewVerdict | None:
-    """Sum up a loop's reviews. None until there has been one."""
+    """Sum up a loop's reviews. None until there has been one, or if only some finished tasks have had one."""
     if open_rejections(loop):
         return "rejected"
-    if any(review.verdict == "accepted" for review in loop.reviewing.reviews):
+    if any(review.verdict == "accepted" for review in loop.reviewing.reviews) and not unreviewed_tasks(loop):
         return "accepted"
     return None
+
+
+def unreviewed_tasks(loop: Loop) -> set[str]:
+    """Give the ids of the tasks that were finished in this loop without a review, as while --review was off."""
+    return loop.plan.grades.keys() - set(loop.reviewing.accepted_tasks)
 
 
 def is_last_round(loop: Loop, review: Review) -> bool:
@@ -75,13 +80,25 @@ def after_iteration(loop: Loop) -> Loop:
 
 def with_verdict(loop: Loop, review: Review) -> Loop:
     known = loop.reviewing
-    known = known._replace(reviews=(*known.reviews, review)[-_MOST_REVIEWS_KEPT:], verdicts=known.verdicts + 1)
+    known = known._replace(reviews=_worth_keeping([*known.reviews, review]), verdicts=known.verdicts + 1)
     if review.verdict == "accepted":
         known = known._replace(
             accepted_tasks=tuple(dict.fromkeys([*known.accepted_tasks, *review.tasks])),
             accepted_tests=tuple(dict.fromkeys([*known.accepted_tests, *review.expectations])),
         )
     return loop._replace(reviewing=known)
+
+
+def _worth_keeping(oldest_first: Sequence[Review]) -> tuple[Review, ...]:
+    """Keep the latest reviews, and every rejection of work that has not been accepted since, however old."""
+    kept: list[Review] = []
+    accepted: set[str] = set()
+    for review in reversed(oldest_first):
+        if review.verdict == "accepted":
+            accepted.update(_subjects(review))
+        if len(kept) < _MOST_REVIEWS_KEPT or not accepted.issuperset(_subjects(review)):
+            kept.append(review)
+    return tuple(reversed(kept))
 
 
 def with_spending(loop: Loop, seconds: float = 0, tokens: int = 0, cost_usd: float | None = None) -> Loop:

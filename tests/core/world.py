@@ -10,7 +10,7 @@ from ralph_hooks.core.settings import Settings
 
 DONE = "<promise>DONE</promise>"
 ACCEPT = "<verdict>accept</verdict>"
-REJECT = "<finding>The flag is missing.</finding>\n<verdict>reject</verdict>"
+REJECT = "<finding>The flag is missing. See app.py:1.</finding>\n<verdict>reject</verdict>"
 _OUTCOMES = {"+": "passed", "-": "failed", "~": "skipped"}
 
 

@@ -64,7 +64,7 @@ def _tasks_to_review(loop: Loop, verdict: Verdict) -> list[Task]:
 
 def _unreviewed(loop: Loop, verdict: Verdict) -> list[Task]:
     """List the tasks that were finished in this loop without a review, as before a resume added --review."""
-    owed = loop.plan.grades.keys() - set(loop.reviewing.accepted_tasks)
+    owed = reviews.unreviewed_tasks(loop)
     tasks = verdict.ticks.tasks if verdict.ticks else ()
     return [task for task in tasks if task.done and task.id in owed]
 

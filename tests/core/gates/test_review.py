@@ -5,6 +5,7 @@ import pytest
 from ralph_hooks.core import finishing, messages, parallel, prompt, resuming, review_text, reviews
 from ralph_hooks.core.evidence import Commit
 from ralph_hooks.core.model import Fault
+from ralph_hooks.core.review_state import Review
 from ralph_hooks.core.tasks import Task
 from tests.core.world import ACCEPT, DONE, REJECT, World, after, new, proof_of, reviewed, step
 
@@ -77,7 +78,7 @@ def test_the_last_round_blocks_and_a_resume_gives_more_rounds():
     assert loop.state == "running"
     loop = rejected(loop, version=2)
     assert loop.state == "blocked"
-    assert loop.detail == "- The flag is missing."
+    assert loop.detail == "- The flag is missing. See app.py:1."
     loop = resuming.resume(loop, {}, 0)
     assert after(loop, DONE, World(version=2)).state == "running"
     assert rejected(loop, version=3).state == "running"
@@ -92,6 +93,8 @@ def test_the_last_round_blocks_and_a_resume_gives_more_rounds():
         {"reply": f"{REJECT}\n{ACCEPT}"},
         {"reply": "<verdict>accept, mostly</verdict>"},
         {"reply": DONE},
+        {"reply": "<verdict>reject</verdict>"},
+        {"reply": "<finding>It's untidy, and doesn't use `logging` at 12:30.</finding>\n<verdict>reject</verdict>"},
         {"reply": ACCEPT, "changed": ["calc.py"]},
         {"reply": "", "fault": Fault("timeout", "Too slow")},
     ],
@@ -103,6 +106,24 @@ def test_no_verdict_is_asked_for_once_more_and_then_blocks(answer):
     loop = reviewed(second.loop, **answer).loop
     assert loop.state == "blocked"
     assert reviews.verdict_of(loop) is None
+
+
+@pytest.mark.parametrize(
+    "cited",
+    [
+        '"It is in --help" is not met.',
+        "The task says ‘add the flag’, and there is none.",
+        "没有满足「添加选项」。",
+        "`src/app.py:40` swallows the error.",
+        "Lines 3-5 of the Makefile never run.",
+    ],
+)
+def test_only_a_finding_that_cites_something_reaches_the_agent(cited):
+    reply = f"<finding>Add a cache too.</finding><finding>{cited}</finding>\n<verdict>reject</verdict>"
+    answered = reviewed(after(new(review=True), DONE), reply)
+    assert review_text.findings(answered.loop) == [cited]
+    assert "Add a cache" not in answered.decision.prompt
+    assert any(event.text.endswith("set aside: Add a cache too.") for event in answered.events)
 
 
 def test_a_reviewer_that_echoes_its_prompt_gives_no_verdict():
@@ -141,9 +162,39 @@ def test_a_task_is_parked_after_its_own_number_of_rounds():
         loop = rejected(loop, version, tasks=PLAN, ticked="a")
     assert loop.plan.current.id == "b"
     assert "The flag is missing." in loop.plan.parked["a"]
-    assert review_text.findings(loop) == ["a Add the flag: The flag is missing."]
+    assert review_text.findings(loop) == ["a Add the flag: The flag is missing. See app.py:1."]
     assert "The flag is missing." not in prompt.build(loop)
     assert "+changes since base" in step(loop, "", World(version=9), tasks=PLAN, ticked="a").decision.prompt
+
+
+def test_a_parked_tasks_rejection_outlasts_any_number_of_other_reviews():
+    loop = rejected(new(tasks=PLAN, review=True, review_rounds=1), 1, tasks=PLAN, ticked="a")
+    for number in range(100):
+        loop = reviews.with_verdict(loop, Review(str(number), (str(number),), verdict="accepted"))
+    assert len(loop.reviewing.reviews) < 40
+    assert reviews.verdict_of(loop) == "rejected"
+    assert after(loop, "", World(version=1), tasks=PLAN, ticked="a").turn_role == "work"
+
+
+def test_a_plan_that_is_finished_without_the_reviewer_does_not_read_as_accepted():
+    loop = after(new(tasks=PLAN, review=True), "", tasks=PLAN, ticked="a")
+    loop = reviewed(loop, ACCEPT, tasks=PLAN, ticked="a").loop
+    assert reviews.verdict_of(loop) == "accepted"
+    loop = after(resuming.resume(loop, {"review": False}, 0), "", tasks=(A._replace(done=True), B), ticked="b")
+    assert loop.state == "done"
+    assert reviews.verdict_of(loop) is None
+    assert "Review: no verdict on 1 of 2 finished tasks" in messages.ending(loop)
+
+
+def test_a_task_that_landed_before_review_was_added_is_named_and_not_called_accepted():
+    run = new(tasks=PLAN, review=True, parallel=2)
+    for task in PLAN:
+        run = parallel.with_landed(run, task, new())
+    run = reviews.with_verdict(run, Review("key", ("b",), verdict="accepted"))
+    landed = [task._replace(done=True) for task in PLAN]
+    run = parallel.end_run(run, landed, World().prove(run, proof_of(run, "", landed, occasion="audit")), None)
+    assert "Not reviewed, as they were finished without --review: a Add the flag." in messages.ending(run)
+    assert reviews.verdict_of(run) is None
 
 
 def test_a_last_tick_that_stood_beside_a_failing_check_is_reviewed_later():
