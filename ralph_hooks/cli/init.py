@@ -13,7 +13,7 @@ import click
 from ralph_hooks import engine
 from ralph_hooks.cli.common import at_terminal, json_option, say
 from ralph_hooks.core.errors import UsageError
-from ralph_hooks.core.settings import SETTINGS, Settings
+from ralph_hooks.core.settings import RC_FILE, SETTINGS, Settings
 from ralph_hooks.core.text import listed, one_line, plural
 from ralph_hooks.setup.project import profile, scaffold, wizard
 from ralph_hooks.setup.project.work import SOURCES, Work
@@ -59,12 +59,13 @@ def command(words: tuple[str, ...], yes: bool, force: bool, as_json: bool, quiet
         choices = wizard.ask(project, choices, settings, force, _question, say)
         if at_terminal():  # a script that pipes its answers has none for this
             choices = wizard.offer_review(project, choices, force, _question)
+            choices = wizard.offer_installs(project, choices, force, _question)
     works = wizard.gather(project, choices, settings, force)
     outcome = scaffold.create(project, choices.profile, works, force, scaffold.REPLACED_BY_INIT)
     if as_json:
         click.echo(outcome.model_dump_json(indent=2))
     elif not quiet:
-        report(outcome, works)
+        report(outcome, works, _about_installs(choices.profile, outcome))
 
 
 def _choices(project: Path, settings: Settings, given: dict[str, Any]) -> wizard.Choices:
@@ -93,7 +94,16 @@ def settings_of(project: Path) -> Settings:
         return Settings()
 
 
-def report(outcome: scaffold.Outcome, works: Sequence[Work]) -> None:
+def _about_installs(chosen: profile.Profile, outcome: scaffold.Outcome) -> str:
+    if not chosen.installs or RC_FILE not in outcome.written:
+        return ""
+    commands = listed([f"`{command}`" for command in chosen.installs], 10)
+    if chosen.may_install:
+        return f"Installs: the agent may run {commands}."
+    return f"Installs: not allowed. To let the agent run {commands}, uncomment ALLOWED_TOOLS in {RC_FILE}."
+
+
+def report(outcome: scaffold.Outcome, works: Sequence[Work], installs: str = "") -> None:
     for name in outcome.written:
         say(f"Wrote {name}")
     for name in outcome.kept:
@@ -104,6 +114,8 @@ def report(outcome: scaffold.Outcome, works: Sequence[Work]) -> None:
         say(f"{plural(len(work.tasks), 'task')} from {work.origin}.")
     for check in outcome.verify:
         say(f"Check: {one_line(check)}")
+    if installs:
+        say(installs)
     for notice in outcome.notices:
         say(notice, err=True, fg="yellow")
     say(f"\nNext: {', '.join(_next_steps(outcome))}, then run `ralph`.", bold=True)

@@ -15,13 +15,14 @@ _MOST_PARKED_NAMED = 3
 
 
 def denied(loop: Loop, tools: Sequence[str], now: float) -> Loop:
-    option = "--allowed-tools LIST"
+    """End a loop for its denials. Where --allowed-tools would help, `denials.with_way_out` replaces the advice."""
     cause = f"The agent keeps being denied {listed(list(tools))}"
     advice = (
-        f"allow it with `{lifecycle.resume_command(loop, option)}`, or with ALLOWED_TOOLS in .ralphrc for later runs"
+        "Ralph knows no entry of --allowed-tools for that, so look at the agent's own settings or point it another "
+        f"way with `{lifecycle.command(loop, 'steer')}`, and carry on with `{lifecycle.resume_command(loop)}`"
     )
     loop = loop._replace(breaker=breaker.trip(loop.breaker, "Repeated denials", now))
-    return lifecycle.end(loop, "blocked", Ending(cause, advice, option))
+    return lifecycle.end(loop, "blocked", Ending(cause, advice))
 
 
 def agent_blocked(loop: Loop, why: str) -> Loop:
@@ -63,6 +64,8 @@ def with_known_failures(loop: Loop) -> Loop:
     """Where a loop ran out only because of tests that failed before it began, say so, and name the way out."""
     failing = [check for check in loop.checks if not check.passed]
     if loop.state not in ("stalled", "exhausted") or not failing or loop.settings.allow_known_failures:
+        return loop
+    if loop.missing_tools:  # the agent was kept from fixing them
         return loop
     names = [test.name for check in failing for test in check.failed_tests]
     if not all(check.failed_tests for check in failing) or not set(names) <= set(loop.failing_at_start):

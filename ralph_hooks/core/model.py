@@ -220,6 +220,7 @@ class Loop(NamedTuple):
     extra_turns: int = 0  # in this iteration
     long_waits: int = 0  # for a usage limit, in this iteration
     guard_refusals: int = 0
+    missing_tools: tuple[str, ...] = ()  # entries of --allowed-tools, for want of which the agent is held up
     exit_signals: int = 0
     breaker: Breaker = Breaker()
     plan: PlanState = PlanState()
@@ -311,3 +312,4 @@ class Turn(NamedTuple):
     cost_usd: Optional[float] = None
     fault: Optional[Fault] = None
     denied: tuple[str, ...] = ()  # commands or tools that the agent was not allowed
+    missing_tools: tuple[str, ...] = ()  # the entries of --allowed-tools that would allow them

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ralph_hooks.core import endings, finishing, grades, lifecycle, limits, planning
+from ralph_hooks.core import denials, endings, finishing, grades, lifecycle, limits, planning
 from ralph_hooks.core.evidence import TASK_CHECKS, Finding, Verdict
 from ralph_hooks.core.gates import checks, old_tests
 from ralph_hooks.core.model import Ending, Loop, Pending, State
@@ -46,7 +46,7 @@ def with_parked(run: Loop, task: Task, worker: Loop, why: str) -> Loop:
     """Park a task. If it waits for changed tests to be approved, `ralph approve` on the run does that."""
     if worker.pending:
         run = run._replace(pending=Pending(worker.pending.test_changes))
-    return run._replace(plan=planning.park(run.plan, task.id, why))
+    return denials.with_missing(run, worker.missing_tools)._replace(plan=planning.park(run.plan, task.id, why))
 
 
 def with_tip_checks(run: Loop, verdict: Verdict) -> Loop:
@@ -93,8 +93,8 @@ def end_run(run: Loop, tasks: Sequence[Task], audit: Verdict | None, halt: Halt 
     run = endings.no_task_ready(run, tasks) or run
     run = limits.enforce(run, run.updated)
     if halt:
-        return lifecycle.end(run, halt.state, halt.ending)
-    return lifecycle.stop(run, "paused", "The run stopped")
+        run = lifecycle.end(run, halt.state, halt.ending)
+    return denials.with_way_out(lifecycle.stop(run, "paused", "The run stopped"), run.updated)
 
 
 def _after_audit(run: Loop, audit: Verdict) -> Loop:

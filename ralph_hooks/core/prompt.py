@@ -14,10 +14,11 @@ PROGRESS_FILE = ".ralph/progress.md"
 _REMIND_AFTER = 2  # iterations on one task
 
 
-def build(loop: Loop) -> str:
+def build(loop: Loop, permissions: str = "") -> str:
+    """Write the prompt. `permissions` says what the agent may run, where its driver knows."""
     if loop.turn_role == "review" and loop.reviewing.held_turn:
         return review_prompt.build(loop.reviewing.held_turn, heading(loop))
-    return f"{loop.task}\n\n{footer(loop)}"
+    return f"{loop.task}\n\n{footer(loop, permissions)}"
 
 
 def task_for_plan(path: str) -> str:
@@ -36,7 +37,7 @@ def heading(loop: Loop) -> str:
     return f"[Ralph loop {loop.id}, iteration {loop.finished + 1}{limit}]"
 
 
-def footer(loop: Loop) -> str:
+def footer(loop: Loop, permissions: str = "") -> str:
     """Put what is particular to this turn first, and the standing instructions last."""
     paragraphs = []
     if loop.settings.plan:
@@ -49,6 +50,8 @@ def footer(loop: Loop) -> str:
         paragraphs += review_text.for_agent(loop)
     else:
         paragraphs += loop.feedback
+    if permissions:
+        paragraphs.append(permissions)
     paragraphs.append("\n".join([*_about_the_checks(loop), *_about_the_options(loop), *_about_the_reply(loop)]))
     return heading(loop) + "\n" + "\n\n".join(paragraphs)
 

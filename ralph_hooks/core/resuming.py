@@ -37,6 +37,7 @@ def resume(loop: Loop, changes: Mapping[str, Any], now: float) -> Loop:
         extra_turns=0,
         long_waits=0,
         guard_refusals=0,
+        missing_tools=(),
         plan=loop.plan._replace(parked={}, refusals={}),
     )
     attempts.require_usable(loop.settings)

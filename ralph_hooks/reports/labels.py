@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from ralph_hooks.core import agents, grades, limits, messages, titles
+from ralph_hooks.core import agents, denials, grades, limits, messages, titles
 from ralph_hooks.core.lifecycle import resume_command
 from ralph_hooks.core.model import RUNNER, Change, Check, Event, Grade, Iteration, Loop
 from ralph_hooks.core.tasks import Task
@@ -241,6 +241,8 @@ def resume(loop: Loop) -> str:
         words.append(limit.raised)
     elif loop.ending.options and loop.state == "exhausted":  # a wait would have passed the limit
         words.append(loop.ending.options)
+    if loop.missing_tools and denials.option(loop) not in words[-1] and loop.state in denials.HELD_UP:
+        words.append(denials.option(loop))
     return " ".join(words)
 
 

@@ -13,6 +13,7 @@ from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.text import code_span, duration, listed, one_line, shorten
 from ralph_hooks.runner import background_jobs
 from ralph_hooks.runner.agents.base import Activity, ActivityKind, Agent, Call, Job, Reader
+from ralph_hooks.runner.agents.permissions import Tool
 from ralph_hooks.runner.call_output import Log, Tail
 from ralph_hooks.system import process
 
@@ -32,6 +33,7 @@ class Result:
     stopped: bool = False  # the watcher or a budget cut the call short
     session_lost: bool = False  # the agent does not know the conversation to resume
     warning: str = ""
+    refused: Sequence[Tool] = ()  # the calls that were denied
 
 
 class _Standing(NamedTuple):
@@ -190,6 +192,7 @@ class _Follower:
             stopped=stopped,
             session_lost=reader.session_lost,
             warning=warning,
+            refused=reader.refused,
         )
 
     def _was_stopped(self, outcome: process.Outcome, standing: _Standing) -> bool:

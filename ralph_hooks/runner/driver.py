@@ -16,16 +16,16 @@ from ralph_hooks.core.model import Event, Fault, Loop, Turn
 from ralph_hooks.core.step import Continue, Step, Wait
 from ralph_hooks.engine.checkout import mark_of, payer_of
 from ralph_hooks.runner import call, pacing, sessions
-from ralph_hooks.runner.agents import Agent
+from ralph_hooks.runner.agents import Agent, allowing
 from ralph_hooks.runner.call_watch import CallWatch
 from ralph_hooks.runner.reporting import Reporter
 from ralph_hooks.store import Store
-from ralph_hooks.workspace import relocation
+from ralph_hooks.workspace import detect, relocation
 
 POLL = 0.2
 
 
-def call_for(loop: Loop, session: str = "", log: Path | None = None) -> call.Call:
+def call_for(loop: Loop, agent: Agent, session: str = "", log: Path | None = None) -> call.Call:
     """Describe the loop's next call of its agent."""
     project = Path(loop.project)
     checks = list(loop.settings.verify)
@@ -42,9 +42,15 @@ def call_for(loop: Loop, session: str = "", log: Path | None = None) -> call.Cal
         mark=mark_of(loop),
         env=relocation.variables(loop.origin, project),
     )
-    if loop.turn_role != "review":
+    if loop.turn_role == "review":
+        return replace(request, read_only=True, reads_project=True, env={**request.env, "RALPH_ROLE": "review"})
+    grants = agent.grants(request)
+    if not grants:
         return request
-    return replace(request, read_only=True, reads_project=True, env={**request.env, "RALPH_ROLE": "review"})
+    tools = detect.tools(project)  # for each call, since the agent may have just set the project up
+    briefing = allowing.briefing(grants, bool(checks), [tool.usual for tool in tools])
+    spellings = [command for tool in tools for command in (tool.usual, *tool.others)]
+    return replace(request, prompt=prompt.build(loop, briefing), project_tools=spellings)
 
 
 class _Admission(NamedTuple):
@@ -179,12 +185,12 @@ class Driver:
         return result
 
     def _run(self, loop: Loop, session: str) -> call.Result:
+        agent = self._agent_for(loop)
         request = replace(
-            call_for(loop, session, self.reporter.iteration_log(loop)),
+            call_for(loop, agent, session, self.reporter.iteration_log(loop)),
             allowance=limits.allowance(payer_of(self.store, loop), time.time()),
             shares_budget=loop.role == "worker",
         )
-        agent = self._agent_for(loop)
         if loop.settings.verbose:
             self.reporter.tell(loop, [Event("detail", shlex.join(agent.command(request)))])
         watch = CallWatch(self.store, loop, self.reporter, self.interrupted)
@@ -193,7 +199,10 @@ class Driver:
             warnings = [Event("warning", result.warning)]
             self.store.log(loop, warnings)
             self.reporter.tell(loop, warnings)
-        return replace(result, turn=watch.unrecorded(result.turn))
+        turn = watch.unrecorded(result.turn)
+        if grants := agent.grants(request):
+            turn = turn._replace(missing_tools=tuple(allowing.missing(grants, result.refused)))
+        return replace(result, turn=turn)
 
     def _summarise_iteration(self, loop: Loop) -> None:
         done = self.store.iterations(loop.id, loop.finished, 1)[0]

@@ -27,6 +27,7 @@ DEFERRED = {
     "ralph_hooks.cli.monitored",
     "ralph_hooks.cli.obstacles",
     "ralph_hooks.core.attempts",
+    "ralph_hooks.core.denials",
     "ralph_hooks.core.finishing",
     "ralph_hooks.core.gates.metric",
     "ralph_hooks.core.gates.new_tests",

@@ -130,7 +130,7 @@ class Console:
         if loop.pending:
             self._print(f"Approve: ralph approve --loop {loop.id}")
         if loop.state != "done":
-            self._print(f"Resume:  ralph resume {loop.id}")
+            self._print(f"Resume:  {visible(labels.resume(loop))}")
         if publication and publication.url:
             self._print(f"Review:  {visible(publication.url)}")
         elif loop.branch:

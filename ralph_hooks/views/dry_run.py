@@ -30,7 +30,7 @@ def _preview(store: Store, draft: engine.Draft) -> _Preview:
     loop = draft.loop
     project = Path(loop.project)
     agent = agents.choose(loop.settings, probe=False, root=project)
-    call = call_for(loop)
+    call = call_for(loop, agent)
     settings = {
         name: {"value": getattr(loop.settings, name), "source": draft.config.sources.get(name, "default")}
         for name, setting in SETTINGS.items()

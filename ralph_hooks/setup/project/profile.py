@@ -34,12 +34,19 @@ class Profile(NamedTuple):
     build: str = ""
     check: str = ""
     review: bool = False  # the user's choice, which no manifest shows
+    installs: tuple[str, ...] = ()  # the commands that install its packages
+    may_install: bool = False  # the user has approved them for the agent
 
     @property
     def kind(self) -> str:
         """The language, with the framework if there is one."""
         language = self.type or "unknown"
         return f"{language} ({self.framework})" if self.framework else language
+
+    @property
+    def install_tools(self) -> str:
+        """The install commands, as a value of ALLOWED_TOOLS."""
+        return ",".join(f"Bash({command} *)" for command in self.installs)
 
 
 class _Stack(NamedTuple):
@@ -55,12 +62,13 @@ def of(project: Path) -> Profile:
     stacks = [stack for find in (_python, _node, _rust, _go) if (stack := find(project))]
     if not stacks and re.search(_CHECKS["python"], check):  # Python needs no manifest
         stacks = [_Stack("python")]
+    installs = tuple(detect.install_commands(project))
     if not stacks:
-        return Profile(project.name, check=check)
+        return Profile(project.name, check=check, installs=installs)
     # Where there are several, the one whose tests are run speaks for the project.
     tested = [stack for stack in stacks if re.search(_CHECKS[stack.language], check)]
     stack = (tested or stacks)[0]
-    return Profile(project.name, stack.language, stack.framework, stack.build, check)
+    return Profile(project.name, stack.language, stack.framework, stack.build, check, installs=installs)
 
 
 def _framework_in(manifest: str, frameworks: dict[str, str]) -> str:

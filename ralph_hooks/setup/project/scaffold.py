@@ -124,12 +124,14 @@ def _files(profile: Profile, works: Sequence[Work], spec_files: dict[str, str]) 
     values = {"project_name": profile.name, "project_type": profile.type, "verify": profile.check}
     if profile.review:
         values["review"] = "true"
+    if profile.may_install:
+        values["allowed_tools"] = profile.install_tools
     return {
         layout.PROMPT: templates.prompt(profile, "\n\n".join(_goal(work) for work in works)),
         layout.PLAN: plan,
         GUIDE: templates.guide(profile),
         **spec_files,
-        RC_FILE: templates.ralphrc(values),
+        RC_FILE: templates.ralphrc(values, profile.install_tools),
     }
 
 

@@ -56,13 +56,16 @@ def guide(profile: Profile) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def ralphrc(values: dict[str, str]) -> str:
+def ralphrc(values: dict[str, str], install_tools: str = "") -> str:
     """Write the file for these settings, by name. It is read back, so that no value can turn into another."""
     wanted = {SETTINGS[name].key: value for name, value in values.items() if value}
     lines = ["# Ralph's settings for this project. Options and environment variables override them."]
     lines += [f"{key}={shlex.quote(value)}" for key, value in wanted.items()]
     if not values.get("verify"):
         lines += ["", "# The command that proves the work done:", f"# {SETTINGS['verify'].key}='make test'"]
+    if install_tools and not values.get("allowed_tools"):
+        proposal = f"# {SETTINGS['allowed_tools'].key}={shlex.quote(install_tools)}"
+        lines += ["", "# Let the agent of `ralph run` install packages, which can run code as you:", proposal]
     if not values.get("review"):
         lines += ["", "# Have a second agent compare the work with the task:", f"# {SETTINGS['review'].key}=true"]
     lines += ["", "# Limits of `ralph run`, with their defaults:"]

@@ -53,6 +53,15 @@ def offer_review(project: Path, choices: Choices, force: bool, question: Questio
     return choices._replace(profile=choices.profile._replace(review=answer.lower() in ("y", "yes")))
 
 
+def offer_installs(project: Path, choices: Choices, force: bool, question: Question) -> Choices:
+    profile = choices.profile
+    if not profile.installs or ((project / RC_FILE).exists() and not force):
+        return choices
+    commands = ", ".join(f"`{command}`" for command in profile.installs)
+    answer = question(f"May the agent install packages, with {commands}? A package can run code as you", "no")
+    return choices._replace(profile=profile._replace(may_install=answer.lower() in ("y", "yes")))
+
+
 def _ask_sources(project: Path, settings: Settings, question: Question, say: Callable[[str], None]) -> list[str]:
     say("\nWhere are the tasks?\n" + "\n".join(f"  {name:<8}{text}" for name, text in SOURCES.items()))
     default = ",".join(_configured_sources(settings))

@@ -8,7 +8,7 @@ import sys
 
 from ralph_hooks.workspace.detect.folder import Folder, Suite, is_plain
 
-_GRADLE_FILES = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
+JVM_MANIFESTS = ("pom.xml", "settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
 _JVM_TEST = r"(^|/)src/test/.*\.(java|kt|groovy|scala)$"
 
 
@@ -48,19 +48,25 @@ def _has_go_tests(folder: Folder) -> bool:
 
 
 def _jvm(root: Folder) -> list[Suite]:
-    builds = root.parts("pom.xml", *_GRADLE_FILES)
+    builds = root.parts(*JVM_MANIFESTS)
     found = []
     for build in builds:
         is_module = any(build.is_inside(other) for other in builds)
         if is_module or not any(re.search(_JVM_TEST, path) for path in build.files):
             continue
         if build.has("pom.xml"):
-            command = f"{_wrapper(build, 'mvnw', 'cmd') or 'mvn'} --batch-mode test"
+            command = f"{jvm_program(build)} --batch-mode test"
         else:
             # Without `cleanTest`, Gradle skips tests that it takes to be up to date, and writes no results.
-            command = f"{_wrapper(build, 'gradlew', 'bat') or 'gradle'} cleanTest test"
+            command = f"{jvm_program(build)} cleanTest test"
         found.append(Suite(command, build.name))
     return found
+
+
+def jvm_program(build: Folder) -> str:
+    if build.has("pom.xml"):
+        return _wrapper(build, "mvnw", "cmd") or "mvn"
+    return _wrapper(build, "gradlew", "bat") or "gradle"
 
 
 def _wrapper(build: Folder, name: str, windows_ending: str) -> str:

@@ -50,6 +50,10 @@ def package_table(folder: Path, name: str) -> dict[str, Any]:
     return {}
 
 
+def scripts_of(folder: Folder) -> dict[str, str]:
+    return {name: text for name, text in package_table(folder.path, "scripts").items() if isinstance(text, str)}
+
+
 def package_manager(*folders: Path) -> str:
     """Return the package manager that the first of these folders to have one declares, or has a lock file of."""
     for folder in folders:
@@ -76,7 +80,7 @@ def _package(folder: Path) -> dict[str, Any]:
 
 def _command(folder: Folder) -> str:
     manager = package_manager(folder.path, folder.project)
-    scripts = {name: text for name, text in package_table(folder.path, "scripts").items() if isinstance(text, str)}
+    scripts = scripts_of(folder)
     script = scripts.get("test", "")
     has_test_files = any(re.search(_TEST_FILE, path) for path in folder.files)
     steps = re.split(_STEP_END, re.sub(_QUOTED, "", script))
@@ -86,7 +90,7 @@ def _command(folder: Folder) -> str:
         return "bun test" if has_bun_tests else ""
     if re.search(r"--test(\s|$)|--passWithNoTests", script) and not has_test_files:
         return ""
-    if _watches("test", scripts):
+    if watches("test", scripts):
         return _without_watching(manager, scripts)
     return _run(manager, "test")
 
@@ -97,14 +101,14 @@ def _run(manager: str, script: str) -> str:
     return f"{manager} run {script}"
 
 
-def _watches(name: str, scripts: dict[str, str]) -> bool:
+def watches(name: str, scripts: dict[str, str]) -> bool:
     """Say whether a script, or one that it calls, would wait for files to change."""
     script = scripts[name]
     if any(map(_step_watches, re.split(_STEP_END, script))):
         return True
     others = {other: text for other, text in scripts.items() if other != name}
     called = re.findall(r"\b(?:npm|pnpm|yarn|bun)(?: run)?(?: -\S+)* ([\w:-]+)(?! (?:-- )?--run\b)(?![\w:-])", script)
-    return any(_watches(other, others) for other in called if other in others)
+    return any(watches(other, others) for other in called if other in others)
 
 
 def _step_watches(step: str) -> bool:
@@ -117,7 +121,7 @@ def _without_watching(manager: str, scripts: dict[str, str]) -> str:
     """Return a command that runs the tests once, or "" if there is no safe way."""
     script = scripts["test"]
     *earlier_steps, last_step = re.split(_STEP_END, script)
-    earlier_steps_watch = _watches("test", {**scripts, "test": ";".join(earlier_steps)})
+    earlier_steps_watch = watches("test", {**scripts, "test": ";".join(earlier_steps)})
     if not earlier_steps_watch and "nodemon" not in last_step:
         # More flags reach only the last step. npm needs `--` before them, and pnpm would pass that on.
         separator = " --" if manager == "npm" else ""
@@ -125,7 +129,7 @@ def _without_watching(manager: str, scripts: dict[str, str]) -> str:
             if re.search(runner, last_step):
                 return f"{_run(manager, 'test')}{separator} {flags}"
     for name in _SCRIPTS_THAT_RUN_ONCE:
-        if name in scripts and not _watches(name, scripts):
+        if name in scripts and not watches(name, scripts):
             return _run(manager, name)
     if re.fullmatch(r"(node|bun) [\w ./*=-]+", script) and re.search(_WATCH_FLAG, script):
         return re.sub(_WATCH_FLAG, "", script)  # these two have no flag that undoes it

@@ -28,7 +28,7 @@ def suites(root: Folder) -> list[Suite]:
         if is_outermost and (command := _command(part)):
             found.append(Suite(command, part.name))
     # Projects in other languages often have a stray Python script, so without a manifest the tests' place counts.
-    has_tests_at_top = any(re.match(r"tests?/|[^/]*$", path) for path in _tests(root))
+    has_tests_at_top = any(re.match(r"tests?/|[^/]*$", path) for path in test_files(root))
     if has_tests_at_top and not root.has(*MANIFESTS):
         return [Suite(_command(root), is_guess=True)]
     return found
@@ -38,20 +38,20 @@ def last_resort(root: Folder) -> list[Suite]:
     """Offer Python tests from anywhere in the project, or else pytest, which fails until there is a test."""
     if command := _command(root):
         return [Suite(command)]
-    if _wants_pytest(root, []):
+    if wants_pytest(root, []):
         return [Suite(_pytest(root))]
     return []
 
 
 def _command(folder: Folder) -> str:
-    tests = _tests(folder)
+    tests = test_files(folder)
     if not tests:
         return ""
     if _uses_tox(folder) and not _own_python(folder):
         return "tox -e py"  # the tests' dependencies are only in its environments
-    if _wants_pytest(folder, tests):
+    if wants_pytest(folder, tests):
         return _pytest(folder)
-    python = _own_python(folder) or _system_python()
+    python = _own_python(folder) or system_python()
     if "DJANGO_SETTINGS_MODULE" in folder.text("manage.py"):
         return f"{python} manage.py test"
     if discovery := _unittest_discovery(folder, tests):
@@ -59,7 +59,7 @@ def _command(folder: Folder) -> str:
     return _pytest(folder)
 
 
-def _tests(folder: Folder) -> list[str]:
+def test_files(folder: Folder) -> list[str]:
     named = [path for path in folder.files if re.search(_TEST_FILE, path)]
     return [path for path in named[:_MOST_TESTS] if "def test" in folder.text(path)]
 
@@ -71,7 +71,7 @@ def _uses_tox(folder: Folder) -> bool:
     return is_configured and bool(shutil.which("tox"))
 
 
-def _wants_pytest(folder: Folder, tests: list[str]) -> bool:
+def wants_pytest(folder: Folder, tests: list[str]) -> bool:
     if any(posixpath.basename(path) in ("conftest.py", "pytest.ini") for path in folder.files):
         return True
     if any("pytest" in folder.text(name) for name in (*MANIFESTS, "tox.ini", "requirements-dev.txt")):
@@ -82,13 +82,13 @@ def _wants_pytest(folder: Folder, tests: list[str]) -> bool:
 def _pytest(folder: Folder) -> str:
     if own := _own_python(folder):
         return f"{own} -m pytest"
-    python = _system_python()
+    python = system_python()
     if shutil.which("pytest") and not _has_pytest(python):
         return "pytest"
     return f"{python} -m pytest"
 
 
-def _system_python() -> str:
+def system_python() -> str:
     if sys.platform == "win32":
         return "python"
     return "python3"
@@ -98,10 +98,19 @@ def _own_python(folder: Folder) -> str:
     """Return the command for the Python of a virtualenv or a package manager, or "" if the folder has neither."""
     if python := _virtualenv_python(folder.path, folder):
         return python
-    for lock_file, manager in _MANAGERS.items():
-        if folder.has(lock_file) and shutil.which(manager):
-            return f"{manager} run python"
-    return _virtualenv_python(folder.project, folder)
+    if name := manager(folder):
+        return f"{name} run python"
+    return virtualenv(folder)
+
+
+def manager(folder: Folder) -> str:
+    """Return the installed package manager whose lock file the folder has, or ""."""
+    return next((name for lock_file, name in _MANAGERS.items() if folder.has(lock_file) and shutil.which(name)), "")
+
+
+def virtualenv(folder: Folder) -> str:
+    """Return the command for the Python of the folder's virtualenv, or else of the project's, or ""."""
+    return _virtualenv_python(folder.path, folder) or _virtualenv_python(folder.project, folder)
 
 
 def _virtualenv_python(place: Path, working_folder: Folder) -> str:

@@ -79,6 +79,23 @@ def test_a_review_is_offered_at_a_terminal(project):
     assert "\nRALPH_REVIEW=true" in (project / ".ralphrc").read_text()
 
 
+@pytest.mark.parametrize(("answer", "mark"), [(b"yes", ""), (b"", "# ")])
+def test_install_commands_are_allowed_only_if_they_are_approved(project, ralph, answer, mark):
+    write(project / "package.json", "{}")
+    ours, theirs = pty.openpty()
+    os.write(ours, b"true\nnone\nno\n" + answer + b"\n")
+    subprocess.run(["ralph", "init"], stdin=theirs, stdout=theirs, check=True, timeout=60)
+    os.close(ours)
+    os.close(theirs)
+    assert f"\n{mark}ALLOWED_TOOLS='Bash(npm install *),Bash(npm ci *)'\n" in (project / ".ralphrc").read_text()
+
+
+def test_without_questions_the_install_commands_are_only_proposed(project, ralph):
+    write(project / "package.json", "{}")
+    assert "Installs: not allowed. To let the agent run `npm install`" in ralph("init", "--yes").stdout
+    assert "\nALLOWED_TOOLS" not in (project / ".ralphrc").read_text()
+
+
 @pytest.mark.parametrize(("options", "line"), [([], "# RALPH_REVIEW=true"), (["--review"], "RALPH_REVIEW=true")])
 def test_a_review_is_on_only_if_it_is_chosen(project, ralph, options, line):
     ralph("init", "--yes", *options)

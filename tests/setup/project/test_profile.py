@@ -20,4 +20,4 @@ NEXT = {"dependencies": {"react": "1", "next": "1"}, "scripts": {"build": "next 
 def test_language_framework_and_commands(project, files, expected):
     for name, content in files.items():
         write(project / name, content)
-    assert profile.of(project) == profile.Profile(project.name, *expected)
+    assert profile.of(project)._replace(installs=()) == profile.Profile(project.name, *expected)
