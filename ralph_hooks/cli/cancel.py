@@ -8,7 +8,7 @@ from ralph_hooks import engine
 from ralph_hooks.cli.common import chosen_loop, loop_argument, say
 from ralph_hooks.core.lifecycle import resume_command
 from ralph_hooks.core.model import RUNNER
-from ralph_hooks.engine import branch
+from ralph_hooks.engine import branch_commits
 from ralph_hooks.runner import run
 
 
@@ -23,5 +23,5 @@ def command(loop_id: str) -> None:
         loop = engine.cancel(store, before.id)
         if loop.driver == RUNNER and before.active:
             run.wait_until_stopped(store, loop)
-        branch.catch_up(store, loop)
+        branch_commits.catch_up(store, loop)
         say(f"Loop {loop.id} is cancelled. Carry on with `{resume_command(loop)}`.")

@@ -14,7 +14,7 @@ import click
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import visible
-from ralph_hooks.engine import branch, trust
+from ralph_hooks.engine import branch_commits, trust
 from ralph_hooks.reports import lines
 from ralph_hooks.store import Store, lookup
 
@@ -90,5 +90,5 @@ def chosen_loop(loop_id: str = "", active: bool = False) -> Iterator[tuple[Store
             running = [loop for loop in store.active() if loop.user_folder == str(project) and not loop.parent]
         loop = running[0] if running else lookup.choose(store, project, loop_id)
         if loop.settings.branch and loop.state == "done":  # its runner may have been killed before the last commit
-            branch.catch_up(store, loop)
+            branch_commits.catch_up(store, loop)
         yield store, loop

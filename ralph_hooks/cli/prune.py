@@ -13,7 +13,7 @@ from ralph_hooks.core import values
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import plural
-from ralph_hooks.engine import branch, history
+from ralph_hooks.engine import branch_commits, history
 from ralph_hooks.runner import parallel
 from ralph_hooks.store import Store
 
@@ -64,7 +64,7 @@ def _remove_worktrees(store: Store, loop: Loop, going: list[Loop]) -> bool:
     going_ids = {each.id for each in going}
     staying = [each for each in store.loops(Path(loop.user_folder)) if each.id not in going_ids]
     is_last_on_branch = loop.settings.branch and all(each.project != loop.project for each in staying)
-    if is_last_on_branch and not left and (worktree := branch.remove_worktree(store, loop)):
+    if is_last_on_branch and not left and (worktree := branch_commits.remove_worktree(store, loop)):
         left.append(worktree)
     for worktree in left:
         say(

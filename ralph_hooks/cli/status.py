@@ -9,7 +9,7 @@ import click
 from ralph_hooks import engine
 from ralph_hooks.cli.common import json_option, project_store, say
 from ralph_hooks.core import messages
-from ralph_hooks.engine import branch
+from ralph_hooks.engine import branch_commits
 from ralph_hooks.store import Store, lookup
 from ralph_hooks.views import output, status
 
@@ -26,7 +26,7 @@ def command(everywhere: bool, as_json: bool) -> None:
             say(recovered, err=True)
         for loop in store.loops(project, 1):
             if loop.settings.branch and loop.state == "done":
-                branch.catch_up(store, loop)
+                branch_commits.catch_up(store, loop)
         limit = -1 if everywhere or as_json else _SHOWN + 1
         found = _find_loops(None if everywhere else project, limit)
         if as_json:

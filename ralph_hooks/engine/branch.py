@@ -2,26 +2,22 @@
 
 The loop's `project` is then in a worktree, and its `origin` is the user's folder. Ralph makes the branch's commits
 itself, from the files as they are. Each goes on top of the last that Ralph made, so one task is one commit even if
-the agent has made some of its own.
+the agent has made some of its own. `branch_commits.py` decides when to commit.
 """
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ralph_hooks.core import check_text, messages, metric_text, titles
+from ralph_hooks.core import check_text, messages
 from ralph_hooks.core.errors import RalphError, UsageError
-from ralph_hooks.core.metric_state import Metric
 from ralph_hooks.core.model import Event, Loop
-from ralph_hooks.core.tasks import Task
-from ralph_hooks.core.text import listed, one_line
+from ralph_hooks.core.text import listed
 from ralph_hooks.engine import known_plan
 from ralph_hooks.engine.checkout import mark_of
-from ralph_hooks.engine.control import settle
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.store import Store
 from ralph_hooks.store.notes import Note
@@ -31,7 +27,6 @@ from ralph_hooks.system.processes import never_stop
 from ralph_hooks.workspace import commits, dependencies, worktrees
 from ralph_hooks.workspace.branch_worktree import BranchWorktree
 from ralph_hooks.workspace.checks import Shell
-from ralph_hooks.workspace.redaction import Redactor
 
 
 class BranchNote(NamedTuple):
@@ -172,10 +167,10 @@ class Branch:
         else:
             worktree.move_to(note.tip)
         self.note = note._replace(made={path: made[path] for path in untouched})
-        self.remember(ticked=self._ticked_now(loop))
+        self.remember(ticked=self.ticked_now(loop))
         return self._warnings(secrets)
 
-    def _ticked_now(self, loop: Loop) -> Sequence[str]:
+    def ticked_now(self, loop: Loop) -> Sequence[str]:
         if not self.store.find(loop.id) or loop.settings.plan != self.note.plan_name:
             return self.note.ticked
         return [task.id for task in known_plan.known_tasks(self.store, loop) if task.done]
@@ -202,95 +197,9 @@ class Branch:
         """Commit what a person has changed in the worktree since Ralph left it."""
         self.commit(loop._replace(artefacts=()), commits.message("Changes made in Ralph's worktree between runs"))
 
-    def commit_turn(self, before: Loop, after: Loop) -> list[Event]:
-        """Commit the task that a turn has finished or parked, so that the next task's commit has none of it."""
-        events = self.commit_tasks(after)
-        task = before.plan.current
-        if task and task.id in after.plan.parked:
-            events += self.commit_unfinished(after, task)
-        return events
-
-    def commit_tasks(self, loop: Loop) -> list[Event]:
-        """Commit the tasks that have been finished since the last commit, if there are any, or else a gain."""
-        if loop.metric:
-            return self._commit_gain(loop, loop.metric)
-        committed = set(self.note.ticked)
-        finished = [task for task in known_plan.known_tasks(self.store, loop) if task.done and task.id not in committed]
-        if not finished:
-            return []
-        # A parent task is ticked along with its last sub-task, which says more.
-        parents = {task.parent for task in finished}
-        named = [task for task in finished if task.id not in parents]
-        subject = "; ".join(task.label for task in named)
-        about = next((task.id for task in finished if task.id == self.note.unfinished), named[0].id)
-        return self.commit(loop, self._message(loop, subject), about)
-
-    def _commit_gain(self, loop: Loop, metric: Metric) -> list[Event]:
-        if not metric.attempts or not metric.attempts[-1].kept:
-            return []
-        attempt = metric.attempts[-1]
-        name = f"{loop.id} {attempt.iteration}"
-        if name == self.note.last_gain:
-            return []
-        subject = f"{metric_text.change(metric, attempt)}: {attempt.idea or titles.of_loop(loop)}"
-        events = self.commit(loop, self._message(loop, subject))
-        self.remember(last_gain=name)
-        return events
-
-    def commit_unfinished(self, loop: Loop, task: Task) -> list[Event]:
-        return self.commit(loop, self._message(loop, f"{one_line(task.label, 59)} (unfinished)"), task.id, False)
-
-    def commit_the_rest(self, loop: Loop) -> list[Event]:
-        """Commit whatever a stopped loop leaves, so that the branch has all of its work."""
-        if loop.role == "lead":  # whose tasks reach the branch as they land
-            self.remember(tip=self.worktree.tip(), ticked=self._ticked_now(loop))
-            return []
-        if loop.metric and not loop.settled:
-            loop = settle(self.store, loop)  # which reverts an attempt that a crash cut short
-        events = self.commit_tasks(loop)
-        if loop.plan.current:
-            return events + self.commit_unfinished(loop, loop.plan.current)
-        subject = titles.of_loop(loop)
-        if loop.state == "done" or (loop.pending and loop.pending.grade):  # at most an approval is missing
-            return events + self.commit(loop, self._message(loop, subject), loop.id)
-        return events + self.commit(loop, self._message(loop, f"{one_line(subject, 59)} (unfinished)"), loop.id, False)
-
-    def _message(self, loop: Loop, subject: str) -> str:
-        reply = "".join(last.reply for last in self.store.iterations(loop.id, loop.finished, 1))
-        redactor = Redactor([loop], os.environ)  # `ralph pr` pushes these messages
-        return commits.message(redactor.clean(subject), redactor.clean(reply), footer=f"Ralph-Loop: {loop.id}")
-
 
 def shell_of_stopped(loop: Loop, should_stop: Callable[[], bool] = never_stop) -> Shell:
     """Return a shell for a loop that is not active, and whose own shell would therefore stop at once."""
     shell = Shell(Path(loop.project), loop.settings.verify_timeout, mark_of(loop), should_stop)
     shell.origin = loop.origin
     return shell
-
-
-def catch_up(store: Store, loop: Loop) -> None:
-    """If a stopped loop's runner was killed before it had committed everything and let go of the branch, do that."""
-    if not loop.settings.branch or loop.active or loop.parent:
-        return
-    branch = Branch(store, loop)
-    if branch.note.in_use_by != loop.id or not branch.worktree.exists():
-        return
-    with suppress(BranchBusy, UsageError), branch.lock(timeout=0):
-        if branch.note.in_use_by == loop.id:
-            with branch.in_use(loop):
-                store.log(loop, branch.commit_the_rest(loop))
-
-
-def remove_worktree(store: Store, loop: Loop) -> Path | None:
-    """Remove the worktree of a loop's branch, once what it holds is on the branch. Returns it, if it has to stay."""
-    catch_up(store, loop)
-    branch = Branch(store, loop)
-    worktree = branch.worktree
-    with branch.lock():
-        if worktree.exists() and branch.holds_more():
-            with suppress(UsageError), branch.in_use(loop):  # the branch may be gone, or in the user's checkout
-                branch.commit_hand_edits(loop)
-            if branch.holds_more():
-                return worktree.top
-        worktree.remove()
-    return None

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ralph_hooks.core.model import Check, Loop
-from ralph_hooks.engine.branch import Branch, catch_up, shell_of_stopped
+from ralph_hooks.engine.branch import Branch, shell_of_stopped
+from ralph_hooks.engine.branch_commits import catch_up
 from ralph_hooks.store import Store
 from ralph_hooks.store.notes import Note
 from ralph_hooks.workspace import commits, worktrees

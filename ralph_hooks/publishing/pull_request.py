@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.settings import Settings
-from ralph_hooks.engine import branch
+from ralph_hooks.engine import branch_commits
 from ralph_hooks.publishing import description
 from ralph_hooks.publishing.github import Repository
 from ralph_hooks.publishing.remote import Remote
@@ -46,7 +46,7 @@ def require_ready(folder: Path, settings: Settings) -> None:
 
 def publish(store: Store, loop: Loop, base: str = "") -> Published:
     """Push a loop's branch, and open or update its pull request."""
-    branch.catch_up(store, loop)  # a runner that was killed may have left work uncommitted
+    branch_commits.catch_up(store, loop)  # a runner that was killed may have left work uncommitted
     text = describe(store, loop)
     remote = Remote(Path(loop.user_folder), loop.branch)
     remote.require_branch()

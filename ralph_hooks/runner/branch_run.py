@@ -16,7 +16,8 @@ from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.settings import RC_FILE
 from ralph_hooks.core.text import listed
 from ralph_hooks.engine import trust
-from ralph_hooks.engine.branch import Branch, catch_up
+from ralph_hooks.engine.branch import Branch
+from ralph_hooks.engine.branch_commits import catch_up
 from ralph_hooks.runner.parallel import plan_merge
 from ralph_hooks.store import Store
 from ralph_hooks.system.files import read_if_present, write_atomic

@@ -22,6 +22,7 @@ from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.engine import trust
 from ralph_hooks.engine.branch import Branch
+from ralph_hooks.engine.branch_commits import commit_tasks, commit_the_rest, commit_turn
 from ralph_hooks.engine.recovery import end_survivors
 from ralph_hooks.runner import agents, branch_run, circuit, parallel, reviewer, sessions
 from ralph_hooks.runner.display import BufferedDisplay, Display
@@ -148,7 +149,7 @@ class _Runner:
         except Exception as error:
             loop = _fail(store, step.loop, error)
         if self.branch:
-            self._tell(reporter, loop, self.branch.commit_the_rest(loop))
+            self._tell(reporter, loop, commit_the_rest(self.branch, loop))
         if loop.state in ("done", "stalled", "cancelled"):
             sessions.reset(store, project, f"the loop ended {loop.state}")
         reporter.status(store, loop)
@@ -162,15 +163,15 @@ class _Runner:
         if not loop.active:
             return loop
         if loop.settings.parallel:
-            return parallel.Scheduler(self.store, loop, owner, crew, reporter, self.branch).lead()
+            return parallel.Scheduler(self.store, loop, owner, crew, reporter, self.branch).run()
         driver = Driver(self.store, crew[_ANY_TASK], reporter, owner.should_stop, crew.get(reviewer.CREW_KEY))
         if not self.branch:
             return driver.drive(loop)
-        self._tell(reporter, loop, self.branch.commit_tasks(loop))  # one that a crash left uncommitted
+        self._tell(reporter, loop, commit_tasks(self.branch, loop))  # one that a crash left uncommitted
         while loop.active:
             before = loop
             loop = driver.step(loop)
-            self._tell(reporter, loop, self.branch.commit_turn(before, loop))
+            self._tell(reporter, loop, commit_turn(self.branch, before, loop))
         return loop
 
 

@@ -45,7 +45,7 @@ DEFERRED = {
     "ralph_hooks.core.test_changes",
     "ralph_hooks.core.titles",
     "ralph_hooks.engine.before_turn",
-    "ralph_hooks.engine.branch",
+    "ralph_hooks.engine.branch_commits",
     "ralph_hooks.engine.check_outputs",
     "ralph_hooks.engine.guard",
     "ralph_hooks.engine.known_plan",

@@ -103,15 +103,20 @@ def _batches(name, options):
     return [min(_BATCH, count - start) for start in range(0, count, _BATCH)]
 
 
+def _cpu_seconds():
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system
+
+
 def _work(name, batch, count, options):
-    """What was counted, what broke, and the time taken."""
-    rng, began = random.Random(f"{options.seed} {name} {batch}"), time.monotonic()
+    """What was counted, what broke, and the CPU time taken."""
+    rng, began = random.Random(f"{options.seed} {name} {batch}"), _cpu_seconds()
     try:
         tally = killing.campaign(KILLS[name][0], rng, count) if count else OTHERS[name](rng, options)
     except Exception as error:
         traceback.print_exception(error.__cause__ or error)
-        return Counter(), str(error) or repr(error), time.monotonic() - began
-    return tally, "", time.monotonic() - began
+        return Counter(), str(error) or repr(error), _cpu_seconds() - began
+    return tally, "", _cpu_seconds() - began
 
 
 def main():
@@ -129,7 +134,7 @@ def main():
             complaint = "; ".join(filter(None, complaints))
             broken += [name] if complaint else []
             print(
-                f"{'BROKEN' if complaint else 'ok':6} {name:17} {sum(seconds):4.0f}s  {complaint or counted}",
+                f"{'BROKEN' if complaint else 'ok':6} {name:17} {sum(seconds):6.1f}s of CPU  {complaint or counted}",
                 flush=True,
             )
     verdict = f"broken in {', '.join(broken)}" if broken else "every promise held"
