@@ -96,6 +96,8 @@ class Diff(NamedTuple):
     text: str = ""  # bounded
     cut: tuple[str, ...] = ()  # files whose changes are not all in it
     secrets: tuple[str, ...] = ()  # changed files that are left out
+    outputs: tuple[str, ...] = ()  # the same for those that the checks write
+    notes: tuple[str, ...] = ()  # and for the agent's notes
 
 
 class Commit(NamedTuple):

@@ -143,6 +143,11 @@ def _changes(diff: Diff) -> str:
         paragraphs.append(_fenced(diff.text))
     if diff.cut:
         paragraphs.append(f"Cut short or left out for length, so read them yourself: {listed(diff.cut, _MOST_NAMES)}.")
+    if diff.outputs:
+        paragraphs.append(f"Left out as the checks write them: {listed(diff.outputs, _MOST_NAMES)}.")
+    if diff.notes:
+        names = listed(diff.notes, _MOST_NAMES)
+        paragraphs.append(f"Left out as they look like the agent's notes, so open only if a requirement asks: {names}.")
     if diff.secrets:
         paragraphs.append(f"Left out as they look like secrets, so do not open: {listed(diff.secrets, _MOST_NAMES)}.")
     return "\n\n".join(paragraphs) or "No file has changed. See whether the project meets the requirements as it is."

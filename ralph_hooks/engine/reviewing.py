@@ -64,7 +64,14 @@ def diff(checkout: Checkout, proof: Proof, base: str) -> Diff:
         if is_cut:
             cut.append(path)
     text = "\n".join(shown[path] for path in sorted(shown))
-    return Diff(text, tuple(sorted(cut)), tuple(sorted(filter(is_secret, paths))))
+    changed = sorted(change.path for change in changes)
+    return Diff(
+        text,
+        cut=tuple(sorted(cut)),
+        secrets=tuple(filter(is_secret, changed)),
+        outputs=tuple(path for path in changed if path in checkout.loop.artefacts and not is_secret(path)),
+        notes=tuple(filter(layout.is_notes, changed)),
+    )
 
 
 def put_back(checkout: Checkout) -> list[str]:

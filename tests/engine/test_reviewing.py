@@ -32,6 +32,7 @@ def test_the_diff_is_bounded_and_names_what_it_leaves_out(store, project):
     assert "read them yourself: a0.lock, a1.lock, a2.lock, a3.lock." in hand.prompt
     assert "do not open: .env, keys/.env." in hand.prompt
     assert "hunter2" not in hand.prompt
+    assert "only if a requirement asks: progress.md." in hand.prompt
     assert "Trust me" not in hand.prompt
     assert len(hand.prompt) < reviewing.LONGEST_DIFF + 5000
 
@@ -39,6 +40,7 @@ def test_the_diff_is_bounded_and_names_what_it_leaves_out(store, project):
 def test_the_checks_do_not_run_again_though_they_write_files(store, project):
     runs = project.parent / "runs"
     hand = under_review(store, project, verify=[f"echo >>'{runs}'; echo $$ >out.txt; test -e app.py"])
+    assert "Left out as the checks write them: out.txt." in hand.prompt
     before = runs.read_text()
     assert hand.turn(ACCEPT).state == "done"
     assert runs.read_text() == before
