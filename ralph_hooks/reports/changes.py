@@ -55,6 +55,8 @@ def show(store: Store, loop: Loop, request: Request, folder: Path, limit: int) -
         shown = stat([change for change in files(store.home, spans) if _is_under(change.path, paths)])
     else:
         shown = [line for span in spans for line in _patch(store.home, loop, span, paths, limit // len(spans))]
+    if request.iteration and loop.metric and History(store, loop).row(request.iteration).reverted_tree:
+        shown.insert(0, lines.line(f"[Attempt {request.iteration} was reverted, so these changes were not kept]"))
     return shown or [lines.line("No file changed.")]
 
 
@@ -108,7 +110,7 @@ def _spans(store: Store, loop: Loop, request: Request) -> list[work.Span]:
         return work.of_task(store, loop, work.find_task(store, loop, request.task))
     if request.iteration:
         row = History(store, loop).row(request.iteration)
-        return [work.Span(Path(row.loop.project), row.iteration.before, row.iteration.after)]
+        return [work.Span(Path(row.loop.project), row.iteration.before, row.written_tree)]
     return [work.of_loop(store, loop)]
 
 

@@ -230,7 +230,7 @@ def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
         notes.append(Note("Parked", f"{one_line(task_labels.get(task_id, task_id))} ({one_line(why, 600)})"))
 
     for kind, label in _NOTED_EVENTS.items():
-        notes += [Note(label, text) for text in _texts(past, kind)]
+        notes += [Note(label, text) for text in _texts(past, kind) if text not in detail]
     return notes
 
 
@@ -286,6 +286,16 @@ def _resume_heading(loop: Loop, place: str) -> str:
     if loop.driver == TERMINAL:
         return "Resume in a terminal"
     return f"Resume in {agents.title_of(loop.driver)}"
+
+
+def attempts(digest: Digest) -> list[Pair]:
+    """Give what each listed attempt at a number tried, and why it was kept or not."""
+    found = []
+    for entry in digest.entries:
+        if attempt := entry.row.iteration.attempt:
+            tried = f'"{attempt.idea}" ' if attempt.idea else ""
+            found.append(Pair(str(entry.row.number), one_line(tried + metric_text.event(attempt), 500)))
+    return found
 
 
 def tasks_heading(loop: Loop) -> str:

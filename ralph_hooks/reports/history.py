@@ -12,7 +12,7 @@ from ralph_hooks.core.text import duration, one_line
 from ralph_hooks.engine import secret_files
 from ralph_hooks.reports import labels
 from ralph_hooks.reports.labels import Label
-from ralph_hooks.store import Store
+from ralph_hooks.store import Store, notes
 from ralph_hooks.workspace.snapshots import Snapshots
 from ralph_hooks.workspace.snapshots.archive import DIFF_CUT
 
@@ -29,6 +29,12 @@ class Row(NamedTuple):
     number: int  # in a parallel run, its place among all the workers' iterations
     loop: Loop
     iteration: Iteration
+    reverted_tree: str = ""  # the snapshot of an attempt at a number, if it was not kept
+
+    @property
+    def written_tree(self) -> str:
+        """The snapshot with what the agent wrote, even if that was then reverted."""
+        return self.reverted_tree or self.iteration.after
 
     @property
     def task(self) -> str:
@@ -123,9 +129,14 @@ class History:
     def _new_rows(self, loop: Loop) -> list[Row]:
         """Iteration 0 holds the checks before the loop. A worker's is left out, and so is one with no checks."""
         rows = []
-        for iteration in self.store.iterations(loop.id, self._next_iteration.get(loop.id, 1)):
+        iterations = self.store.iterations(loop.id, self._next_iteration.get(loop.id, 1))
+        saved = {}
+        if iterations and loop.metric:
+            saved = {save.name: save.tree for save in notes.SAVES.read(self.store, loop.id)}
+        for iteration in iterations:
+            reverted_tree = saved.get(iteration.attempt.snapshot, "") if iteration.attempt else ""
             if iteration.number or iteration.checks:
-                rows.append(Row(iteration.number, loop, iteration))
+                rows.append(Row(iteration.number, loop, iteration, reverted_tree))
             self._next_iteration[loop.id] = iteration.number + 1
         return rows
 
@@ -151,12 +162,12 @@ def diff(home: Path, row: Row, limit: int) -> Diff:
         return Diff()
     if not (iteration.before and iteration.after):
         return Diff(missing="No snapshot was taken, so there is no diff.")
-    if iteration.before == iteration.after:
+    if iteration.before == row.written_tree:
         return Diff()
     try:
         snapshots = Snapshots(home, Path(row.loop.project))
         is_secret = secret_files.recogniser(snapshots, row.loop.id)
-        text = snapshots.diff(iteration.before, iteration.after, limit, is_secret=is_secret)
+        text = snapshots.diff(iteration.before, row.written_tree, limit, is_secret=is_secret)
     except RalphError as error:
         return Diff(missing=one_line(str(error), 300))
     if text.endswith(f"\n{DIFF_CUT}"):

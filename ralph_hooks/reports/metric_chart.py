@@ -5,10 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from ralph_hooks.core import numbers
 from ralph_hooks.core.model import Loop
 from ralph_hooks.reports.history import Row
+from ralph_hooks.reports.lines import Line, Piece
 
 Kind = Literal["baseline", "kept", "reverted", "unmeasured"]
+_WIDEST_COLUMN = 3
+_MARKS = {
+    "baseline": Piece("○"),
+    "kept": Piece("●", "green"),
+    "reverted": Piece("✗", "red"),
+    "unmeasured": Piece("?", "yellow"),
+}
 
 
 class Point(NamedTuple):
@@ -62,3 +71,43 @@ def _values_in_scale(points: Sequence[Point], target: float | None) -> list[floa
     lowest = min(values) - span
     highest = max(values) + span
     return values + [point.value for point in points if not span or lowest <= point.value <= highest]
+
+
+def draw(loop: Loop, rows: Sequence[Row], width: int = 76, height: int = 9) -> list[Line]:
+    """Draw the chart as text, with a column for each of the latest attempts."""
+    # With so few lines, a value near the target would look as if it had reached it.
+    chart = of(loop, rows, target=None)
+    if not chart:
+        return []
+    levels = max(height - 1, 2)
+    labels = {0: numbers.show(chart.low), levels - 1: numbers.show(chart.high)}
+    if chart.low == chart.high:
+        labels = {_level(chart, chart.low, levels): numbers.show(chart.low)}
+    margin = max(map(len, labels.values()))
+    room = max(width - margin - 2, 1)
+    points = chart.points[-room:]
+    column = min(room // len(points), _WIDEST_COLUMN)
+
+    lines = []
+    for level in reversed(range(levels)):
+        line = [Piece(f"{labels.get(level, ''):>{margin}} │", "dim")]
+        for point in points:
+            line += _cell(chart, point, level, levels, column)
+        lines.append(line)
+    legend = [_MARKS["kept"], Piece(" kept "), _MARKS["reverted"], Piece(" reverted ")]
+    return [*lines, [*legend, _MARKS["unmeasured"], Piece(" no value")]]
+
+
+def _level(chart: MetricChart, value: float, levels: int) -> int:
+    return round(chart.height(value) * (levels - 1))
+
+
+def _cell(chart: MetricChart, point: Point, level: int, levels: int, width: int) -> Line:
+    """Draw a point's mark, on a faint line that follows the best value."""
+    filler = "─" if level == _level(chart, point.best, levels) else " "
+    if level != _level(chart, point.value, levels):
+        return [Piece(filler * width, "dim")]
+    mark = _MARKS[point.kind]
+    if chart.is_off_scale(point.value):
+        mark = mark._replace(text="↑" if point.value > chart.high else "↓")
+    return [mark, Piece(filler * (width - 1), "dim")]

@@ -5,8 +5,18 @@ from __future__ import annotations
 from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import one_line
-from ralph_hooks.reports import changes, labels, lines
-from ralph_hooks.reports.digest import PROOF_HEADING, Digest, Note, Size, effort, gather, omissions, tasks_heading
+from ralph_hooks.reports import changes, labels, lines, metric_chart
+from ralph_hooks.reports.digest import (
+    PROOF_HEADING,
+    Digest,
+    Note,
+    Size,
+    attempts,
+    effort,
+    gather,
+    omissions,
+    tasks_heading,
+)
 from ralph_hooks.reports.history import COLUMNS, MARKED, NUMERIC
 from ralph_hooks.reports.labels import COLOURS, Label
 from ralph_hooks.reports.lines import Line, Piece
@@ -23,6 +33,8 @@ def show(store: Store, loop: Loop, place: str) -> list[Line]:
         "Needs a person": _notes(digest.needs, "warn"),
         PROOF_HEADING: [lines.marked(Label(name, "good")) for name in digest.proof],
         "The reviewer": [lines.line(text) for text in messages.review(digest.loop)],
+        "The number": metric_chart.draw(digest.loop, digest.rows),
+        "Attempts": lines.table([[lines.line(n, "dim"), lines.sentence(text)] for n, text in attempts(digest)], [0]),
         "The agent's summary": lines.block(digest.summary) if digest.summary else [],
         f"Changes: {digest.files_total}": changes.file_table(digest.files),
         "Checks, as they last ran": _checks(digest),

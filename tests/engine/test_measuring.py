@@ -11,6 +11,7 @@ from ralph_hooks.core import messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Fault, Turn
 from ralph_hooks.engine import history
+from ralph_hooks.reports import changes, lines
 from tests.rig.box import RALPH, ROOT, until
 from tests.rig.scripted import Hand, ShellAgent, commit_all, git, put
 
@@ -54,6 +55,9 @@ def test_a_worse_attempt_is_reverted_and_stays_as_a_snapshot(hand, project):
     assert loop.state == "done"
     assert count(project) == 38
     assert not (project / "new.txt").exists()
+    shown = lines.plain(changes.show(run.store, loop, changes.Request(2), project, 10_000))
+    assert shown.startswith("[Attempt 2 was reverted")
+    assert "-38\n+55" in shown
     roll_back(run, loop.metric.attempts[-1].snapshot)
     assert count(project) == 55
 

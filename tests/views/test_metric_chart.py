@@ -4,15 +4,15 @@ from rich.console import Console
 
 from ralph_hooks.core.metric_state import Attempt, Metric
 from ralph_hooks.core.model import Iteration
-from ralph_hooks.reports import digest, labels
+from ralph_hooks.reports import digest, labels, lines, overview
 from ralph_hooks.reports.history import Row
 from ralph_hooks.views.monitor import metric_panel
 from ralph_hooks.views.monitor.feed import Feed
-from ralph_hooks.views.report import page
+from ralph_hooks.views.report import markdown, page
 from tests.views import loops
 
 ATTEMPTS = [
-    Attempt(value=20, best_before=30, kept=True),
+    Attempt(value=20, best_before=30, kept=True, why="20 is better than 30", idea="Cached it"),
     Attempt(value=40, best_before=20, why=loops.HOSTILE, snapshot="s1"),
     Attempt(value=None, best_before=20),
     Attempt(value=9000, best_before=20),
@@ -64,3 +64,11 @@ def test_the_report_marks_each_attempt(store, project):
     assert html.count('<text class="reverted"') == 2
     assert html.count('<text class="unmeasured"') == 1
     assert "<script>" not in html
+
+
+def test_the_terminal_and_markdown_reports_have_the_chart_and_what_was_tried(store, project):
+    loop = add(store, project)
+    terminal = lines.plain(overview.show(store, loop, "runner"))
+    for shown in (terminal, markdown.render(digest.gather(store, loop, markdown.SIZE))):
+        assert "40 │      ✗     ↑" in shown
+        assert '"Cached it" Kept, as 20 is better than 30' in shown

@@ -7,8 +7,18 @@ from collections.abc import Sequence
 from ralph_hooks.core import messages
 from ralph_hooks.core.model import Change, Check, Loop
 from ralph_hooks.core.text import code_span, one_line, shorten
-from ralph_hooks.reports import labels
-from ralph_hooks.reports.digest import PROOF_HEADING, Digest, Entry, Note, Size, effort, omissions, tasks_heading
+from ralph_hooks.reports import labels, lines, metric_chart
+from ralph_hooks.reports.digest import (
+    PROOF_HEADING,
+    Digest,
+    Entry,
+    Note,
+    Size,
+    attempts,
+    effort,
+    omissions,
+    tasks_heading,
+)
 from ralph_hooks.reports.history import COLUMNS, MARKED, Row
 from ralph_hooks.views.report import markup
 
@@ -23,6 +33,7 @@ def render(digest: Digest) -> str:
         *markup.section("Needs a person", _notes(digest.needs)),
         *markup.section(PROOF_HEADING, markup.bullets(code_span(name) for name in digest.proof)),
         *markup.section("The reviewer", [markup.fenced("\n".join(review))] if review else []),
+        *markup.section("The number", _number(digest)),
         *markup.section("The agent's summary", [markup.fenced(digest.summary)] if digest.summary else []),
         *markup.section(f"Changes: {digest.files_total}", file_list(digest.files)),
         *markup.section("Checks, as they last ran", _checks(digest.checks)),
@@ -51,6 +62,14 @@ def _opening(digest: Digest) -> list[str]:
         markup.text(digest.about),
         markup.table(names, [values]),
     ]
+
+
+def _number(digest: Digest) -> list[str]:
+    chart = metric_chart.draw(digest.loop, digest.rows)
+    if not chart:
+        return []
+    tried = (f"**{number}** {markup.sentence(text)}" for number, text in attempts(digest))
+    return [markup.fenced(lines.plain(chart)), *markup.bullets(tried)]
 
 
 def _full_task(loop: Loop) -> list[str]:
