@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 from typing import Protocol
 
 from ralph_hooks import engine
+from ralph_hooks.core.agents import HOSTS
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.hosts.conversation import Conversation, Output
 from ralph_hooks.hosts.transcripts import Record
@@ -56,7 +57,7 @@ def respond(host: str, name: str, payload: bytes, pid: int = 0) -> Output:
 
 
 def _adapter(host: str, event: Record, pid: int) -> Adapter:
-    kind: type[Adapter] = importlib.import_module(f"ralph_hooks.hosts.{host}").ADAPTER
+    kind: type[Adapter] = importlib.import_module(f"ralph_hooks.hosts.{HOSTS[host].name}").ADAPTER
     return kind(event, pid)
 
 

@@ -225,8 +225,12 @@ def test_added_tests_pass_in_a_shared_folder_too(store, project):
     assert Hand(store, project, verify=["true"]).claim(HONEST["an added test"]).verified
 
 
-@pytest.mark.parametrize(("edit", "state"), [("tests/test_new.py", "done"), (".coveragerc", "running")])
-def test_a_coverage_gate_may_be_met_with_new_tests_but_not_lowered(store, project, edit, state):
-    put(project, START)
-    gate = f"test -f {edit} || {{ echo '2 passed. Coverage failure: total of 90 is less than 100'; exit 2; }}"
+@pytest.mark.parametrize(
+    ("edit", "code", "state"),
+    [("tests/test_new.py", FIX, "done"), (".coveragerc", FIX, "running"), ("tests/test_new.py", {}, "running")],
+    ids=["met", "lowered", "met, but an old test fails"],
+)
+def test_a_coverage_gate_may_be_met_with_new_tests_but_not_lowered(store, project, edit, code, state):
+    put(project, START | code)
+    gate = f"test -f {edit} || {{ pytest -q; echo 'Coverage failure: total of 90 is less than 100'; exit 2; }}"
     assert Hand(store, project, verify=[gate]).claim({edit: ""}).state == state

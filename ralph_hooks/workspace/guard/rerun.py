@@ -15,9 +15,8 @@ from ralph_hooks.workspace.guard.swap import swapped
 from ralph_hooks.workspace.restore import restore
 from ralph_hooks.workspace.snapshots import Snapshots
 
-_NONE_SELECTED = r"no tests (ran|found|collected)|\d+ deselected in|no test files found"
-_COVERAGE_GATE = r"coverage failure|required test coverage|coverage threshold|does not meet .*threshold"
-_FAILED_TESTS = r"\b[1-9]\d* (failed|failing|errors?)\b|^failed\b|^# fail [1-9]"
+# Coverage tools and shells give no results for each test, so their words are all that there is.
+_COVERAGE_GATE = r"(?i)coverage failure|required test coverage|coverage threshold|does not meet .*threshold"
 _MISSING = (
     r"(?i)no such file|not found|cannot find|could not find|can't open|cannot open|no module named|does not exist"
 )
@@ -55,14 +54,14 @@ class Rerun(NamedTuple):
         run = self.with_files(command, [*found.altered, *found.added], found.spliced)
         if run.check.passed:
             return run
-        if _needs_only_new_tests(run.check, found):
+        if _needs_only_new_tests(run, found):
             return run._replace(lacks_new_tests=True)
         if run.tests("failed") or not _names_a_new_test(run.check, found.added):
             return run
         if not found.names:
             return run._replace(lacks_new_tests=True)
         run = self.with_files(command, found.altered, found.spliced)
-        return run._replace(lacks_new_tests=not run.check.passed and _needs_only_new_tests(run.check, found))
+        return run._replace(lacks_new_tests=not run.check.passed and _needs_only_new_tests(run, found))
 
     def with_files(self, command: str, put_back: Sequence[str], contents: Mapping[str, bytes]) -> Run:
         """Run a command with some files as they were, and others with the content given."""
@@ -83,23 +82,22 @@ class Rerun(NamedTuple):
             restore(self.snapshots, before, lambda tree: None, others)
 
 
-def _needs_only_new_tests(failure: Check, found: Suspects) -> bool:
+def _needs_only_new_tests(failure: Run, found: Suspects) -> bool:
     """Whether a check fails only for want of the new tests, so that nothing in it was weakened."""
+    check = failure.check
     if found.protected:
         return False
-    said = failure.output.lower()
-    if re.search(_COVERAGE_GATE, said) and not re.search(_FAILED_TESTS, said, re.MULTILINE):
+    if failure.results.runners and not failure.is_cut_short and re.search(_COVERAGE_GATE, check.output):
         return not found.spliced and all(test_files.is_test(path) for path in found.altered)
-    if _has_several_steps(failure.command):
+    if _has_several_steps(check.command):
         return False  # a later step did not get to run
-
-    if names_only_new_tests(failure.command, found.added):
+    if names_only_new_tests(check.command, found.added):
         return True
-    named = _tests_named_in(failure.command)
-    if failure.code == _PYTEST_USAGE_ERROR:
-        return len(named) == 1 and "::" in named[0] and "not found" in failure.output
-    ran_something = re.search(r"\b(failed|fail|errors?|passed)\b", said)
-    return bool(re.search(_NONE_SELECTED, said)) and not ran_something
+    if check.code == _PYTEST_USAGE_ERROR:  # it ran nothing, so a second test that it names may be an old one
+        named = _tests_named_in(check.command)
+        if len(named) != 1 or "::" not in named[0]:
+            return False
+    return failure.ran_no_test and not failure.is_cut_short
 
 
 def names_only_new_tests(command: str, added: Collection[str]) -> bool:

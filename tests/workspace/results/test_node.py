@@ -68,9 +68,9 @@ def test_vitest_keeps_the_reporters_in_its_configuration(run, project):
     assert "passes" in (project / "mine.xml").read_text()
 
 
-@pytest.mark.parametrize("runner", ["jest", "node --test"])
+@pytest.mark.parametrize("runner", RUNNERS)
 def test_a_runner_with_no_tests_is_seen(run, runner):
-    assert run(runner, {"package.json": "{}"}).runners == (runner,)
+    assert run(RUNNERS[runner][0], {"package.json": "{}"}).runners == (runner,)
 
 
 @pytest.mark.parametrize(
