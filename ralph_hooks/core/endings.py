@@ -65,8 +65,6 @@ def with_known_failures(loop: Loop) -> Loop:
     failing = [check for check in loop.checks if not check.passed]
     if loop.state not in ("stalled", "exhausted") or not failing or loop.settings.allow_known_failures:
         return loop
-    if loop.missing_tools:  # the agent was kept from fixing them
-        return loop
     names = [test.name for check in failing for test in check.failed_tests]
     if not all(check.failed_tests for check in failing) or not set(names) <= set(loop.failing_at_start):
         return loop

@@ -31,6 +31,7 @@ class HeldTurn(NamedTuple):
     reply: str = ""
     signals: Signals = Signals()
     denied: tuple[str, ...] = ()
+    missing_tools: tuple[str, ...] = ()
     fault: tuple[Any, ...] = ()  # the fields of a Fault, if there was one
     started_over: bool = False  # a git hook has rewritten the files
 

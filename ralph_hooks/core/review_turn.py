@@ -30,6 +30,7 @@ def hold(loop: Loop, turn: Turn, verdict: Verdict, left_tree: str, now: float) -
         reply=shorten(turn.reply, _LONGEST_REPLY_HELD),
         signals=verdict.signals,
         denied=turn.denied,
+        missing_tools=turn.missing_tools,
         fault=tuple(turn.fault or ()),
         left_tree=left_tree,
     )
@@ -46,7 +47,7 @@ def hold(loop: Loop, turn: Turn, verdict: Verdict, left_tree: str, now: float) -
 def turn_of(held: HeldTurn) -> Turn:
     """Give the agent's turn back, without its spending, which has been counted."""
     fault = Fault(*held.fault) if held.fault else None
-    return Turn(held.reply, fault=fault, denied=held.denied)
+    return Turn(held.reply, fault=fault, denied=held.denied, missing_tools=held.missing_tools)
 
 
 def take_answer(loop: Loop, turn: Turn, changed: Sequence[str], now: float) -> Step:

@@ -24,6 +24,7 @@ from ralph_hooks.core import (
     attempts,
     breaker,
     claims,
+    denials,
     endings,
     feedback,
     finishing,
@@ -92,6 +93,8 @@ def _end_iteration(before: Loop, judged: JudgedTurn) -> Step:
         loop = _note_task_start(before, advanced.loop, verdict, judged.tree)
         events += advanced.events
 
+    if judged.turn.denied or loop.missing_tools:
+        loop = denials.after_iteration(loop, judged.turn, gave_up=bool(verdict.signals.blocked))
     loop = _after_iteration(loop, judged)
     # A wait or a stall names the agent's error itself.
     if fault and fault.kind == "error" and loop.state not in ("waiting", "stalled"):
@@ -181,6 +184,8 @@ def _after_iteration(loop: Loop, judged: JudgedTurn) -> Loop:
     loop = _after_unfinished(loop, judged)
     if loop.metric:
         loop = attempts.conclude(loop)
+    if loop.missing_tools:  # so whatever fails, the agent was kept from fixing it
+        return denials.with_way_out(loop, judged.now)
     return endings.with_known_failures(loop)
 
 
