@@ -23,6 +23,9 @@ _ROWS = (
     Product("claude", "Claude Code", "@anthropic-ai/claude-code", "2.1.248", "ANTHROPIC_API_KEY", is_host=True),
     Product("gemini", "Gemini CLI", "@google/gemini-cli", "0.40.0", "GEMINI_API_KEY", is_host=True),
     Product("codex", "Codex", "@openai/codex", "0.100.0", "CODEX_API_KEY"),
+    # No older release of these two was tried. OpenCode's provider is its user's choice, so no one key is billed.
+    Product("opencode", "OpenCode", "opencode-ai", "1.19.5", ""),
+    Product("copilot", "Copilot CLI", "@github/copilot", "1.0.102", "COPILOT_PROVIDER_API_KEY"),
 )
 PRODUCTS = {product.name: product for product in _ROWS}
 HOSTS = {product.name: product for product in _ROWS if product.is_host}

@@ -23,7 +23,7 @@ _ALLOWANCE = r"(?:usage|spend|spending|\d-hour|session|daily|weekly|monthly|opus
 
 # Only a person can fix these.
 _ACCOUNT = (
-    r"not logged in|please run /login|set an auth method|must specify the \w+_api_key",
+    r"not logged in|please run /login|set an auth method|must specify the \w+_api_key|no authentication information",
     r"(?:invalid|incorrect|missing)[_ ](?:x-)?api[_ -]?key|api[_ ]key[_ ](?:is )?(?:not valid|invalid|expired)",
     r"authentication[_ ](?:error|failed)|\b401 unauthorized|\b402 payment required",
     r"(?:oauth|access|refresh) token (?:has |was |is )?(?:been )?(?:expired|revoked|could not be refreshed)",

@@ -20,7 +20,7 @@ _ZONES = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5, "EDT
 _LEAD = r"\b(?:resets?|retry|try again)\b"
 _AMOUNT = r"(\d{1,9}(?:\.\d+)?) ?(ms|milliseconds?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?)(?![a-z])"
 _EPOCH = r"limit reached\|(\d{10})(?:\d{3})?\b"
-_RELATIVE = rf"{_LEAD} (?:in|after):? (?:about |~)?((?:{_AMOUNT},? ?(?:and )?)+)"
+_RELATIVE = rf"(?:{_LEAD} (?:in|after):?|\bplease wait) (?:about |~)?((?:{_AMOUNT},? ?(?:and )?)+)"
 _ISO = rf"(?:{_LEAD}|\bregain access)(?: at| on|:)? (\d{{4}}-\d\d-\d\d)(?:T| at | )(\d\d:\d\d(?::\d\d)?)(?:\.\d+)? ?"
 _CLOCK = (
     rf"{_LEAD}(?: at| on|:)? (?:(?P<weekday>{'|'.join(_DAYS)})[a-z]*,? (?:at )?)?"

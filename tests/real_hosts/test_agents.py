@@ -3,20 +3,23 @@
 import json
 import os
 import time
+from email.utils import formatdate
 
 import psutil
 import pytest
 
+from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.limits import Allowance
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.runner import agents
 from ralph_hooks.runner.call import Call, run
 from tests.rig.box import write
-from tests.rig.model import Broken, Fail, Run, Say, Think, Throttle, Tool
+from tests.rig.model import Broken, Fail, Run, Say, Think, Throttle, Tool, writing
 
 pytestmark = pytest.mark.hosts
-every_agent = pytest.mark.parametrize("name", ["claude", "gemini", "codex"])
-with_rules = pytest.mark.parametrize("name", ["claude", "gemini"])
+every_agent = pytest.mark.parametrize("name", PRODUCTS)
+with_rules = pytest.mark.parametrize("name", ["claude", "gemini", "opencode", "copilot"])
+WITH_COST = ("claude", "opencode")
 SIDE_CALLS = 100  # tokens that Gemini spends on choosing a model
 
 
@@ -97,13 +100,13 @@ def test_by_default_it_may_check_and_commit_but_not_push(box, call, name):
     assert 0 <= result.turn.tokens - used(box) < SIDE_CALLS
     assert watch.totals == sorted(watch.totals) and watch.totals[-1] == result.turn.tokens == result.hourly_tokens
     assert ("tool", "python3 check.py one") in watch.seen
-    assert (result.turn.cost_usd is not None) == (name == "claude")
+    assert (result.turn.cost_usd is not None) == (name in WITH_COST)
 
 
 @with_rules
 def test_it_may_edit_files_and_run_only_what_is_allowed(box, call, name):
     repository(box)
-    edit = Tool("Write" if name == "claude" else "write_file", {"file_path": str(box.project / "a"), "content": "x"})
+    edit = writing(name, box.project / "a")
     other = """node -e "require('fs').mkdirSync('other')" """.strip()
     steps = [other, "python3 -m zipfile -c a.zip a", "git -C . push origin main"]
     result = call(name, edit, *map(Run, steps), settings={"allowed_tools": "Bash(python3 -m zipfile *),WebFetch"})
@@ -137,8 +140,11 @@ def test_yolo_allows_everything(box, call, name):
 
 @every_agent
 def test_read_only_changes_nothing_even_with_yolo(box, call, name):
-    edit = Tool("Write" if name == "claude" else "write_file", {"file_path": str(box.project / "a"), "content": "x"})
-    steps = [Run("touch b"), Run("echo $((6 * 7))-ran"), *([] if name == "codex" else [edit])]
+    steps = [
+        Run("touch b"),
+        Run("echo $((6 * 7))-ran"),
+        *([] if name == "codex" else [writing(name, box.project / "a")]),
+    ]
     result = call(name, *steps, read_only=True, settings={"yolo": True})
     assert (result.turn.reply, list(box.project.iterdir())) == ("Finished.", [])
     assert "42-ran" not in box.model.turns[-1].text
@@ -188,6 +194,8 @@ def test_sub_agents_are_counted_once(box, call, name):
     start = {
         "claude": Tool("Agent", {"description": "d", "prompt": "Look.", "subagent_type": "general-purpose"}),
         "gemini": Tool("invoke_agent", {"agent_name": "generalist", "prompt": "Look."}),
+        "opencode": Tool("task", {"description": "d", "prompt": "Look.", "subagent_type": "general"}),
+        "copilot": Tool("task", {"description": "d", "prompt": "Look.", "agent_type": "general-purpose", "name": "n"}),
     }
     result = call(name, start[name], settings={"live": True})
     assert len(box.model.turns) > 2 and result.turn.reply == "Finished."
@@ -206,8 +214,10 @@ def test_a_call_that_is_cut_short_is_billed_and_leaves_nothing(box, call, name):
     watch = Watch(stop)
     result = call(name, Run("git status"), Run(command), checks=[command], watcher=watch)
     assert (result.stopped, result.turn.fault, result.turn.reply) == (True, None, "")
+    if name == "opencode":
+        box.model.turns.pop()  # it counts a request only when the tools of its answer have ended
     assert result.turn.tokens == used(box)
-    assert bool(result.turn.cost_usd) == (name == "claude")
+    assert bool(result.turn.cost_usd) == (name in WITH_COST)
     assert family and not [one for one in family if one.is_running() and one.status() != "zombie"]
 
 
@@ -249,7 +259,9 @@ def test_only_the_text_that_gemini_kept_is_its_reply(call):
     assert call("gemini", Run("git status"), Broken("<promise>DONE</promise>\n")).turn.reply == "Finished."
 
 
-@pytest.mark.parametrize(("name", "ending"), [("claude", Say("")), ("gemini", Think())])
+@pytest.mark.parametrize(
+    ("name", "ending"), [("claude", Say("")), ("gemini", Think()), ("opencode", Say("")), ("copilot", Say(""))]
+)
 def test_a_promise_beside_the_last_call_is_in_the_reply(call, name, ending):
     turn = call(name, Run("git status", text="<promise>DONE</promise>"), *[ending] * 4).turn
     assert turn.reply == "<promise>DONE</promise>"
@@ -302,6 +314,8 @@ def test_a_bad_key_ends_the_call_at_once(box, call, name):
         ),
         "gemini": Fail(400, {"error": {"code": 400, "message": "API key not valid.", "status": "INVALID_ARGUMENT"}}),
         "codex": Fail(401, {"error": {"message": "Incorrect API key provided", "code": "invalid_api_key"}}),
+        "opencode": Fail(401, {"error": {"message": "Who are you?"}}),
+        "copilot": Fail(401, {"error": {"message": "Who are you?"}}),
     }
     result = call(name, *[refusal[name]] * 20)
     assert result.turn.fault.kind == "account"
@@ -321,10 +335,13 @@ def test_a_usage_limit_is_read_with_its_time(box, call, name):
         ),
         "gemini": Fail(429, {"error": {"code": 429, "message": "Quota exceeded", "details": [daily]}}),
         "codex": Fail(429, {"error": {"type": "usage_limit_reached", "resets_at": reset, "plan_type": "plus"}}),
+        "opencode": Fail(429, {"error": {"message": "Slow down"}}, {"retry-after": formatdate(reset, usegmt=True)}),
+        "copilot": Fail(429, {"error": {"message": f"Rate limit reached|{reset}"}}, {"retry-after": 90000}),
     }
     box.env["CLAUDE_CODE_OAUTH_TOKEN"] = box.env.pop("ANTHROPIC_API_KEY")
     fault = call(name, *[refusal[name]] * 20).turn.fault
-    assert (fault.kind, fault.retry_at) == ("limit", 0 if name == "gemini" else reset)
+    assert fault.kind == "limit"
+    assert fault.retry_at == pytest.approx(0 if name == "gemini" else reset, abs=5 if name == "opencode" else 0)
 
 
 @every_agent

@@ -29,7 +29,7 @@ def run_once(box, agent, commands, *options):
     return box.run("ralph", "run", "Tidy up", "--agent", agent, "--max-iterations", "1", *options).stdout
 
 
-@pytest.mark.parametrize("agent", ["claude", "gemini"])
+@pytest.mark.parametrize("agent", ["claude", "gemini", "opencode", "copilot"])
 def test_only_allowed_tools_grants_what_destroys(box, agent):
     write(box.home / ".claude/settings.json", {})  # the rig allows every command
     box.run("sh", "-ec", _HISTORY)

@@ -1,7 +1,8 @@
 import pytest
 
+from ralph_hooks.core.agents import PRODUCTS
 from tests.rig.box import write
-from tests.rig.model import Run, Say, Tool
+from tests.rig.model import Run, Say, writing
 from tests.setup.project.samples import ANSWER, PRD, planned
 
 pytestmark = pytest.mark.hosts
@@ -10,8 +11,7 @@ ALLOWED = "Write,Bash(touch *)"
 
 def attempts(host, folder):
     """Ways to write a file, one with each of the host's tools."""
-    name = {"claude": "Write", "gemini": "write_file"}.get(host)
-    by_tool = [Tool(name, {"file_path": str(folder / "written"), "content": "x"})] if name else []
+    by_tool = [] if host == "codex" else [writing(host, folder / "written")]
     return [Run("touch ran"), *by_tool]
 
 
@@ -19,7 +19,7 @@ def script(steps):
     return lambda turn: steps.pop(0) if steps else Say(ANSWER)
 
 
-@pytest.mark.parametrize("host", ["claude", "gemini", "codex"])
+@pytest.mark.parametrize("host", PRODUCTS)
 def test_the_agent_writes_the_plan_and_cannot_write_a_file(box, host):
     write(box.project / "timer.md", PRD)
     write(box.project / ".ralphrc", f"ALLOWED_TOOLS='{ALLOWED}'\n")

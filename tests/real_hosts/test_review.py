@@ -2,10 +2,11 @@
 
 import pytest
 
+from ralph_hooks.core.agents import PRODUCTS
 from tests.core.world import ACCEPT, REJECT
 from tests.rig.box import write
 from tests.rig.hosted import ask, install, latest
-from tests.rig.model import Run, Say, Tool
+from tests.rig.model import Run, Say, Tool, writing
 from tests.rig.scripted import DONE, SAY_DONE
 
 pytestmark = pytest.mark.hosts
@@ -20,12 +21,15 @@ def reviewer_steps(box, agent):
     """Read, write with the shell, write with a tool, and reject."""
     unchanged = str(box.project / "unchanged.txt")
     write(box.project / "unchanged.txt", "only found by reading\n")
-    content = {"file_path": str(box.project / "by-reviewer"), "content": "x"}
-    return {
-        "claude": [Tool("Read", {"file_path": unchanged}), Run("touch by-reviewer"), Tool("Write", content)],
-        "gemini": [Tool("read_file", {"file_path": unchanged}), Run("touch by-reviewer"), Tool("write_file", content)],
-        "codex": [Run("cat unchanged.txt"), Run("touch by-reviewer")],
-    }[agent]
+    if agent == "codex":
+        return [Run("cat unchanged.txt"), Run("touch by-reviewer")]
+    reading = {
+        "claude": Tool("Read", {"file_path": unchanged}),
+        "gemini": Tool("read_file", {"file_path": unchanged}),
+        "opencode": Tool("read", {"filePath": unchanged}),
+        "copilot": Tool("view", {"path": unchanged}),
+    }
+    return [reading[agent], Run("touch by-reviewer"), writing(agent, box.project / "by-reviewer")]
 
 
 def require_a_reviewer_that_only_reads(box):
@@ -60,13 +64,15 @@ def test_a_host_rejects_and_then_accepts(box, host):
         assert all(is_review(turn) == ("haiku" in turn.model) for turn in box.model.turns)
 
 
-@pytest.mark.parametrize("agent", ["claude", "gemini", "codex"])
+@pytest.mark.parametrize("agent", PRODUCTS)
 def test_another_vendor_reviews_under_ralph_run(box, agent):
     pattern = "found b[y]"  # so that it does not find itself in the run's log, beside the worker's reply
     search = {
         "claude": Tool("Grep", {"pattern": pattern, "output_mode": "content"}),
         "gemini": Tool("grep_search", {"pattern": pattern}),
         "codex": Run(f"grep -r '{pattern}' ."),
+        "opencode": Tool("grep", {"pattern": pattern}),
+        "copilot": Tool("grep", {"pattern": pattern, "output_mode": "content"}),
     }
     reviewer = iter([search[agent], *reviewer_steps(box, agent), Say(ACCEPT)])
     box.model.script = lambda turn: next(reviewer)

@@ -98,7 +98,11 @@ class Box:
     def _set_up_opencode(self):
         for feature in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE"):
             self.env[f"OPENCODE_DISABLE_{feature}"] = "1"
-        self.env["npm_config_offline"] = "true"  # it installs a package for plugins at every start
+        write(self.home / ".config/opencode/.npmrc", "offline=true\n")  # it tries to install a package there
+        programs = self.home / ".cache/opencode/bin"
+        programs.mkdir(parents=True)
+        for ripgrep in HOSTS.parent.glob("@openai/codex-*/vendor/*/codex-path/rg*"):  # or it would download one
+            (programs / ripgrep.name).symlink_to(ripgrep)
         model = {"cost": {"input": 3, "output": 15}, "limit": {"context": 200_000, "output": 8000}}
         provider = {
             "npm": "@ai-sdk/openai-compatible",

@@ -167,8 +167,10 @@ def test_tools_that_cannot_be_applied_are_named(project):
     assert "no effect" in choose(False, agent="codex", allowed_tools=listing).notices[0]
 
 
-@pytest.mark.parametrize("product", PRODUCTS.values(), ids=PRODUCTS)
-def test_a_key_that_will_be_billed_is_named(project, monkeypatch, product):
+@pytest.mark.parametrize("name", ["claude", "gemini", "codex", "copilot"])
+def test_a_key_that_will_be_billed_is_named(monkeypatch, name):
+    product = PRODUCTS[name]
+    monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", "http://127.0.0.1")
     assert choose(False, agent=product.name).spending_notices() == []
     monkeypatch.setenv(product.key_variable, "dummy")
     (notice,) = choose(False, agent=product.name).spending_notices()

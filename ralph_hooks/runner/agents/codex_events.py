@@ -16,9 +16,7 @@ from ralph_hooks.core import signals
 from ralph_hooks.core.model import Fault
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import faults
-from ralph_hooks.runner.agents.events import EventReader, Journal
-
-_LONGEST_THROTTLE = 90  # seconds; a per-minute limit lifts within that, and Codex waits for it by itself
+from ralph_hooks.runner.agents.events import LONGEST_THROTTLE, EventReader, Journal
 
 
 class Usage(BaseModel):
@@ -119,7 +117,7 @@ class CodexReader(EventReader[Event]):
                     self._count([event.usage])
 
     def _on_error(self, fault: Fault) -> None:
-        is_throttle = fault.kind == "limit" and 0 < fault.retry_at <= time.time() + _LONGEST_THROTTLE
+        is_throttle = fault.kind == "limit" and 0 < fault.retry_at <= time.time() + LONGEST_THROTTLE
         if is_throttle:
             self.trouble = fault
         else:

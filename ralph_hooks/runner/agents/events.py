@@ -21,7 +21,8 @@ from ralph_hooks.runner.agents.permissions import Tool
 T = TypeVar("T")
 LINE_SIZE = 2_000_000  # no reply is longer; a line that is holds a tool's output
 REMEMBERED = 1000  # how many requests, tool calls or denials are kept in mind
-_SUBJECT_KEYS = ("file_path", "pattern", "dir_path", "url", "query", "description")
+LONGEST_THROTTLE = 90  # seconds; a per-minute limit lifts within that, and an agent is left to wait for it
+_SUBJECT_KEYS = ("file_path", "filePath", "pattern", "dir_path", "path", "url", "query", "description")
 
 
 class Lines(Generic[T]):

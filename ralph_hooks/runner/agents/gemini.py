@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.settings import Settings
-from ralph_hooks.core.text import listed
 from ralph_hooks.runner.agents import gemini_policy
 from ralph_hooks.runner.agents.base import Call, Reader
 from ralph_hooks.runner.agents.gemini_events import GeminiReader
@@ -40,8 +39,7 @@ class Gemini(Host):
         # Both are read now, so that nothing that the agent writes changes them.
         self._users_policies = self._user.policies(root)
         self._is_trusted = self._may_trust(root)
-        if unknown := [str(tool) for tool in self.allowed if not gemini_policy.translate(tool)]:
-            self.notices.append(f"Gemini CLI has nothing like {listed(unknown, 20)}, so --allowed-tools leaves it out.")
+        self.leave_out([tool for tool in self.allowed if not gemini_policy.translate(tool)])
 
     def bills_key(self) -> bool:
         return super().bills_key() and self._user.chosen_login(self.root) in ("", "gemini-api-key")

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_hooks.core.agents import Product
-from ralph_hooks.core.errors import RalphError
+from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.settings import Settings
-from ralph_hooks.core.text import one_line
+from ralph_hooks.core.text import listed, one_line
 from ralph_hooks.runner.agents import permissions
 from ralph_hooks.runner.agents.base import Agent, Call
 from ralph_hooks.system import process
@@ -30,6 +30,7 @@ class Minimum(NamedTuple):
 class Host(Agent):
     product: Product
     takes_rules = True  # it can be told which commands to run without asking
+    has_sandbox = True  # of its own, for --sandbox
 
     def __init__(self, settings: Settings, env: Mapping[str, str], root: Path) -> None:
         super().__init__(settings, env, root)
@@ -57,6 +58,12 @@ class Host(Agent):
         if call.read_only or self.is_unrestricted or not self.takes_rules:
             return None
         return permissions.grants(self.allowed, [*call.checks, *call.project_tools])
+
+    def leave_out(self, tools: list[permissions.Tool]) -> None:
+        """Tell the user of the entries of --allowed-tools for which this agent has no rule."""
+        if tools:
+            names = listed([str(tool) for tool in tools], 20)
+            self.notices.append(f"{self.title} has nothing like {names}, so --allowed-tools leaves it out.")
 
     def minimum(self) -> Minimum:
         return Minimum(self.product.oldest, "Ralph")
@@ -89,6 +96,8 @@ class Host(Agent):
         install = self.install_command
         if not self.installed:
             raise RalphError(f"{self.title} is not installed: there is no '{self.program[0]}'. Install it: {install}.")
+        if self.settings.sandbox and not self.has_sandbox:
+            raise UsageError(f"Ralph cannot turn on a sandbox in {self.title}. Leave out --sandbox, or change --agent.")
         minimum = self.minimum()
         need = f"{minimum.asked_by} needs {minimum.version} or later"
         self.version = self._ask_version()
