@@ -168,7 +168,7 @@ def test_tools_that_cannot_be_applied_are_named(project):
 
 
 @pytest.mark.parametrize("name", ["claude", "gemini", "codex", "copilot"])
-def test_a_key_that_will_be_billed_is_named(monkeypatch, name):
+def test_a_key_that_will_be_billed_is_named(project, monkeypatch, name):
     product = PRODUCTS[name]
     monkeypatch.setenv("COPILOT_PROVIDER_BASE_URL", "http://127.0.0.1")
     assert choose(False, agent=product.name).spending_notices() == []
