@@ -27,6 +27,7 @@ command -v gh >/dev/null || missing="$missing gh"
 command -v go >/dev/null || missing="$missing golang-go"
 command -v cargo >/dev/null || missing="$missing cargo"
 PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null || [ "$(uname)" != Linux ] || missing="$missing iproute2"
+command -v bwrap >/dev/null || [ "$(uname)" != Linux ] || missing="$missing bubblewrap"
 command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null ||
   missing="$missing chromium"
 if [ -n "$missing" ]; then

@@ -25,7 +25,7 @@ from ralph_hooks.publishing import pull_request
 from ralph_hooks.runner import agents, branch_run, reviewer, run
 from ralph_hooks.store import Store
 from ralph_hooks.system import process
-from ralph_hooks.workspace import commits
+from ralph_hooks.workspace import commits, confinement
 from ralph_hooks.workspace.git import top_level
 
 
@@ -54,6 +54,9 @@ class _Search:
         self._read_project()
         settings = self.settings
         is_approved = settings.trust or not trust.unapproved(self.store, self.project, self.approvals)
+        if settings.confine:
+            with self._noted():
+                confinement.Sandbox(settings, self.project).require_usable()
         if is_approved:  # asking an agent for its version runs a command that the project may have named
             with self._noted():
                 reviewer.choose(settings, self.project)

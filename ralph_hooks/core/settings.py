@@ -177,6 +177,10 @@ class Settings:
     yolo = Setting(v.SWITCH, False, "Let the agent use every tool without asking.", scope="run", resumable=True)
     sandbox = Setting(v.SWITCH, False, "Turn on the agent's own sandbox. Checks run outside it.", scope="run",
                       resumable=True)
+    confine = Setting(v.SWITCH, False, "Run the agent and the checks in Ralph's sandbox, where every tool is "
+                      "allowed. Linux only.", "RALPH_CONFINE", scope="run", resumable=True)
+    confine_write = Setting(v.several("DIR"), [], "One more folder that can be written under --confine. Repeatable.",
+                            "RALPH_CONFINE_WRITE", scope="run", risky=True, resumable=True)
     timeout = Setting(v.MINUTES, 900.0, "End an iteration after this many minutes, or a duration such as 90s.",
                       "CLAUDE_TIMEOUT_MINUTES", short="-t", scope="run", resumable=True)
     calls = Setting(v.COUNT, 100, "Agent calls an hour; 0 means no limit.", "MAX_CALLS_PER_HOUR", short="-c",

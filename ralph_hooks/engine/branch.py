@@ -17,7 +17,7 @@ from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import listed
 from ralph_hooks.engine import known_plan
-from ralph_hooks.engine.checkout import mark_of
+from ralph_hooks.engine.checkout import sandbox_of, shell_of
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.store import Store
 from ralph_hooks.store.notes import Note
@@ -146,7 +146,7 @@ class Branch:
                 raise UsageError(
                     f"In the worktree of branch {self.name}, the set-up {check_text.failure(result, 1000)}"
                 )
-        dependencies.provide(self.worktree.origin, self.worktree.project)
+        dependencies.provide(self.worktree.origin, self.worktree.project, sandbox=sandbox_of(loop))
 
     def commit(self, loop: Loop, text: str, about: str = "", is_finished: bool = True) -> list[Event]:
         """Commit all the work that the branch lacks. `about` is the task's id or, without a plan, the loop's."""
@@ -200,6 +200,4 @@ class Branch:
 
 def shell_of_stopped(loop: Loop, should_stop: Callable[[], bool] = never_stop) -> Shell:
     """Return a shell for a loop that is not active, and whose own shell would therefore stop at once."""
-    shell = Shell(Path(loop.project), loop.settings.verify_timeout, mark_of(loop), should_stop)
-    shell.origin = loop.origin
-    return shell
+    return shell_of(loop, should_stop)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from ralph_hooks.core import limits
@@ -13,7 +14,7 @@ from ralph_hooks.core.text import listed
 from ralph_hooks.engine import secret_files
 from ralph_hooks.store import Store, notes
 from ralph_hooks.system.processes import never_stop
-from ralph_hooks.workspace import commits, layout
+from ralph_hooks.workspace import commits, confinement, layout
 from ralph_hooks.workspace.checks import Shell
 from ralph_hooks.workspace.git import GitError
 from ralph_hooks.workspace.snapshots import Snapshots
@@ -29,6 +30,19 @@ def payer_of(store: Store, loop: Loop) -> Loop:
     if loop.role == "worker":
         return store.find(loop.parent) or loop
     return loop
+
+
+def sandbox_of(loop: Loop) -> confinement.Sandbox | None:
+    if not loop.settings.confine:
+        return None
+    return confinement.Sandbox(loop.settings, Path(loop.project), loop.origin)
+
+
+def shell_of(loop: Loop, should_stop: Callable[[], bool]) -> Shell:
+    shell = Shell(Path(loop.project), loop.settings.verify_timeout, mark_of(loop), should_stop)
+    shell.origin = loop.origin
+    shell.sandbox = sandbox_of(loop)
+    return shell
 
 
 def backup_branch(loop_id: str, name: object) -> str:
@@ -50,8 +64,9 @@ class Checkout:
         named = (settings.prompt, settings.plan, RC_FILE, layout.PROMPT)
         self.steering_files = [name for name in named if name and not Path(name).is_absolute()]
         self.snapshots = Snapshots(store.home, self.project, self.steering_files)
-        self.shell = Shell(self.project, settings.verify_timeout, mark_of(loop), self.is_stopped)
-        self.shell.origin = loop.origin
+        self.shell = shell_of(loop, self.is_stopped)
+        if self.shell.sandbox:
+            self.shell.sandbox.warn = partial(self.tell, "warning")
 
     @classmethod
     def of_worktree(cls, store: Store, loop: Loop, project: Path, should_stop: Callable[[], bool]) -> Checkout:

@@ -14,7 +14,7 @@ from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import listed, one_line
 from ralph_hooks.engine import known_plan, test_record, work, workplace
-from ralph_hooks.engine.checkout import Checkout
+from ralph_hooks.engine.checkout import Checkout, sandbox_of
 from ralph_hooks.engine.control import update
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.engine.sharing import require_alone
@@ -51,6 +51,8 @@ def require_revertible(store: Store, loop: Loop, task: Task) -> None:
         raise UsageError(f"Loop {loop.id} is still {loop.state}. Run `ralph pause` first, or wait for it to end.")
     if not workplace.is_on_branch(loop):
         require_alone(store, loop, "A revert")
+    if sandbox := sandbox_of(loop):  # for the checks that follow
+        sandbox.require_usable()
     _spans(store, loop, _with_sub_tasks(known_plan.known_tasks(store, loop), task))
 
 

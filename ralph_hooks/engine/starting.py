@@ -31,6 +31,8 @@ def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None
     loop = draft.loop
     project = Checkout(store, loop).project
     _require_checks_for_proof(draft)
+    if draft.config.sources.get("confine_write") == "flag" and not loop.settings.confine:
+        raise UsageError("--confine-write is given, but nothing would be confined. Add --confine.")
     _require_review_for(loop.settings, [name for name, source in draft.config.sources.items() if source == "flag"])
     trust.require(store, project, draft.approvals, loop.settings.trust, ask)
     for last in store.loops(project, 1):
@@ -118,6 +120,8 @@ def _require_free_to_resume(store: Store, loop: Loop, owner: Owner) -> None:
         raise UsageError(f"Loop {loop.id} is part of a parallel run. Resume that with `ralph resume {loop.parent}`.")
     if loop.settings.branch and owner.driver != RUNNER:
         raise UsageError(f"Loop {loop.id} works on branch {loop.branch}. Resume it in a terminal with `ralph resume`.")
+    if loop.settings.confine and owner.driver != RUNNER:
+        raise UsageError(f"Loop {loop.id} is confined, which a host cannot be. Resume it with `ralph resume`.")
     if loop.role == "lead" and owner.driver != RUNNER:
         raise UsageError(f"Loop {loop.id} is a parallel run. Resume it in a terminal with `ralph resume`.")
 

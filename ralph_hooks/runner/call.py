@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from ralph_hooks.core.model import Fault, Turn
@@ -16,6 +17,7 @@ from ralph_hooks.runner.agents.base import Activity, ActivityKind, Agent, Call, 
 from ralph_hooks.runner.agents.permissions import Tool
 from ralph_hooks.runner.call_output import Log, Tail
 from ralph_hooks.system import process
+from ralph_hooks.workspace import confinement
 
 __all__ = ["Call", "Result", "Watcher", "run"]
 
@@ -56,9 +58,14 @@ class Watcher(Protocol):
 
 
 def run(agent: Agent, call: Call, watcher: Watcher | None = None) -> Result:
-    """Call an agent once. Whatever goes wrong with it is a fault in the result, not an exception."""
+    """Call an agent once. Whatever goes wrong with it is a fault in the result, not an exception.
+
+    Only a sandbox that cannot start raises RalphError, since no later call would fare better.
+    """
     env = {**agent.environment(call), **call.env, "RALPH_RUN": "1"}
     reader = agent.reader(call, env)
+    warnings: list[str] = []
+    supervise = _supervisor(agent, call, warnings)
     with Log(call.log) as log:
         follower = _Follower(agent.settings, call, reader, log, watcher)
         try:
@@ -74,14 +81,23 @@ def run(agent: Agent, call: Call, watcher: Watcher | None = None) -> Result:
                 mark=call.mark,
                 interrupt_first=agent.reports_on_interrupt,
             )
-            outcome = process.supervise(program, follower.take, follower.should_stop, follower.started)
+            outcome = supervise(program, follower.take, follower.should_stop, follower.started)
         except (OSError, ValueError) as error:
             if follower.pid:
                 raise
             fault = Fault("error", f"Cannot start {agent.title}: {error}")
             log.write(f"{fault.text}\n".encode(errors="replace"))
             return Result(Turn(fault=fault))
-        return follower.result(outcome)
+        result = follower.result(outcome)
+    return replace(result, warning=" ".join([result.warning, *warnings]).strip())
+
+
+def _supervisor(agent: Agent, call: Call, warnings: list[str]) -> Callable[..., process.Outcome]:
+    if not agent.settings.confine:
+        return process.supervise
+    sandbox = confinement.Sandbox(agent.settings, call.cwd, call.origin)
+    sandbox.warn = warnings.append
+    return partial(sandbox.supervise, guest=agent.guest(call))
 
 
 class _Follower:

@@ -38,6 +38,7 @@ def call_for(loop: Loop, agent: Agent, session: str = "", log: Path | None = Non
         project,
         session,
         checks=[relocation.command(check, loop.origin, project) for check in checks],
+        origin=loop.origin,
         log=log,
         mark=mark_of(loop),
         env=relocation.variables(loop.origin, project),

@@ -9,6 +9,8 @@ from pathlib import Path
 from ralph_hooks.core.errors import StoreError
 from ralph_hooks.system.digest import sha1
 
+CONFINED_JOURNAL = "confined.json"  # in a project's folder, while a confined command runs there
+
 
 def candidates() -> list[Path]:
     """List the user's state folder, then the fallbacks for a sandbox that forbids it."""

@@ -47,6 +47,7 @@ class Program(NamedTuple):
     merge_stderr: bool = False
     interrupt_first: bool = False  # press Ctrl+C before ending it, and listen to what it says
     spare_descendants: bool = False  # if it exits by itself, what it started may stay
+    is_wrapper: bool = False  # a signal would make it kill what it has started, which is to be asked politely first
 
 
 class Outcome(NamedTuple):
@@ -81,10 +82,10 @@ def supervise(
     return child.outcome
 
 
-def capture(program: Program) -> Captured:
+def capture(program: Program, run: Callable[[Program, OnOutput], Outcome] = supervise) -> Captured:
     """Run a helper program that says little, and return all that it said."""
     said = {"stdout": bytearray(), "stderr": bytearray()}
-    outcome = supervise(program, lambda stream, data: said[stream].extend(data))
+    outcome = run(program, lambda stream, data: said[stream].extend(data))
     return Captured(outcome.code, said["stdout"].decode(errors="replace"), said["stderr"].decode(errors="replace"))
 
 
@@ -114,6 +115,8 @@ class _Child:
         self.pid = self._process.pid
         self.outcome = Outcome("stopped", None, 0)
         self._family = Family(self.pid, program.mark)
+        if program.is_wrapper:
+            self._family.spare_leader()
         # Not a SimpleQueue: in Python 3.9 its `get` can wait for ever once the timeout has passed.
         self._pieces: queue.Queue[_Piece | None] = queue.Queue()  # None only wakes the caller
         self._room = threading.Semaphore(_BACKLOG)

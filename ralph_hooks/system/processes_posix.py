@@ -43,6 +43,11 @@ class Family:
         self._births: dict[int, str] = {}  # of the members last seen, by pid
         self._next_look = 0.0
         self._is_suspended = False
+        self._spared: set[int] = set()
+
+    def spare_leader(self) -> None:
+        """Send the leader no signal but SIGKILL."""
+        self._spared = {self._leader}
 
     def remember(self) -> None:
         """Note the members. One that detaches and clears its environment can only be told while its parent lives."""
@@ -55,7 +60,11 @@ class Family:
         """Do as Ctrl+C does, and say whether that could be done."""
         self._look()
         try:
-            os.killpg(self._leader, signal.SIGINT)
+            if self._spared:
+                group = {row.pid for row in _process_table(MARK) if row.group == self._leader}
+                self._signal(group - self._spared, signal.SIGINT)
+            else:
+                os.killpg(self._leader, signal.SIGINT)
         except OSError:
             return False
         return True
@@ -86,7 +95,7 @@ class Family:
         told: set[int] = set()
         while self._births and time.monotonic() < give_up:
             untold = self._births.keys() - told
-            self._signal(untold, number)
+            self._signal(untold if number == signal.SIGKILL else untold - self._spared, number)
             self._signal(untold, signal.SIGCONT)  # one that is suspended would not hear it
             told |= untold
             time.sleep(0.01)

@@ -48,6 +48,9 @@ class Family:
         kernel.AssignProcessToJobObject(self._job, process)
         kernel.CloseHandle(process)
 
+    def spare_leader(self) -> None:
+        """Do nothing, as no member gets a polite signal on this system."""
+
     def remember(self) -> None:
         """Note the members. The job does that by itself."""
 

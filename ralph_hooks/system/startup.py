@@ -98,6 +98,7 @@ DEFERRED = {
     "ralph_hooks.views.stats",
     "ralph_hooks.workspace.clean",
     "ralph_hooks.workspace.commits",
+    "ralph_hooks.workspace.confinement",
     "ralph_hooks.workspace.detect",
     "ralph_hooks.workspace.globs",
     "ralph_hooks.workspace.guard.launchers",

@@ -10,7 +10,7 @@ from pathlib import Path
 from ralph_hooks.core.model import Check
 from ralph_hooks.system import process
 from ralph_hooks.system.processes import new_mark
-from ralph_hooks.workspace import relocation
+from ralph_hooks.workspace import confinement, relocation
 
 _HEAD_SIZE = 1500  # bytes kept from the start of the output
 _TAIL_SIZE = 6500  # and from its end
@@ -29,6 +29,7 @@ class Shell:
         self.mark = mark
         self.should_stop = should_stop
         self.origin = ""  # the main checkout, where the project is a worktree of it
+        self.sandbox: confinement.Sandbox | None = None
 
     def run_all(self, commands: Sequence[str]) -> tuple[Check, ...]:
         return tuple(self.run(command) for command in commands)
@@ -38,10 +39,12 @@ class Shell:
         command: str | list[str],
         env: Mapping[str, str] | None = None,
         on_output: Callable[[bytes], None] | None = None,
+        writes: Sequence[Path] = (),
     ) -> Check:
         """Run a command, and end whatever it leaves running. Raises Interrupted if the loop stops meanwhile.
 
         `env` is added to the environment. `on_output` sees all of stdout and stderr, in pieces that are cut anywhere.
+        `writes` are folders outside the project that it must be able to write, even in a sandbox.
         """
         excerpt = _Excerpt()
 
@@ -50,7 +53,11 @@ class Shell:
             if on_output:
                 on_output(data)
 
-        outcome = process.supervise(self._program(command, env or {}), take, self.should_stop)
+        program = self._program(command, env or {})
+        if self.sandbox:
+            outcome = self.sandbox.supervise(program, take, self.should_stop, guest=confinement.Guest(writes=writes))
+        else:
+            outcome = process.supervise(program, take, self.should_stop)
         if outcome.ending == "stopped":
             raise Interrupted
         name = command if isinstance(command, str) else " ".join(command[:2])

@@ -10,7 +10,7 @@ import shutil
 from pathlib import Path
 
 from ralph_hooks.system.files import remove_tree
-from ralph_hooks.workspace import virtualenv
+from ralph_hooks.workspace import confinement, virtualenv
 from ralph_hooks.workspace.git import Git, split, top_level
 
 # What `pip install -e` writes among the source: a `_version.py`, a compiled module, the package's metadata.
@@ -20,10 +20,13 @@ _NODE_CACHES = {".cache", ".tmp", ".vite", ".vite-temp", ".vitest"}
 _UNFINISHED = ".ralph-unfinished"
 
 
-def provide(origin: Path, project: Path, for_checks_only: bool = False) -> None:
+def provide(
+    origin: Path, project: Path, for_checks_only: bool = False, sandbox: confinement.Sandbox | None = None
+) -> None:
     """Add whatever of these a project in a worktree lacks, and its `origin` in the main checkout has.
 
-    Where no agent works, `for_checks_only` saves time with hard links in place of copies.
+    Where no agent works, `for_checks_only` saves time with hard links in place of copies. Not in a sandbox, since
+    a check could write through them to the user's packages.
     """
     checkout = top_level(origin) or origin
     worktree = top_level(project) or project
@@ -36,10 +39,10 @@ def provide(origin: Path, project: Path, for_checks_only: bool = False) -> None:
             continue
         _begin(target)
         if is_node_modules:
-            _copy_node_modules(source, target, for_checks_only)
+            _copy_node_modules(source, target, for_checks_only and not sandbox)
             _move_workspace_links(target, checkout, worktree)
         else:
-            virtualenv.borrow(source, target, checkout, worktree)
+            virtualenv.borrow(source, target, checkout, worktree, sandbox)
         (target / _UNFINISHED).unlink()
 
     for name in split(git("ls-files", "-z", "--others", "--directory", "--ignored", "--exclude-standard")):

@@ -79,6 +79,16 @@ def borrowing_from(objects: Path) -> dict[str, str]:
     return {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'}
 
 
+def configured(settings: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that give git these settings, after those that an environment gives it already."""
+    inherited = int(env.get("GIT_CONFIG_COUNT") or 0)
+    variables = {"GIT_CONFIG_COUNT": str(inherited + len(settings))}
+    for index, (key, value) in enumerate(settings.items(), inherited):
+        variables[f"GIT_CONFIG_KEY_{index}"] = key
+        variables[f"GIT_CONFIG_VALUE_{index}"] = value
+    return variables
+
+
 class Git:
     """Runs git in one folder. Calling it returns the output; keyword arguments are environment variables."""
 

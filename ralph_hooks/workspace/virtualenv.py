@@ -15,6 +15,7 @@ from pathlib import Path
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.text import one_line
 from ralph_hooks.system import process
+from ralph_hooks.workspace import confinement
 
 _POSIX = os.name == "posix"
 _SCRIPTS = "bin" if _POSIX else "Scripts"
@@ -31,9 +32,11 @@ def is_virtualenv(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").is_file() and (folder / _PYTHON).exists()
 
 
-def borrow(source: Path, target: Path, checkout: Path, worktree: Path) -> None:
+def borrow(
+    source: Path, target: Path, checkout: Path, worktree: Path, sandbox: confinement.Sandbox | None = None
+) -> None:
     """Make `target`, a virtualenv with the packages of `source`. Paths into `checkout` lead into `worktree`."""
-    _create(source, target)
+    _create(source, target, sandbox)
     for packages in source.glob(SITE_PACKAGES):
         own_packages = target / packages.relative_to(source)
         own_packages.mkdir(parents=True, exist_ok=True)
@@ -49,11 +52,13 @@ def borrow(source: Path, target: Path, checkout: Path, worktree: Path) -> None:
             _borrow_script(script, target)
 
 
-def _create(source: Path, target: Path) -> None:
+def _create(source: Path, target: Path, sandbox: confinement.Sandbox | None) -> None:
     command = [str(source / _PYTHON), "-I", "-B", "-m", "venv", "--without-pip", str(target)]
     if re.search(r"include-system-site-packages\s*=\s*true", _read(source / "pyvenv.cfg")):
         command.append("--system-site-packages")
-    done = process.capture(process.Program(command, timeout=_TIMEOUT))
+    done = process.capture(
+        process.Program(command, timeout=_TIMEOUT), sandbox.supervise if sandbox else process.supervise
+    )
     if done.code != 0:
         raise RalphError(
             f"The Python in {source} cannot make a virtualenv for the worktree "

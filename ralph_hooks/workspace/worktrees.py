@@ -13,7 +13,7 @@ from ralph_hooks.core.errors import UsageError
 from ralph_hooks.system.digest import sha1
 from ralph_hooks.system.files import read_if_present
 from ralph_hooks.workspace import commits, layout
-from ralph_hooks.workspace.git import FROM_STDIN, Git, join, split, top_level
+from ralph_hooks.workspace.git import FROM_STDIN, Git, configured, join, split, top_level
 from ralph_hooks.workspace.ignoring import CACHES, USUAL_RULES
 
 ANY_CONTENT = ""  # in place of a digest: the file is left out of commits, whatever it holds
@@ -31,12 +31,7 @@ _SETTINGS = {
 
 def git_in(folder: Path) -> Git:
     """Return a git that runs no hooks, and takes every path literally."""
-    inherited = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    variables = {"GIT_CONFIG_COUNT": str(inherited + len(_SETTINGS)), "GIT_LITERAL_PATHSPECS": "1"}
-    for index, (key, value) in enumerate(_SETTINGS.items(), inherited):
-        variables[f"GIT_CONFIG_KEY_{index}"] = key
-        variables[f"GIT_CONFIG_VALUE_{index}"] = value
-    return Git(folder, variables)
+    return Git(folder, {**configured(_SETTINGS, os.environ), "GIT_LITERAL_PATHSPECS": "1"})
 
 
 def is_ignored(project: Path, path: str) -> bool:

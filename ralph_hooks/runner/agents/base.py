@@ -13,6 +13,7 @@ from ralph_hooks.core.model import Fault
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.runner.agents.permissions import Grants, Tool
 from ralph_hooks.system.processes import new_mark
+from ralph_hooks.workspace import confinement
 
 REPLY_SIZE = 1_000_000
 
@@ -44,6 +45,7 @@ class Call:
     project_tools: Sequence[str] = ()  # more of them: those that test, lint, format and build the project
     read_only: bool = False  # no write or shell tools
     reads_project: bool = False  # a read-only call that is of no use unless it can open files
+    origin: str = ""  # the user's folder, where `cwd` is in a worktree
     log: Path | None = None
     mark: str = field(default_factory=new_mark)
     env: Mapping[str, str] = field(default_factory=dict)
@@ -129,6 +131,14 @@ class Agent(ABC):
     def grants(self, call: Call) -> Grants | None:
         """Return what a call may do, or None if no list applies: it may do anything, or only read."""
         return None
+
+    def guest(self, call: Call) -> confinement.Guest:
+        """Return what a call needs under --confine."""
+        return confinement.Guest(self.name, self.credentials(), is_read_only=call.read_only)
+
+    def credentials(self) -> list[str]:
+        """Name the kinds in `confinement.credentials` through which the agent reaches its model."""
+        return []
 
     def prepare(self, call: Call) -> None:  # noqa: B027
         """Write the files that the command line names."""

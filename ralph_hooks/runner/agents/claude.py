@@ -9,6 +9,8 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ralph_hooks.core.agents import PRODUCTS
@@ -28,7 +30,12 @@ _SANDBOX = {
     "allowUnsandboxedCommands": False,
     "autoAllowBashIfSandboxed": False,
 }
-_CLOUD_PROVIDERS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+# Each with the kind of credential through which it is reached.
+_CLOUD_PROVIDERS = {
+    "CLAUDE_CODE_USE_BEDROCK": "aws",
+    "CLAUDE_CODE_USE_VERTEX": "google",
+    "CLAUDE_CODE_USE_FOUNDRY": "azure",
+}
 
 
 class Claude(Host):
@@ -54,8 +61,14 @@ class Claude(Host):
         return super().minimum()
 
     def bills_key(self) -> bool:
-        uses_cloud = any(self.env.get(name) in ("1", "true") for name in _CLOUD_PROVIDERS)
-        return super().bills_key() and not uses_cloud
+        return super().bills_key() and not self.credentials()
+
+    def credentials(self) -> list[str]:
+        folder = Path(self.env.get("CLAUDE_CONFIG_DIR") or Path(self.env.get("HOME", "")) / ".claude")
+        variables = dict(self.env)
+        with suppress(OSError, ValueError, LookupError, TypeError):  # Claude Code itself reports a broken file
+            variables.update(json.loads((folder / "settings.json").read_bytes())["env"])
+        return [kind for name, kind in _CLOUD_PROVIDERS.items() if variables.get(name) in ("1", "true")]
 
     def command(self, call: Call) -> list[str]:
         settings = self.settings
@@ -89,7 +102,10 @@ class Claude(Host):
 
     def environment(self, call: Call) -> Mapping[str, str]:
         # Claude would give up on its background jobs after a time of its own. Here --timeout decides.
-        return {"CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS": "0", **self.env}
+        env = {"CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS": "0", **self.env}
+        if self.settings.confine:  # without IS_SANDBOX, it refuses to skip its permissions as root
+            env |= {"IS_SANDBOX": "1", "CLAUDE_CODE_TMPDIR": "/tmp"}
+        return env
 
     def stdin(self, call: Call) -> str:
         message: dict[str, Any] = {"type": "user", "message": {"role": "user", "content": call.prompt}}

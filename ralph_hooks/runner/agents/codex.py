@@ -37,7 +37,7 @@ class Codex(Host):
             argv += ["--config", "approval_policy=never", "--sandbox", "read-only"]
             if not call.reads_project:  # the shell is its only way to read
                 argv += ["--disable", "shell_tool"]
-        elif settings.yolo and not settings.sandbox:
+        elif self.is_unrestricted and not settings.sandbox:
             argv.append("--dangerously-bypass-approvals-and-sandbox")
         else:
             argv += ["--config", "approval_policy=never", "--sandbox", "workspace-write"]

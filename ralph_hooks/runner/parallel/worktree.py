@@ -45,7 +45,7 @@ def set_up(run: Loop, shell: Shell, for_checks_only: bool = False) -> Check | No
         result = shell.run(run.settings.worktree_setup)
         if not result.passed:
             return result
-    dependencies.provide(Path(run.user_folder), shell.project, for_checks_only)
+    dependencies.provide(Path(run.user_folder), shell.project, for_checks_only, shell.sandbox)
     return None
 
 

@@ -34,7 +34,7 @@ def run(shell: Shell, command: str, junit_globs: Sequence[str]) -> tuple[Check, 
     with tempfile.TemporaryDirectory(prefix="ralph-results-") as name:
         folder = Path(name)
         variables = environment.prepare(folder, shell.project, command, shell.environment())
-        check = shell.run(command, variables, lines.feed)
+        check = shell.run(command, variables, lines.feed, writes=[folder])
         records.read(folder, tally)
 
     lines.finish()
