@@ -18,6 +18,7 @@ from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.engine.sharing import require_alone
 from ralph_hooks.store import Store, notes
 from ralph_hooks.system.files import remove_tree
+from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.rescue import inventory
 from ralph_hooks.workspace.restore import PartlyRestored, Restored, restore
 from ralph_hooks.workspace.snapshots import Snapshots
@@ -162,6 +163,7 @@ def prune(store: Store, loops: list[Loop]) -> None:
             family = [loop, *store.workers(loop.id)]
             for member in family:
                 store.delete(member.id)
+        remove_tree(layout.private_output_root(store.home, loop))
         for member in family:
             _release_all(store, member)
             snapshots = Snapshots(store.home, Path(member.project))

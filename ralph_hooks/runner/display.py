@@ -10,11 +10,10 @@ from typing import NamedTuple, Protocol
 
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.system.crashes import describe
-from ralph_hooks.workspace import layout
 
 BACKLOG_SIZE = 4_000_000  # characters of the agent's output that may wait for the screen
 _OVERHEAD = 200  # what each waiting item counts for, besides its text
-_LEFT_OUT = f"\n[The screen fell behind, so some output is only in {layout.LOGS}.]\n"
+_LEFT_OUT = "\n[The screen fell behind, so some output is left out. `ralph logs N` has all of iteration N.]\n"
 
 
 class Display(Protocol):

@@ -53,34 +53,38 @@ def status_json(store: Store, loop: Loop) -> str:
 
 
 class RunFiles:
-    def __init__(self, project: Path) -> None:
+    def __init__(self, project: Path, output_root: Path) -> None:
+        """The agent's output goes under `output_root`, which is usually the project."""
         self.project = project
+        self.output_root = output_root
         self._iteration_logs: deque[Path] = deque()  # the oldest first
         with suppress(OSError):
-            earlier = (project / layout.LOGS).glob(_ITERATION_LOGS)
+            if output_root != project:
+                output_root.mkdir(parents=True, exist_ok=True)
+            earlier = (output_root / layout.LOGS).glob(_ITERATION_LOGS)
             self._iteration_logs.extend(sorted(earlier, key=lambda path: path.lstat().st_mtime))
-            (project / layout.LIVE_LOG).unlink(missing_ok=True)
+            (output_root / layout.LIVE_LOG).unlink(missing_ok=True)
 
     def status(self, store: Store, loop: Loop) -> None:
         """Write status.json, and keep it and the logs out of git."""
         with suppress(OSError):
-            ignore_file = self._prepare(layout.IGNORE)
+            ignore_file = self._prepare(self.project, layout.IGNORE)
             old_rules = read_if_present(ignore_file)
             rules = layout.ignore_rules(old_rules)
             if rules != old_rules:
                 write_atomic(ignore_file, rules)
-            write_atomic(self._prepare(layout.STATUS), f"{status_json(store, loop)}\n".encode())
+            write_atomic(self._prepare(self.project, layout.STATUS), f"{status_json(store, loop)}\n".encode())
 
     def log(self, text: str) -> None:
-        self._append(layout.RUN_LOG, f"[{time.strftime('%Y-%m-%d %H:%M:%S')}] {text}\n")
+        self._append(self.project, layout.RUN_LOG, f"[{time.strftime('%Y-%m-%d %H:%M:%S')}] {text}\n")
 
     def live(self, text: str) -> None:
-        self._append(layout.LIVE_LOG, text)
+        self._append(self.output_root, layout.LIVE_LOG, text)
 
     def iteration_log(self, loop: Loop) -> Path | None:
         """Return the path for the coming iteration's log, and delete the oldest logs."""
         try:
-            path = self._prepare(layout.iteration_log(loop.id, loop.finished + 1))
+            path = self._prepare(self.output_root, layout.iteration_log(loop.id, loop.finished + 1))
             if path not in self._iteration_logs:
                 self._iteration_logs.append(path)
             while len(self._iteration_logs) > LOGS_KEPT:
@@ -89,16 +93,16 @@ class RunFiles:
             return None
         return path
 
-    def _append(self, name: str, text: str) -> None:
+    def _append(self, root: Path, name: str, text: str) -> None:
         with suppress(OSError):
-            logs.append(self._prepare(name), visible(text), LOG_SIZE)
+            logs.append(self._prepare(root, name), visible(text), LOG_SIZE)
 
-    def _prepare(self, name: str) -> Path:
+    def _prepare(self, root: Path, name: str) -> Path:
         """Return a file's path, with its folder in place. Raises OSError if it is not safe to write."""
         # The agent may have deleted .ralph/, or the user the whole project, which is not ours to make again.
         for folder in (layout.FOLDER, layout.LOGS):
-            (self.project / folder).mkdir(exist_ok=True)
-        path = self.project / name
-        if path.is_symlink() or (self.project / layout.LOGS).is_symlink():  # a clone could aim it at any file
+            (root / folder).mkdir(exist_ok=True)
+        path = root / name
+        if path.is_symlink() or (root / layout.LOGS).is_symlink():  # a clone could aim it at any file
             raise OSError(f"{path} is a link")
         return path

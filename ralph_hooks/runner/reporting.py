@@ -14,8 +14,8 @@ from ralph_hooks.store import Store
 
 
 class Reporter:
-    def __init__(self, project: Path, display: Display) -> None:
-        self.files = RunFiles(project)
+    def __init__(self, files: RunFiles, display: Display) -> None:
+        self.files = files
         self.display = display
         self._lock = threading.RLock()
         self._open_line = ""  # the id of the loop whose streamed text has not ended its line

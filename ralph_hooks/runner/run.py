@@ -27,11 +27,13 @@ from ralph_hooks.engine.recovery import end_survivors
 from ralph_hooks.runner import agents, branch_run, circuit, parallel, reviewer, sessions
 from ralph_hooks.runner.display import BufferedDisplay, Display
 from ralph_hooks.runner.driver import Driver
+from ralph_hooks.runner.files import RunFiles
 from ralph_hooks.runner.reporting import Reporter
 from ralph_hooks.store import Store
 from ralph_hooks.system import processes, watchdog
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.system.home import project_folder
+from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.checks import Interrupted
 
 Crew = dict[tuple[str, str], agents.Agent]  # by the agent and the model that a task names
@@ -141,7 +143,7 @@ class _Runner:
         crew = _choose_crew(loop, tasks)
         owner = _owner(crew, self.should_stop)
         step = begin(owner._replace(show=lambda event: self.display.event(loop, event, event.text)))
-        reporter = Reporter(project, self.display)
+        reporter = Reporter(RunFiles(project, layout.output_root(store.home, step.loop)), self.display)
         try:
             reporter.tell(step.loop, step.events)
             self._tell(reporter, step.loop, _warnings(crew, loop))

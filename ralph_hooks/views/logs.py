@@ -111,7 +111,7 @@ def _log_of(past: History, number: int) -> Path:
 def _log_path(past: History, loop: Loop, number: int) -> Path:
     """A worker's logs are with those of its run."""
     run = past.store.find(loop.parent) or loop
-    return Path(run.project) / layout.iteration_log(loop.id, number)
+    return layout.output_root(past.store.home, run) / layout.iteration_log(loop.id, number)
 
 
 def _checks(row: Row) -> Iterator[str]:

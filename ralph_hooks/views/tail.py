@@ -62,9 +62,8 @@ class Tail:
 
 def live_log(store: Store, loop: Loop) -> Path | None:
     """Find the project's live log, if this loop was the last to write it."""
-    project = Path(loop.project)
     runs = [other for other in store.runs(Path(loop.user_folder)) if other.project == loop.project]
     latest = max(runs, key=lambda other: (other.active, other.updated), default=None)
     if latest and latest.id == loop.id:
-        return project / layout.LIVE_LOG
+        return layout.output_root(store.home, loop) / layout.LIVE_LOG
     return None

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
+from ralph_hooks.core.model import Loop
 from ralph_hooks.core.prompt import PROGRESS_FILE as PROGRESS_FILE
 from ralph_hooks.core.text import decode
 
@@ -25,6 +27,15 @@ _SECRET = (
     r"|\.netrc|_netrc|\.pypirc|\.npmrc|\.pgpass|\.htpasswd|\.git-credentials|credentials"
     r"|(.*[._-])?(secrets?|credentials|service[_-]?account)\.(json|ya?ml|toml|txt|ini)"
 )
+
+
+def output_root(home: Path, run: Loop) -> Path:
+    """Give the folder whose .ralph/ has the agent's output. A reviewer that searches the project must not find that."""
+    return private_output_root(home, run) if run.settings.review else Path(run.project)
+
+
+def private_output_root(home: Path, run: Loop) -> Path:
+    return home / "output" / run.id
 
 
 def iteration_log(loop_id: str, number: int) -> str:

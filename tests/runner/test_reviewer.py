@@ -8,7 +8,7 @@ import pytest
 from tests.core.world import ACCEPT, REJECT
 from tests.engine.samples import EXPECTATION, FIX, START
 from tests.rig.box import RALPH, until
-from tests.rig.scripted import SAY_DONE, ShellAgent, commit_all, git, put
+from tests.rig.scripted import DONE, SAY_DONE, ShellAgent, commit_all, git, put
 
 # The agent does its task properly only once it has seen a finding. The reviewer looks at the files.
 SCRIPT = rf"""
@@ -96,3 +96,14 @@ def test_a_commands_model_cannot_be_switched(ralph, agent):
     refused = ralph("run", "Go", "--review", "--review-model", "other", *agent.options)
     assert refused.returncode == 2
     assert not agent.prompts
+
+
+def test_a_reviewer_that_searches_the_project_finds_no_word_of_the_agents(ralph, store, project):
+    found = project.parent / "found"
+    search = f"grep -r 'Trust m[e]' . >'{found}'; echo '{ACCEPT}'"
+    agent = ShellAgent(project.parent, f"echo whole >flag.txt; echo Trust me.; {SAY_DONE}", search)
+    assert ralph("run", "Add the flag", "--review", *agent.options).returncode == 0
+    assert found.read_text() == ""
+    assert f"Trust me.\n{DONE}\n" in ralph("logs", 1).stdout
+    assert ralph("prune", "--keep", 0, "--yes").returncode == 0
+    assert not list(store.home.rglob("*.log"))

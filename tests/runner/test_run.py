@@ -268,7 +268,7 @@ def test_commands_work_from_a_subfolder(ralph, project, agent):
 def test_logs_are_capped_and_rotated(project, monkeypatch, store):
     monkeypatch.setattr(files, "LOG_SIZE", 100)
     monkeypatch.setattr(files, "LOGS_KEPT", 3)
-    run, loop = files.RunFiles(project), engine.draft(project, "Go", {}, "runner").loop
+    run, loop = files.RunFiles(project, project), engine.draft(project, "Go", {}, "runner").loop
     for n in range(50):
         run.live("x" * 30)
         run.iteration_log(loop._replace(finished=n)).touch()
