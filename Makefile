@@ -4,10 +4,16 @@ BIN = $(RALPH_DEV_CACHE)/venv/bin
 OFFLINE = sh tests/rig/offline.sh
 HOST ?= gemini
 
-.PHONY: test lint demo stress bench replay docs pictures setup setup-test
+.PHONY: test quick lint demo stress bench replay docs pictures setup setup-test
 
 test: lint
 	$(OFFLINE) $(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+# What needs no host and starts few processes: the rules, the plan formats and the store.
+quick: setup
+	$(BIN)/ruff check --no-cache .
+	$(BIN)/ruff format --no-cache --check .
+	$(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 tests/core tests/plans tests/store tests/reports $(ARGS)
 
 lint: setup-test
 	$(BIN)/ruff check --no-cache .

@@ -1,15 +1,16 @@
 """What a loop with --minimize or --maximize remembers about its number. `gates/metric.py` has the rules."""
 
-from typing import NamedTuple, Optional
+from __future__ import annotations
 
 from ralph_hooks.core import noise
+from ralph_hooks.core.named_tuple import NamedTuple
 
 
 class Attempt(NamedTuple):
     """One iteration's try at a better number."""
 
     iteration: int = 0
-    value: Optional[float] = None  # None: it was not measured, or gave no number
+    value: float | None = None  # None: it was not measured, or gave no number
     best_before: float = 0
     kept: bool = False
     why: str = ""  # it was kept or not, as a clause
@@ -43,7 +44,7 @@ class Measurement(NamedTuple):
     """What the gate found."""
 
     standing: Metric  # before the attempt
-    attempt: Optional[Attempt] = None  # None at a start or a resume
+    attempt: Attempt | None = None  # None at a start or a resume
     values: tuple[float, ...] = ()  # the attempt's runs
     remarks: tuple[str, ...] = ()
     obstacle: str = ""  # why the value to beat is no longer known

@@ -1,13 +1,15 @@
 """The records that the rules read and write. All are immutable, and all are stored as JSON.
 
 A stored field is never renamed or given another meaning, and a new one needs a default: see store/records.py.
-Annotations are not postponed where the large records are, since NamedTuple would compile each one at every hook.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, Optional
+from typing import Any, Literal
 
 from ralph_hooks.core.metric_state import Attempt, Metric
+from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.review_state import Reviewing
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.tasks import Task
@@ -41,7 +43,7 @@ class FailedTest(NamedTuple):
 
 class Check(NamedTuple):
     command: str = ""
-    code: Optional[int] = None  # None: it was ended for taking too long
+    code: int | None = None  # None: it was ended for taking too long
     output: str = ""  # bounded
     seconds: float = 0
     failed_tests: tuple[FailedTest, ...] = ()  # the first few, where its runner names them
@@ -87,7 +89,7 @@ class Breaker(NamedTuple):
 class PlanState(NamedTuple):
     """Where a loop stands in its plan. The tasks themselves are stored apart, as there may be 20,000."""
 
-    current: Optional[Task] = None
+    current: Task | None = None
     total: int = 0
     done: int = 0
     parked: Mapping[str, str] = {}  # task id: why
@@ -96,7 +98,7 @@ class PlanState(NamedTuple):
     dropped: tuple[str, ...] = ()  # by a person, since the plan was last read
     focus: str = ""  # the one task of a parallel run's worker
     guides: tuple[str, ...] = ()  # AGENT.md and specs/, where they exist
-    current_since: Optional[int] = None  # the iterations that were finished when `current` was taken up
+    current_since: int | None = None  # the iterations that were finished when `current` was taken up
     unread: tuple[str, ...] = ()  # sentences on what looks like open work in the file, but is no task
     grace_used: bool = False  # the extra iteration that an explicit EXIT_SIGNAL: false buys
 
@@ -137,7 +139,7 @@ class Pending(NamedTuple):
     """What `ralph approve` would accept, and how the loop would end then."""
 
     test_changes: TestChanges = TestChanges()
-    grade: Optional[Grade] = None  # None: there is work left
+    grade: Grade | None = None  # None: there is work left
     cause: str = ""
     notes: str = ""
 
@@ -179,10 +181,10 @@ class Loop(NamedTuple):
     detail: str = ""  # what a person needs besides, such as a diff
     losses: tuple[str, ...] = ()  # sentences on what was lost, or changed outside the folder, by the time it ended
     verified: bool = False
-    proof: Optional[Grade] = None  # once it is done
+    proof: Grade | None = None  # once it is done
     proved_by: tuple[str, ...] = ()  # the first few tests or checks that fail on the old code and pass on the new
     expectations: tuple[Expectation, ...] = ()
-    pending: Optional[Pending] = None
+    pending: Pending | None = None
     approved: TestChanges = TestChanges()
     pause_requested: bool = False
     wake_at: float = 0
@@ -194,7 +196,7 @@ class Loop(NamedTuple):
     seconds: float = 0  # spent running or waiting
     waited: float = 0
     tokens: int = 0
-    cost_usd: Optional[float] = None
+    cost_usd: float | None = None
     booked: tuple[float, int, float] = (0, 0, 0)  # seconds, tokens and cost when this iteration began
 
     base: str = ""  # the snapshot before the loop; blank when none could be taken
@@ -224,7 +226,7 @@ class Loop(NamedTuple):
     exit_signals: int = 0
     breaker: Breaker = Breaker()
     plan: PlanState = PlanState()
-    metric: Optional[Metric] = None  # with --minimize or --maximize, once the baseline is measured
+    metric: Metric | None = None  # with --minimize or --maximize, once the baseline is measured
     reviewing: Reviewing = Reviewing()
     scratch: Scratch = Scratch()
 
@@ -273,7 +275,7 @@ class Iteration(NamedTuple):
     ended: float = 0
     seconds: float = 0
     tokens: int = 0
-    cost_usd: Optional[float] = None
+    cost_usd: float | None = None
     before: str = ""  # snapshots; blank when there is none
     after: str = ""
     changes: tuple[Change, ...] = ()  # the first 200
@@ -287,7 +289,7 @@ class Iteration(NamedTuple):
     outcome: str = ""  # `result` in words, such as "2 tasks done"
     task: str = ""
     ticked: tuple[str, ...] = ()  # labels of the tasks whose ticks stood
-    attempt: Optional[Attempt] = None  # with --minimize or --maximize
+    attempt: Attempt | None = None  # with --minimize or --maximize
 
     @property
     def was_set_aside(self) -> bool:
@@ -309,7 +311,7 @@ class Turn(NamedTuple):
 
     reply: str = ""
     tokens: int = 0  # cache and sub-agents included
-    cost_usd: Optional[float] = None
-    fault: Optional[Fault] = None
+    cost_usd: float | None = None
+    fault: Fault | None = None
     denied: tuple[str, ...] = ()  # commands or tools that the agent was not allowed
     missing_tools: tuple[str, ...] = ()  # the entries of --allowed-tools that would allow them

@@ -17,6 +17,7 @@ from typing import Any
 
 # Each is slow to load, and is not needed by a turn's hook or by a quick command. `make bench` shows the effect.
 DEFERRED = {
+    "bisect",
     "difflib",
     "hashlib",
     "ipaddress",  # pathlib imports it, by way of urllib
@@ -56,6 +57,7 @@ DEFERRED = {
     "ralph_hooks.engine.revert",
     "ralph_hooks.engine.reviewing",
     "ralph_hooks.engine.safekeeping",
+    "ralph_hooks.engine.secret_files",
     "ralph_hooks.engine.sharing",
     "ralph_hooks.engine.starting",
     "ralph_hooks.engine.test_record",
@@ -111,6 +113,7 @@ DEFERRED = {
     "ralph_hooks.workspace.progress",
     "ralph_hooks.workspace.relocation",
     "ralph_hooks.workspace.results",
+    "ralph_hooks.workspace.spelling",
 }
 
 

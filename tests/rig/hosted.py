@@ -11,6 +11,10 @@ def steps(box, *replies):
 
 
 def install(box, host, mod=True):
+    if host == "gemini":  # its installer takes seconds to make this same copy, and test_install.py runs it
+        folder = copy_checkout(box.home / ".gemini/extensions/ralph")
+        write(folder / ".gemini-extension-install.json", {"source": str(folder), "type": "local"})
+        return
     source = copy_checkout(box.root / "Zoë's clone")
     if not mod:
         hooks = source / "claude/hooks/hooks.json"
