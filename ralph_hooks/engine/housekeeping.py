@@ -13,9 +13,8 @@ from ralph_hooks.core.text import listed, one_line
 from ralph_hooks.engine import safekeeping, secret_files
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.store import notes
-from ralph_hooks.workspace import clean, commits, layout, progress
+from ralph_hooks.workspace import clean, commits, layout, progress, restore
 from ralph_hooks.workspace.git import Git
-from ralph_hooks.workspace.restore import remove, restore
 
 
 class Work(NamedTuple):
@@ -59,7 +58,7 @@ def remove_litter(checkout: Checkout) -> None:
     # A new name may hold the user's content, moved. So it is saved first, and what cannot be saved stays.
     name = checkout.save(checkout.snapshots.take(new), f"before --clean in iteration {loop.finished + 1}")
     removed = [path for path in new if path not in checkout.snapshots.unprotected]
-    remove(checkout.project, removed)
+    restore.remove(checkout.project, removed)
     for folder in there_before:
         if folder.endswith("/") and any(path.startswith(folder) for path in removed):
             (checkout.project / folder).mkdir(parents=True, exist_ok=True)
@@ -71,7 +70,7 @@ def restore_steering_files(checkout: Checkout, changes: Sequence[Change]) -> lis
     guarded = set(checkout.steering_files) - {checkout.loop.settings.plan}
     lost = [change.path for change in changes if change.status == "D" and change.path in guarded]
     if lost:
-        restore(checkout.snapshots, checkout.loop.tree, lambda tree: None, lost)
+        restore.restore(checkout.snapshots, checkout.loop.tree, lambda tree: None, lost)
         checkout.tell("warning", f"{listed(lost)} was deleted, and is restored from the snapshot.")
     return lost
 
@@ -85,7 +84,7 @@ def revert(checkout: Checkout) -> None:
         saved.append(checkout.save(tree, f"iteration {number}, which --strict reverted"))
 
     ignored = safekeeping.ignored_at_start(checkout.snapshots, checkout.loop.id)
-    restored = restore(checkout.snapshots, checkout.loop.tree, save, spare=ignored.includes)
+    restored = restore.restore(checkout.snapshots, checkout.loop.tree, save, spare=ignored.includes)
     said = f"Iteration {number} left a check broken and is reverted; "
     if restored.changed:
         said += f"snapshot {saved[0]} has its version of {listed(restored.changed)}."

@@ -112,6 +112,7 @@ DEFERRED = {
     "ralph_hooks.workspace.guard.test_sections",
     "ralph_hooks.workspace.progress",
     "ralph_hooks.workspace.relocation",
+    "ralph_hooks.workspace.restore",
     "ralph_hooks.workspace.results",
     "ralph_hooks.workspace.spelling",
 }
