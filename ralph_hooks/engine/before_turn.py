@@ -9,8 +9,8 @@ from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.text import listed
 from ralph_hooks.engine import guard, resting, sharing
-from ralph_hooks.engine.checkout import Checkout
-from ralph_hooks.engine.control import settle, stop, update
+from ralph_hooks.engine.checkout import Checkout, OutOfTime
+from ralph_hooks.engine.control import cut_short, settle, stop, update
 from ralph_hooks.store import Store
 from ralph_hooks.system.crashes import describe
 from ralph_hooks.workspace import commits
@@ -34,6 +34,8 @@ def begin_turn(store: Store, loop: Loop) -> Step:
         if loop.settings.commit:
             commits.require_unlocked(checkout.project, "--commit")
         return _end_rest(checkout)
+    except OutOfTime:
+        return Step(settle(store, cut_short(store, loop.id, "Interrupted during a snapshot")))
     except StoreError:
         raise
     except UsageError as error:
@@ -44,7 +46,7 @@ def begin_turn(store: Store, loop: Loop) -> Step:
 
 def _end_rest(checkout: Checkout) -> Step:
     loop = checkout.loop
-    now = checkout.take()
+    now = checkout.take_in_time()
     rest = resting.take_in_edits(checkout, now)
     if rest and rest.lost is not None:
         resting.renew_inventory(checkout, now, rest, Watcher())

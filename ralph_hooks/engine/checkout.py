@@ -15,9 +15,24 @@ from ralph_hooks.engine import secret_files
 from ralph_hooks.store import Store, notes
 from ralph_hooks.system.processes import never_stop
 from ralph_hooks.workspace import commits, confinement, layout
-from ralph_hooks.workspace.checks import Shell
+from ralph_hooks.workspace.checks import Interrupted, Shell
 from ralph_hooks.workspace.git import GitError
-from ralph_hooks.workspace.snapshots import Snapshots
+from ralph_hooks.workspace.snapshots import Snapshots, Watcher
+
+SNAPSHOT_GRACE = 1.5  # seconds that a snapshot may go on for once --max-time is spent
+
+
+class OutOfTime(Interrupted):
+    pass
+
+
+class _Deadline(Watcher):
+    def __init__(self, seconds: float) -> None:
+        self.give_up = time.monotonic() + seconds
+
+    def tick(self) -> None:
+        if time.monotonic() >= self.give_up:
+            raise OutOfTime
 
 
 def mark_of(loop: Loop) -> str:
@@ -88,6 +103,14 @@ class Checkout:
     def take(self) -> str:
         """Take a snapshot. Blank for a loop that has to do without."""
         return self.snapshots.take() if self.loop.base else ""
+
+    def take_in_time(self) -> str:
+        """Take a snapshot that may be long, as of what an agent has written. Raises OutOfTime past --max-time."""
+        payer = payer_of(self.store, self.loop)
+        if not self.loop.base or not payer.settings.max_time:
+            return self.take()
+        seconds_left = limits.allowance(payer, time.time()).seconds
+        return self.snapshots.take(watcher=_Deadline(seconds_left + SNAPSHOT_GRACE))
 
     def keep(self, name: object, tree: str) -> None:
         """Keep the snapshot of an iteration, and with --backup as a branch too."""

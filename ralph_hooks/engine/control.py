@@ -12,12 +12,13 @@ from ralph_hooks.core.model import Event, Loop, State, Turn
 from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.step import Step
 from ralph_hooks.engine import measuring, resting
-from ralph_hooks.engine.checkout import Checkout, payer_of
+from ralph_hooks.engine.checkout import Checkout, OutOfTime, payer_of
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.store import Store
 from ralph_hooks.system.processes import never_stop
 
 LONGEST_STEERING = 4000  # characters in one prompt
+_NO_LAST_SNAPSHOT = "(the latest changes are in the folder, but there was no time to snapshot them)"
 
 
 class Owner(NamedTuple):
@@ -104,7 +105,10 @@ def settle(store: Store, loop: Loop) -> Loop:
         recover(store, checkout.project)
         with checkout.snapshots.exclusive(2):
             set_aside = measuring.revert_unfinished(checkout) if loop.metric else ""
-            tree = checkout.take()
+            try:
+                tree = checkout.take_in_time()
+            except OutOfTime:
+                return note_losses(store, update(store, loop.id, _without_last_snapshot).loop)
         if tree != loop.tree and loop.role == "lead":
             checkout.save(tree, "when the parallel run stopped")
         elif tree != loop.tree:
@@ -117,6 +121,12 @@ def settle(store: Store, loop: Loop) -> Loop:
             has_best_files = not checkout.snapshots.differences(loop.metric.tree, tree)
             loop = update(store, loop.id, lambda now: measuring.after_settling(now, set_aside, has_best_files)).loop
     return note_losses(store, loop)
+
+
+def _without_last_snapshot(loop: Loop) -> Loop:
+    if loop.active or _NO_LAST_SNAPSHOT in loop.ending.cause:
+        return loop
+    return lifecycle.with_ending(loop, loop.ending._replace(cause=f"{loop.ending.cause} {_NO_LAST_SNAPSHOT}"))
 
 
 def note_losses(store: Store, loop: Loop) -> Loop:

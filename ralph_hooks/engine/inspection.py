@@ -154,7 +154,7 @@ class TurnInspection:
         forget_bytecode(checkout.project, [change.path for change in self.changes])
 
     def _take_snapshot(self) -> None:
-        tree = self.checkout.take()
+        tree = self.checkout.take_in_time()
         if tree != self.tree:
             self.tree = tree
             self.changes = self.checkout.snapshots.changes(self.loop.tree, tree)

@@ -78,7 +78,7 @@ class _Survey:
         verdict = self._judge(found)
         if checkout.loop.settings.measure:
             measuring.after_baseline(checkout, verdict, found)
-        tree = checkout.take() if verdict.checks or verdict.measurement or self.plan else found
+        tree = checkout.take_in_time() if verdict.checks or verdict.measurement or self.plan else found
         if tree != found:
             checkout.snapshots.keep(checkout.loop.id, f"start-{checkout.loop.epoch}", tree)
         housekeeping.note_existing_litter(checkout)

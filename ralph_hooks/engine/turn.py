@@ -88,8 +88,8 @@ def _begin_rest(checkout: Checkout, tree: str = "") -> None:
     """Record how the agent left the folder, before a wait can begin. In a host, the agent goes on at once."""
     if checkout.loop.driver != RUNNER or checkout.loop.role != "plain":
         return
-    with suppress(RalphError, OSError):  # without a rest, every change counts as the agent's
-        resting.begin(checkout, tree or checkout.take())
+    with suppress(RalphError, OSError, Interrupted):  # without a rest, every change counts as the agent's
+        resting.begin(checkout, tree or checkout.take_in_time())
 
 
 def _interrupted(store: Store, loop: Loop, turn: Turn) -> Step:

@@ -1,10 +1,12 @@
+import time
+
 import pytest
 
 from ralph_hooks import engine
 from ralph_hooks.core.model import RUNNER
-from ralph_hooks.engine import long_snapshot
+from ralph_hooks.engine import checkout, history, long_snapshot
 from ralph_hooks.workspace.snapshots import recorder
-from tests.rig.scripted import commit_all, put
+from tests.rig.scripted import Hand, commit_all, put
 
 
 @pytest.fixture
@@ -45,3 +47,17 @@ def test_it_can_be_interrupted_and_resumed(start, store):
     assert "snapshot" in loop.reason
     assert len(shown) == 2
     assert engine.resume(store, loop, {}, engine.Owner(RUNNER, "test", "", True)).loop.base
+
+
+def test_max_time_ends_a_later_snapshot_and_a_rollback_still_saves_the_work(store, project, monkeypatch):
+    hand = Hand(store, project, max_time=600)
+    monkeypatch.setattr(checkout, "SNAPSHOT_GRACE", 0)
+    engine.update(store, hand.loop.id, lambda loop: loop._replace(seconds=600, updated=time.time()))
+    loop = hand.turn(files={"data/huge": "the agent's"})
+    assert loop.state == "exhausted"
+    assert "no time to snapshot" in loop.reason
+    assert [snapshot.name for snapshot in history.snapshots_of(store, loop)] == ["0"]
+
+    _, undo = history.rollback(store, loop, history.find(store, loop, "0"))
+    history.rollback(store, loop, history.find(store, loop, undo))
+    assert (project / "data/huge").read_text() == "the agent's"
