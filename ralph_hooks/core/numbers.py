@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ralph_hooks.core.text import one_line
 
 _CHARACTERS_READ = 6000  # from the end of the output
+_LARGEST = 1e308  # JSON has no infinity
 _ESCAPES = r"\x1b\[[0-9;?]*[A-Za-z]"
 _MINUS = "\N{MINUS SIGN}"
 # What starts like a number, up to the end of its word. Digits inside a name, as in p95 or v1.2, start none.
@@ -78,7 +79,8 @@ def in_unit(reading: Reading, unit: str) -> float:
     """Give a reading's value in another unit of the same kind, or else as it is."""
     for sizes in (_SECONDS, _BYTES):
         if reading.unit != unit and reading.unit in sizes and unit in sizes:
-            return float(f"{reading.value * sizes[reading.unit] / sizes[unit]:.12g}")
+            converted = float(f"{reading.value * sizes[reading.unit] / sizes[unit]:.12g}")
+            return max(-_LARGEST, min(converted, _LARGEST))
     return reading.value
 
 
