@@ -20,7 +20,7 @@ from tests.rig.scripted import SAY_DONE, FakeHost, commit_all, put
 
 PYTHON = sys._base_executable
 HOSTS = {
-    "gemini": ("BeforeAgent", "BeforeModel", "AfterAgent"),
+    "gemini": ("BeforeAgent", "BeforeModel", "BeforeTool", "AfterAgent"),
     "claude": ("UserPromptSubmit", "PostToolBatch", "Stop"),
 }
 ENDLESS = ["--max-iterations", "0", "--stall-after", "0"]

@@ -18,9 +18,9 @@ def started(project, command):
 
 
 def before_writing(gemini, **env):
-    command = gemini.hooks["BeforeTool"][1]["hooks"][0]["command"].replace("${extensionPath}", str(gemini.root))
+    command = gemini.command("BeforeTool", "write_file")
     event = gemini.payload("BeforeTool", tool_name="write_file")
-    done = subprocess.run(["bash", "-c", command], input=event, env=gemini.env | env, text=True, capture_output=True)
+    done = subprocess.run(command, input=event, env=gemini.env | env, text=True, capture_output=True)
     return json.loads(done.stdout or "{}")
 
 

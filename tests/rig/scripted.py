@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import uuid
@@ -110,18 +111,20 @@ class FakeHost:
         else:
             self.env |= {"CLAUDE_PID": str(pid or os.getpid()), "CLAUDE_PLUGIN_ROOT": str(root)}
 
-    def command(self, event):
-        return ["bash", "-c", self.hooks[event][0]["hooks"][0]["command"].replace("${extensionPath}", str(self.root))]
+    def command(self, event, tool=""):
+        groups = self.hooks[event]
+        group = next((each for each in groups if re.search(each.get("matcher", ""), tool)), groups[0])
+        return ["bash", "-c", group["hooks"][0]["command"].replace("${extensionPath}", str(self.root))]
 
     def payload(self, event, **fields):
         common = {"session_id": self.session, "transcript_path": str(self.transcript), "cwd": str(self.project)}
         return json.dumps({**common, "hook_event_name": event, **fields})
 
-    def raw(self, event, stdin):
-        return subprocess.run(self.command(event), input=stdin, env=self.env, text=True, capture_output=True)
+    def raw(self, event, stdin, tool=""):
+        return subprocess.run(self.command(event, tool), input=stdin, env=self.env, text=True, capture_output=True)
 
     def send(self, event, **fields):
-        done = self.raw(event, self.payload(event, **fields))
+        done = self.raw(event, self.payload(event, **fields), fields.get("tool_name", ""))
         assert (done.returncode, done.stderr) == (0, "")
         assert done.stdout.isascii()
         return json.loads(done.stdout or "{}")
