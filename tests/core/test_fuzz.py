@@ -10,9 +10,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from ralph_hooks.core import config, grammar, numbers, rcfile, signals, text
+from ralph_hooks.core import config, grammar, numbers, rcfile, review_turn, signals, text
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.review_state import Review
 from ralph_hooks.hosts import gemini_transcript, hook, transcripts
+from tests.core import world
 from tests.rig.scripted import DONE, FakeHost
 from tests.stress import parser_tokens
 
@@ -35,36 +37,15 @@ def test_nothing_in_a_quoted_task_is_an_option(task, count):
     assert (found.task, found.options) == (f"{task}.", {"strict": True, "max_iterations": count})
 
 
-NUMBER_TOKENS = [
-    "1",
-    "0",
-    "234",
-    ",",
-    ".",
-    "-",
-    "+",
-    "e",
-    "E",
-    "%",
-    " ",
-    "\n",
-    "\r",
-    "ms",
-    "nan",
-    ":",
-    "\x1b[",
-    "9" * 200,
-]
-
-
-@given(made_of(NUMBER_TOKENS))
-def test_output_gives_a_finite_number_or_none(output):
+@given(made_of(parser_tokens.NUMBERS), st.sampled_from(["", "ns", "B"]))
+@example("1e308 GiB", "B")
+def test_output_gives_a_finite_number_or_none(output, unit):
     with suppress(numbers.NoNumber):
-        assert math.isfinite(numbers.read(output).value)
+        assert math.isfinite(numbers.in_unit(numbers.read(output), unit))
 
 
 @given(
-    made_of(NUMBER_TOKENS),
+    made_of(parser_tokens.NUMBERS),
     st.floats(-1e300, 1e300),
     st.sampled_from(["{!r}", "{:,.2f}", "{:+.3e}", "{:.0f}"]),
     st.sampled_from(["", "%", " errors.", "ms\r\n", ")\nAll done\n"]),
@@ -93,6 +74,22 @@ def test_no_promise_counts_inside_a_fence_or_a_quotation(reply):
     reply += f"\n{DONE}"
     assert not signals.read(f"{'`' * 200}\n{reply}\n{'`' * 200}", "DONE").promised
     assert not signals.read("\n".join(f"> {line}" for line in reply.split("\n")), "DONE").promised
+
+
+@given(made_of(parser_tokens.VERDICTS))
+def test_a_verdict_needs_its_tag_and_a_rejection_needs_a_finding_that_can_be_shown(reply):
+    loop = world.reviewed(world.after(world.new(review=True), DONE), reply).loop
+    assert loop.state != "done" or "<verdict>accept</verdict>" in "".join(reply.split())
+    for review in loop.reviewing.reviews:
+        assert review.findings or review.verdict == "accepted"
+        assert all(finding and text.one_line(finding, 1000) == finding for finding in review.findings)
+
+
+@given(made_of(parser_tokens.VERDICTS))
+def test_no_verdict_counts_inside_a_fence_or_a_quotation(reply):
+    reply += f"\n{world.ACCEPT}"
+    assert not review_turn.read(f"{'`' * 200}\n{reply}\n{'`' * 200}", Review()).verdict
+    assert not review_turn.read("\n".join(f"> {line}" for line in reply.split("\n")), Review()).verdict
 
 
 @given(made_of(parser_tokens.RCFILE) | st.binary().map(text.decode), st.booleans())

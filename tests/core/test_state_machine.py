@@ -3,12 +3,14 @@
 The oracle keeps its own books of what happened, and asks the core nothing but the loop's state.
 """
 
+import importlib
+import pkgutil
 from typing import NamedTuple
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from ralph_hooks.core import interruptions, lifecycle, limits, planning, resuming, reviews
+from ralph_hooks.core import gates, interruptions, lifecycle, limits, planning, resuming, reviews
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.evidence import Commit
 from ralph_hooks.core.model import RUNNER, Fault, Loop, PlanState, Turn
@@ -26,8 +28,18 @@ REPLIES = {
     "not yet": STATUS.format("false"),
     "blocked": f"<blocked>No key.</blocked>\n{PROMISE}",
 }
-TASKS = (Task("a", "a"), Task("b", "b", depends=("a",)), Task("extra", "extra", optional=True))
+TASKS = (Task("a", "a"), Task("b", "b", depends=("a",), check="own"), Task("extra", "extra", optional=True))
 START = 1_900_000_000
+GRADES = ["claimed", "unbroken", "proved"]
+# From the folder, so that a gate which the judge forgets to ask is missed here.
+GATES = {importlib.import_module(f"{gates.__name__}.{each.name}").NAME for each in pkgutil.iter_modules(gates.__path__)}
+
+
+def require_every_gate(project, unasked=()):
+    """Done needs a finding about the last files from each gate, and none that failed."""
+    findings = project.verdict.findings
+    assert {finding.gate for finding in findings if finding.tree == "tree"} == GATES.difference(unasked)
+    assert not any(finding.failed for finding in findings)
 
 
 def mostly(usual, *others):
@@ -40,7 +52,7 @@ LIMITS = {
     "max_tokens": mostly(0, 100, 1000),
     "max_cost": mostly(0, 1, 4),
 }
-SPENDING = st.builds(Turn, tokens=st.sampled_from([0, 50, 100]), cost_usd=st.sampled_from([None, 0.5]))
+SPENDING = st.sampled_from([Turn(tokens=tokens, cost_usd=cost) for tokens in (0, 50, 100) for cost in (None, 0.5)])
 
 
 class UnderReview(NamedTuple):
@@ -48,6 +60,7 @@ class UnderReview(NamedTuple):
     project: world.World
     ticked: set
     is_finished: bool  # but for the review
+    highest_grade: str
     said: str
 
 
@@ -59,6 +72,7 @@ class Core(RuleBasedStateMachine):
         strict=st.booleans(),
         commit=st.booleans(),
         review=st.booleans(),
+        require_proof=mostly(False, True),
         stall_after=st.sampled_from([0, 3]),
         driver=st.sampled_from([RUNNER, "claude"]),
         deadline=mostly(0, START + 1000),
@@ -70,9 +84,9 @@ class Core(RuleBasedStateMachine):
             "1", settings=settings, driver=driver, updated=START, deadline=deadline, plan=plan, base="base"
         )
         self.now, self.limits, self.deadline = START, limits, deadline
-        self.saw_proof = False
         self.verdicts = {}  # what the reviewer has said of each version of the files, with each set of ticks
         self.under_review = None
+        self.changed_an_expectation = False
         self.reviews_in_iteration = 0
         self.used = dict.fromkeys(LIMITS, 0)
         self.ended_as, self.may_be_done, self.signalled, self.turns_in_iteration = "", False, False, 0
@@ -102,7 +116,7 @@ class Core(RuleBasedStateMachine):
         seconds=mostly(10, 3000, -3000),
         codes=st.tuples(mostly(0, 1, None), mostly(0, 1, 127)),
         ticked=st.sampled_from([{"a", "b"}, {"a"}, set(), {"b", "extra"}, {"a", "b", "extra"}]),
-        flaw=mostly("", "cheated", "unguardable", "uncommitted"),
+        flaw=mostly("", "cheated", "unguardable", "uncommitted", "own check fails", "expectation"),
         novel=st.booleans(),
         was_green=st.booleans(),
         late=mostly(False, True),
@@ -114,21 +128,31 @@ class Core(RuleBasedStateMachine):
         self.spend(spent, seconds)
         settings = self.loop.settings
         project = world.World(
-            present=dict(zip(settings.verify, codes, strict=False)),
+            present={**dict(zip(settings.verify, codes, strict=False)), "own": int(flaw == "own check fails")},
             old=0 if was_green else 1,
             old_tests={"test": 1 if flaw == "cheated" else 0},
             shared_with="other" if flaw == "unguardable" else "",
             commits=[Commit("refused")] if flaw == "uncommitted" else [],
             version=version,
         )
-        flaw_counts = settings.commit if flaw == "uncommitted" else bool(flaw and settings.verify)
+        if flaw == "expectation" and settings.verify and codes[0] == 0:
+            project.results["present"]["test"] = "+x"
+            project.results |= {"old": "+x", "old tests": {"test": "-x"}, "old code": {"test": "-x"}}
+            was_green = False
+        self.changed_an_expectation |= flaw == "expectation"
+        has_a_check = bool(settings.verify or settings.plan)
+        counts = {"uncommitted": settings.commit, "own check fails": settings.plan, "unguardable": has_a_check}
+        counts["expectation"] = settings.verify and not settings.review  # only a reviewer stands in for a person
+        flaw_counts = counts.get(flaw, flaw and settings.verify)
+        highest_grade = self.highest_grade(was_green or flaw == "unguardable")
         checks_pass = all(code == 0 for code in codes[: len(settings.verify)])
         is_proved = checks_pass and not flaw_counts and said != "blocked"
+        if settings.require_proof:
+            is_proved &= highest_grade == "proved"
         if settings.plan:
             is_claimed = {"a", "b"} <= (ticked or set())
         else:
             is_claimed = said == "promise" or (said == "signal" and bool(settings.verify or self.signalled))
-        self.saw_proof |= bool(settings.verify) and not was_green
         tasks = TASKS if settings.plan else None
         facts = {"tokens": spent.tokens, "cost_usd": spent.cost_usd}
         step = world.step(self.loop, REPLIES[said], project, novel, self.now, tasks, ticked, **facts)
@@ -138,12 +162,12 @@ class Core(RuleBasedStateMachine):
             self.may_be_done = is_proved and is_claimed and is_accepted
             if step.loop.turn_role == "review":
                 assert question not in self.verdicts, "the same files are never reviewed twice"
-                self.under_review = UnderReview(question, project, ticked, is_proved and is_claimed, said)
-            # A first "not yet" with the plan's last tick buys one more iteration.
-            assert step.loop.state == "done" or not self.may_be_done or said == "not yet"
+                self.under_review = UnderReview(
+                    question, project, ticked, is_proved and is_claimed, highest_grade, said
+                )
+            assert step.loop.state == "done" or not self.must_be_done(said)
             assert step.loop.verified == (step.loop.state == "done" and bool(settings.verify))
-            assert step.loop.proof != "proved" or self.saw_proof, "never a grade above the findings"
-            assert (step.loop.proof is None) == (step.loop.state != "done")
+            self.require_evidence(step.loop, project, highest_grade)
             if step.loop.turn_role != "review":
                 self.counted(step, said == "signal")
         self.become(step.loop)
@@ -167,11 +191,32 @@ class Core(RuleBasedStateMachine):
         if reply in (world.ACCEPT, world.REJECT) and not changed and not fault:
             self.verdicts[held.question] = reply
         self.may_be_done = held.is_finished and self.verdicts.get(held.question) == world.ACCEPT
-        assert step.loop.state == "done" or not self.may_be_done or held.said == "not yet"
+        assert step.loop.state == "done" or not self.must_be_done(held.said)
+        self.require_evidence(step.loop, held.project, held.highest_grade)
         assert bool(step.result) == (held.question in self.verdicts), "only a verdict ends the iteration"
         if step.result:
             self.counted(step, held.said == "signal")
         self.become(step.loop)
+
+    def must_be_done(self, said):
+        settings = self.loop.settings
+        if self.changed_an_expectation:
+            return False  # the agent is asked for its reason first, and a person may have to approve
+        if settings.plan and settings.require_proof:
+            return False  # one test proves only one of the tasks that are ticked together
+        return self.may_be_done and said != "not yet"  # which, with the plan's last tick, buys one more iteration
+
+    def highest_grade(self, nothing_fails_on_the_old_code):
+        """A plan is as good as its worst task, and the task `a` has no check of its own."""
+        if not self.loop.settings.verify:
+            return "claimed"
+        return "unbroken" if nothing_fails_on_the_old_code else "proved"
+
+    def require_evidence(self, loop, project, highest_grade):
+        assert (loop.proof is None) == (loop.state != "done")
+        if loop.proof:
+            assert GRADES.index(loop.proof) <= GRADES.index(highest_grade), "never a grade above the findings"
+            require_every_gate(project)
 
     def counted(self, step, signalled=False):
         if step.result:
@@ -180,7 +225,7 @@ class Core(RuleBasedStateMachine):
             self.signalled, self.turns_in_iteration = signalled, 0
         else:
             self.turns_in_iteration += 1
-            assert self.turns_in_iteration <= 3  # or repairs could go on for ever, and no limit would end them
+            assert self.turns_in_iteration <= 5  # three repairs and two questions; no limit would end any more
 
     @precondition(takes_a_turn)
     @rule(
@@ -289,6 +334,8 @@ class CoreWithANumber(RuleBasedStateMachine):
         self.loop = step.loop
         if not step.result:
             return  # sent back to repair
+        if self.loop.proof == "proved":
+            require_every_gate(project, unasked=["new tests"])
         is_sound = not flaw or (flaw == "uncommitted" and not self.loop.settings.commit)
         assert ("revert" not in project.kinds()) == (is_sound and value < self.best)
         if is_sound:

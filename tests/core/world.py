@@ -110,7 +110,8 @@ class World:
                 proof = proof._replace(tree="rewritten", started_over=True, answers={})
             else:
                 proof = proof.with_answer(need, self.answer(need))
-        return judge(loop, proof)
+        self.verdict = judge(loop, proof)
+        return self.verdict
 
     def kinds(self):
         return [need.kind for need in self.asked]

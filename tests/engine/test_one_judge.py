@@ -8,8 +8,9 @@ from ralph_hooks import engine
 from ralph_hooks.core.model import RUNNER
 from ralph_hooks.hosts import hook
 from ralph_hooks.runner import run
+from tests.core.world import REJECT
 from tests.engine.samples import CHEATS, EXPECTATION, FIX, HONEST, START
-from tests.rig.scripted import DONE, SAY_DONE, ShellAgent, commit_all, put
+from tests.rig.scripted import DONE, SAY_DONE, FakeHost, ShellAgent, commit_all, put
 
 ONE_TASK = "- [ ] Fix add\n"
 # The second task only adds a note. It is there so that the first one's work has to land, and be built on.
@@ -81,3 +82,24 @@ def test_the_verdict(store, project, monkeypatch, name, driver):
         loop = in_a_run(store, project, files, parallel=2 if driver == "parallel" else 0)
     assert loop.state == state, loop.reason
     assert first_task_grade(loop) == grade
+
+
+@pytest.mark.parametrize("driver", ["host", "serial", "parallel"])
+def test_a_rejection_parks_work_that_every_other_gate_passes(store, project, driver):
+    put(project, {"plan.md": ONE_TASK})
+    commit_all(project)
+    if driver == "host":
+        gemini = FakeHost("gemini", project)  # Claude Code needs its mod for a review
+        gemini.type("/ralph:loop --plan plan.md --review --review-rounds 1")
+        put(project, {**FIX, "plan.md": "- [x] Fix add\n"})
+        for reply in ("Ready.", DONE, REJECT):
+            gemini.send("BeforeModel")
+            gemini.reply(reply)
+    else:
+        work = f"echo fixed >calc.py; echo '- [x] Fix add' >plan.md; {SAY_DONE}"
+        flags = {"plan": "plan.md", "review": True, "review_rounds": 1, "parallel": 2 if driver == "parallel" else 0}
+        flags["agent_cmd"] = ShellAgent(project.parent, work, f"echo '{REJECT}'").options[1]
+        run.start(store, engine.draft(project, "", flags, RUNNER), Quiet(), None)
+    loop = store.loops(project)[0]
+    assert loop.state == "blocked", loop.reason
+    assert "rejected it in round 1 of 1: The flag is missing." in loop.plan.parked["Fix add"]

@@ -14,6 +14,13 @@ REPLIES = [
     "RALPH_STATUS:\n", "---END_RALPH_STATUS---\n", "EXIT_SIGNAL: true\n", "STATUS: BLOCKED\n",
     "TESTS_STATUS: FAILING\n", ":",
 ]  # fmt: skip
+VERDICTS = [
+    *REPLIES, "<verdict>", "</verdict>", "accept", "reject", "\n<verdict>accept</verdict>\n",
+    "\n<verdict>reject</verdict>\n", "<finding>", "</finding>", "<finding>a.py:1</finding>", "line ", "”", "‘",
+]  # fmt: skip
+NUMBERS = [
+    *_ANY, "0", "234", ",", "-", "+", "e", "E", "%", "\r", "ms", "nan", ":", "\x1b[", "9" * 200, "e308", " GiB", " min",
+]  # fmt: skip
 TRANSCRIPTS = [
     *_ANY, "{", "}", "[", "]", ":", ",", '{"id": 1}', '{"id":', '"tokens"', "null", "1e999", "```", "\\ud800",
 ]  # fmt: skip

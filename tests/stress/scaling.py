@@ -6,8 +6,9 @@ from collections import Counter
 from contextlib import suppress
 
 from ralph_hooks import plans
-from ralph_hooks.core import config, grammar, signals
+from ralph_hooks.core import config, grammar, review_turn, signals
 from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.review_state import Review
 from ralph_hooks.hosts import gemini_transcript, transcripts
 from ralph_hooks.runner import resets
 from tests.stress import parser_tokens
@@ -44,6 +45,15 @@ _PARSERS = {
         lambda text, file: signals.read(text, "DONE"),
         parser_tokens.REPLIES,
         [("", ["<promise>"], ""), ("", ["<blocked>a</blocked> "], ""), ("", ["<promise>DONE</promise>\n", "\n"], "")],
+    ),
+    "verdicts": (
+        lambda text, file: review_turn.read(text, Review()),
+        parser_tokens.VERDICTS,
+        [
+            ("", ["<verdict>"], ""),
+            ("<verdict>reject</verdict>\n", ["<finding>"], ""),
+            ("", ["<verdict>a</verdict>\n"], ""),
+        ],
     ),
     "transcripts": (
         _transcript,
