@@ -17,7 +17,14 @@ def test_the_projects_tools_run_and_the_endings_command_allows_the_rest(box, age
     write(box.project / "pyproject.toml", "[tool.ruff]\n")
     write(box.bin / "ruff", '#!/bin/sh\ntouch "ruff-$1"\n').chmod(0o755)
     other = """make lint && python3 -c "open('other', 'w')" """
-    replies = iter([Run("make lint"), Run("ruff format ."), Run(other), Say("<blocked>I may not.</blocked>")])
+    replies = iter(
+        [
+            Run("ls -a && make lint 2>&1 | tail -5"),
+            Run("ruff format ."),
+            Run(other),
+            Say("<blocked>I may not.</blocked>"),
+        ]
+    )
     box.model.script = lambda turn: next(replies)
     blocked = box.run("ralph", "run", "Go", "--agent", agent, "--allowed-tools", "WebFetch")
     assert blocked.returncode == 5

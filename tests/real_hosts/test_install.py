@@ -169,3 +169,16 @@ def test_claude_runs_the_form_that_windows_gets(box):
     )
     (box.home / ".claude/ralph-hooks/claude/hooks/launch.sh").unlink()
     run_loop(box, "claude")
+
+
+def test_codex_gets_only_a_pointer_to_the_runner(box):
+    box.model.script = lambda turn: Say("Hello.")
+    ok(box, "codex", "plugin", "marketplace", "add", copy_checkout(box.root / "clone"))
+    ok(box, "codex", "plugin", "add", "ralph@ralph")
+    printed = ok(box, "codex", "exec", "--skip-git-repo-check", "Say hello")
+    assert "hooks" not in printed
+    assert re.findall(r"(?m)^- (ralph:[\w-]+)", box.model.turns[-1].text) == ["ralph:loop"]
+
+    ok(box, "codex", "exec", "--skip-git-repo-check", "$ralph:loop Fix it")
+    assert "ralph run --agent codex" in box.model.turns[-1].text
+    assert len(box.model.turns) == 2

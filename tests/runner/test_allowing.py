@@ -16,7 +16,7 @@ GRANTS = permissions.grants(permissions.tools("Bash(jq *),WebSearch"), ["pytest"
 @pytest.mark.parametrize(
     ("line", "starts"),
     [
-        ("pip install requests", ["pip install"]),
+        ("pip install requests | tail -n 5", ["pip install"]),
         ("python3 -m pip install -e '.[dev]'", ["python3 -m pip install"]),
         ("python3 -c 'import a; print(a.b, (1))'", ["python3 -c"]),
         ("git add -A && npm install && pytest -q 2>&1 | jq .", ["npm install"]),

@@ -20,6 +20,7 @@ def scripts(**named):
         ({"notes.txt": "ruff and pytest"}, []),
         ({"pyproject.toml": "[build-system]\n[tool.ruff]\n", "mypy.ini": ""}, ["ruff", "mypy", "python -m build"]),
         ({"setup.py": "", "requirements-dev.txt": "black\nblacklist\n", ".flake8": ""}, ["black", "flake8"]),
+        ({"pyproject.toml": '[tool.ruff]\nlint.isort.a = 1\nselect = ["B"] # flake8-bugbear, black'}, ["ruff"]),
         ({"test_a.py": "def test_a(): pass"}, ["pytest", "python -m unittest"]),
         ({"Makefile": "lint fmt: x\ndeploy:\nbuild-and-push:\nclean:\ntest := 1\n"}, ["make fmt", "make lint"]),
         ({"go.mod": ""}, ["go test", "go build", "go vet", "gofmt"]),

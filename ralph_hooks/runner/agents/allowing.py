@@ -70,6 +70,8 @@ def _missing_starts(grants: Grants, line: str) -> list[str]:
 def _is_granted(grants: Grants, command: str) -> bool:
     if command in grants.exact or any(f"{command} ".startswith(f"{prefix} ") for prefix in grants.prefixes):
         return True
+    if any(re.fullmatch(pattern, command) for pattern in permissions.LOOKING):
+        return True
     globs = [tool.glob for tool in grants.tools if tool.name == "Bash"]
     return any(fnmatchcase(command, glob) or fnmatchcase(f"{command} ", glob) for glob in globs)
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from ralph_hooks.runner.agents import permissions
 from ralph_hooks.runner.agents.permissions import Grants, Tool
 
 Rule = dict[str, Any]
@@ -28,6 +29,8 @@ _NAMES = {
     "Agent": ["invoke_agent"],
 }
 _CAN_CHANGE_THINGS = [_SHELL, "replace", "write_file", "web_fetch", "invoke_agent", "activate_skill", "mcp_*"]
+# Where a line's first command ends. Gemini looks for that command's rule, and then judges each of the others.
+_END = r'("| ?&&| ?[|;])'
 _PLAN_MODE = ["enter_plan_mode", "exit_plan_mode"]  # nobody is there to approve a plan
 
 
@@ -61,6 +64,7 @@ def working(grants: Grants) -> str:
     exact = [Tool("Bash", command) for command in grants.exact]
     rules = [
         _allow(toolName=_SHELL, commandPrefix=grants.prefixes),
+        *(_allow(toolName=_SHELL, commandRegex=pattern + _END) for pattern in permissions.LOOKING),
         *filter(None, map(translate, [*exact, *grants.tools])),
         _deny(toolName=_PLAN_MODE),
         *(_deny(toolName=_SHELL, commandPrefix=prefix) for prefix in grants.forbidden),
@@ -94,5 +98,5 @@ def _command_regex(glob: str) -> str:
         as_json = json.dumps(piece, ensure_ascii=False)[1:-1]
         literals.append(re.sub(r"[\\.+?()|\[\]{}^$]", r"\\\g<0>", as_json))
     anything = r'(?:[^"\\]|\\.)*'
-    ending = '"' if stem == glob else '[ "]'
+    ending = _END if stem == glob else '[ "]'
     return anything.join(literals) + ending

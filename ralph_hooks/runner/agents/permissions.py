@@ -34,6 +34,9 @@ _HARMLESS_ALONE = ("branch", "branch -a", "branch -v", "reflog", "remote", "remo
 GIT = tuple(f"git {start}" for start in (*_SUBCOMMANDS.split(), *_HARMLESS_FORMS))
 # and these with none.
 GIT_EXACT = tuple(f"git {command}" for command in _HARMLESS_ALONE)
+# What is often put beside a test command. Claude Code allows it unasked. In these forms it opens no file.
+# They are regular expressions, in a form that JavaScript reads too.
+LOOKING = ("(pwd|ls|head|tail|wc -l)", r"ls [\w./ -]+", "(head|tail) -n? ?[0-9]+")
 
 _TOOL = r"([\w*.:-]+)(?:\(((?:\\.|[^()\\]|\([^()]*\))*)\))?"
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""

@@ -99,6 +99,7 @@ def _python(folder: Folder) -> list[Command]:
     top = [name for name in folder.files if "/" not in name]
     settings = [name for name in top if name in python.MANIFESTS or re.fullmatch(_PYTHON_SETTINGS, name)]
     named = " ".join([*top, *map(folder.text, settings)])  # a file such as ruff.toml names its tool too
+    named = re.sub(r"#.*|\blint\.[\w-]+|\bflake8-[\w-]+", "", named)  # ruff's rules are named after other tools
     tests = python.test_files(folder)
     if python.wants_pytest(folder, tests):
         named += " pytest"
