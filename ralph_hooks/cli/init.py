@@ -59,6 +59,7 @@ def command(words: tuple[str, ...], yes: bool, force: bool, as_json: bool, quiet
         choices = wizard.ask(project, choices, settings, force, _question, say)
         if at_terminal():  # a script that pipes its answers has none for this
             choices = wizard.offer_review(project, choices, force, _question)
+            choices = wizard.offer_confinement(project, choices, force, _question)
             choices = wizard.offer_installs(project, choices, force, _question)
     works = wizard.gather(project, choices, settings, force)
     outcome = scaffold.create(project, choices.profile, works, force, scaffold.REPLACED_BY_INIT)
@@ -95,7 +96,7 @@ def settings_of(project: Path) -> Settings:
 
 
 def _about_installs(chosen: profile.Profile, outcome: scaffold.Outcome) -> str:
-    if not chosen.installs or RC_FILE not in outcome.written:
+    if chosen.confine or not chosen.installs or RC_FILE not in outcome.written:
         return ""
     commands = listed([f"`{command}`" for command in chosen.installs], 10)
     if chosen.may_install:

@@ -95,7 +95,7 @@ def run(agent: Agent, call: Call, watcher: Watcher | None = None) -> Result:
 def _supervisor(agent: Agent, call: Call, warnings: list[str]) -> Callable[..., process.Outcome]:
     if not agent.settings.confine:
         return process.supervise
-    sandbox = confinement.Sandbox(agent.settings, call.cwd, call.origin)
+    sandbox = confinement.Sandbox(agent.settings, call.cwd, call.origin or str(agent.root))
     sandbox.warn = warnings.append
     return partial(sandbox.supervise, guest=agent.guest(call))
 

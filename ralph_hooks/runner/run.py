@@ -23,6 +23,7 @@ from ralph_hooks.core.tasks import Task
 from ralph_hooks.engine import trust
 from ralph_hooks.engine.branch import Branch
 from ralph_hooks.engine.branch_commits import commit_tasks, commit_the_rest, commit_turn
+from ralph_hooks.engine.checkout import sandbox_of
 from ralph_hooks.engine.recovery import end_survivors
 from ralph_hooks.runner import agents, branch_run, circuit, parallel, reviewer, sessions
 from ralph_hooks.runner.display import BufferedDisplay, Display
@@ -49,6 +50,7 @@ def start(store: Store, draft: engine.Draft, display: Display, ask: trust.Ask | 
     settings = draft.loop.settings
     trust.require(store, project, draft.approvals, settings.trust, ask)  # before an agent command is so much as probed
     require_plan_for_parallel(settings)
+    _require_sandbox(draft.loop)
 
     if settings.branch:
         draft = branch_run.moved_to_worktree(store, draft)
@@ -66,6 +68,11 @@ def require_plan_for_parallel(settings: Settings) -> None:
         raise UsageError("--parallel needs a plan inside the project. Name one with --plan.")
 
 
+def _require_sandbox(loop: Loop) -> None:
+    if sandbox := sandbox_of(loop):
+        sandbox.require_usable()
+
+
 def resume(store: Store, loop: Loop, changes: Mapping[str, Any], display: Display, ask: trust.Ask | None) -> Loop:
     """Run a stopped loop to its end, with some of its settings changed."""
     if "agent" in changes and "agent_cmd" not in changes:
@@ -78,9 +85,10 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], display: Displa
     if not Path(loop.project).is_dir() and not loop.settings.branch:
         begin(engine.Owner(RUNNER, "", "", True))  # the engine refuses this, and does so before an agent is looked for
     changed = loop._replace(settings=loop.settings.updated(**changes))
+    _require_sandbox(changed)
     with _runner(store, loop, display) as runner, ExitStack() as stack:
         if loop.settings.branch:
-            runner.branch = stack.enter_context(branch_run.for_resume(store, loop, runner.should_stop))
+            runner.branch = stack.enter_context(branch_run.for_resume(store, changed, runner.should_stop))
         return runner.run(changed, engine.known_tasks(store, loop), begin)
 
 
@@ -199,6 +207,8 @@ def _warnings(crew: Crew, loop: Loop) -> list[Event]:
     notices = []
     for agent in crew.values():
         notices += [*agent.notices, *agent.spending_notices()]
+    if sandbox := sandbox_of(loop):
+        notices += sandbox.notices()
     if loop.settings.sandbox:
         notices.append("The agent runs in its own sandbox, but the checks run outside it.")
     return [Event("warning", notice) for notice in dict.fromkeys(notices)]

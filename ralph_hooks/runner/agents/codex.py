@@ -11,6 +11,7 @@ from ralph_hooks.runner.agents.base import Call, Reader
 from ralph_hooks.runner.agents.codex_events import CodexReader
 from ralph_hooks.runner.agents.host import Host, version
 
+_NO_SANDBOX = "--dangerously-bypass-approvals-and-sandbox"
 _COUNTS_REQUESTS = "0.177.0"  # the oldest release that is known to record each request's tokens
 
 
@@ -33,16 +34,18 @@ class Codex(Host):
         argv = [*self.program, "exec", "--json", "--skip-git-repo-check"]
         if settings.model:
             argv += ["--model", settings.model]
-        if call.read_only:
+        if settings.confine:  # its own sandbox cannot start inside ours, which also holds a read-only call
+            argv.append(_NO_SANDBOX)
+        elif call.read_only:
             argv += ["--config", "approval_policy=never", "--sandbox", "read-only"]
-            if not call.reads_project:  # the shell is its only way to read
-                argv += ["--disable", "shell_tool"]
         elif self.is_unrestricted and not settings.sandbox:
-            argv.append("--dangerously-bypass-approvals-and-sandbox")
+            argv.append(_NO_SANDBOX)
         else:
             argv += ["--config", "approval_policy=never", "--sandbox", "workspace-write"]
             for folder in _git_folders(call.cwd):  # read-only otherwise, so that a commit fails
                 argv += ["--add-dir", str(folder)]
+        if call.read_only and not call.reads_project:  # the shell is its only way to read
+            argv += ["--disable", "shell_tool"]
         if call.session:
             argv += ["resume", call.session]
         return [*argv, "-"]

@@ -38,7 +38,10 @@ class Command(Agent):
     def __init__(self, settings: Settings, env: Mapping[str, str], root: Path) -> None:
         super().__init__(settings, env, root)
         if settings.sandbox:
-            raise UsageError("--sandbox cannot confine an --agent-cmd. Start a sandbox in the command itself.")
+            raise UsageError(
+                "--sandbox cannot confine an --agent-cmd. On Linux, use --confine. "
+                "Elsewhere, start a sandbox in the command itself."
+            )
         self.notices = [
             f"{SETTINGS[name].option} has no effect on an --agent-cmd; put that program's own option in the command."
             for name in ("model", "allowed_tools", "yolo")

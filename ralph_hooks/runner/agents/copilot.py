@@ -54,6 +54,11 @@ class Copilot(Host):
             "RALPH_HOOK_GRANTS": json.dumps(self.grants(call)),
         }
 
+    def credentials(self) -> list[str]:
+        if self.env.get("COPILOT_PROVIDER_BASE_URL"):
+            return []
+        return ["copilot"] if self.env.get("COPILOT_GITHUB_TOKEN") else ["copilot", "github"]
+
     def reader(self, call: Call, env: Mapping[str, str]) -> Reader:
         user = Path(env.get("HOME") or Path.home())
         home = Path(env.get("COPILOT_HOME") or user / ".copilot")

@@ -19,10 +19,12 @@ from ralph_hooks.runner.agents.host import Host
 from ralph_hooks.system.digest import sha1
 from ralph_hooks.system.files import read_if_present, write_atomic
 from ralph_hooks.system.home import writable_home
+from ralph_hooks.workspace import confinement
 
 _MENTION = r"""(?<!\\)@(?=("[^"\n]*"|(?:\\.|[^\s,;!?()\[\]{}."'`]|\.(?=\S))+))"""
 _LINE_NUMBERS = r"(:\d+(-\d+|:\d+)?|#L\d+(-L?\d+)?)$"
 _MOST_FOLDERS = 5000
+_CLOUD_LOGINS = ("vertex-ai", "compute-default-credentials", "cloud-shell")
 
 
 class _PolicyFile(NamedTuple):
@@ -85,6 +87,13 @@ class Gemini(Host):
         content = text.encode(errors="replace")
         name = sha1(content).hexdigest()[:16]
         return _PolicyFile(writable_home() / "policies" / f"{name}.toml", content)
+
+    def guest(self, call: Call) -> confinement.Guest:
+        return super().guest(call)._replace(reads=[self._policy(call).path])
+
+    def credentials(self) -> list[str]:
+        uses_cloud = self._user.chosen_login(self.root) in _CLOUD_LOGINS
+        return ["google"] if uses_cloud or self.env.get("GOOGLE_GENAI_USE_VERTEXAI") == "true" else []
 
     def prepare(self, call: Call) -> None:
         policy = self._policy(call)

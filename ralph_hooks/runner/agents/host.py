@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from ralph_hooks.core.text import listed, one_line
 from ralph_hooks.runner.agents import permissions
 from ralph_hooks.runner.agents.base import Agent, Call
 from ralph_hooks.system import process
+from ralph_hooks.workspace import confinement
 
 _PROBE_TIMEOUT = 60
 
@@ -52,7 +54,7 @@ class Host(Agent):
     @property
     def is_unrestricted(self) -> bool:
         """Whether a call that is not read-only may use every tool without asking."""
-        return self.settings.yolo
+        return self.settings.yolo or self.settings.confine
 
     def grants(self, call: Call) -> permissions.Grants | None:
         if call.read_only or self.is_unrestricted or not self.takes_rules:
@@ -97,7 +99,7 @@ class Host(Agent):
         if not self.installed:
             raise RalphError(f"{self.title} is not installed: there is no '{self.program[0]}'. Install it: {install}.")
         if self.settings.sandbox and not self.has_sandbox:
-            raise UsageError(f"Ralph cannot turn on a sandbox in {self.title}. Leave out --sandbox, or change --agent.")
+            raise UsageError(f"Ralph cannot turn on a sandbox in {self.title}. On Linux, use --confine instead.")
         minimum = self.minimum()
         need = f"{minimum.asked_by} needs {minimum.version} or later"
         self.version = self._ask_version()
@@ -109,7 +111,7 @@ class Host(Agent):
     def _ask_version(self) -> str:
         program = process.Program([*self.program, "--version"], self.root, self.env, timeout=_PROBE_TIMEOUT)
         try:
-            answer = process.capture(program)
+            answer = process.capture(program, self._supervisor())
         except OSError as error:
             raise self._does_not_start(str(error)) from None
         said = f"{answer.stdout}\n{answer.stderr}".strip()
@@ -119,6 +121,13 @@ class Host(Agent):
             raise self._does_not_start(said or f"exit code {answer.code}")
         found = re.search(r"\d+\.\d+\.\d+", said)
         return found[0] if found else ""
+
+    def _supervisor(self) -> Callable[..., process.Outcome]:
+        """Under --confine even --version runs inside, as the program may be one that the project has installed."""
+        if not self.settings.confine:
+            return process.supervise
+        sandbox = confinement.Sandbox(self.settings.updated(confine_write=[]), self.root)
+        return partial(sandbox.supervise, guest=self.guest(Call("", self.root, read_only=True)))
 
     def _does_not_start(self, why: str) -> RalphError:
         reason = one_line(why[-300:])

@@ -16,6 +16,7 @@ from ralph_hooks.runner.agents.base import Call, Reader
 from ralph_hooks.runner.agents.host import Host
 from ralph_hooks.runner.agents.opencode_events import OpenCodeReader
 from ralph_hooks.runner.agents.permissions import SHELLS, Grants
+from ralph_hooks.workspace import confinement
 
 _PLUGIN = Path(__file__).with_name("opencode_plugin.js")
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -26,6 +27,7 @@ _READ_ONLY = {
     "glob": "allow",
     "grep": "allow",
 }
+_CLOUD_PROVIDERS = {"amazon-bedrock": "aws", "google-vertex": "google", "azure": "azure"}
 _WEB_TOOLS = {"WebFetch": "webfetch", "WebSearch": "websearch"}
 
 
@@ -74,6 +76,13 @@ class OpenCode(Host):
             return dict(json.loads(self.env.get(_CONFIG) or "{}"))
         except (ValueError, TypeError):
             raise UsageError(f"Ralph adds to {_CONFIG}, so it must be a JSON object, without comments.") from None
+
+    def guest(self, call: Call) -> confinement.Guest:
+        # Its own database also holds the permissions that the user has granted.
+        return super().guest(call)._replace(cached={"OPENCODE_DB": "opencode.db"})
+
+    def credentials(self) -> list[str]:
+        return [kind for provider, kind in _CLOUD_PROVIDERS.items() if self.settings.model.startswith(provider)]
 
     def reader(self, call: Call, env: Mapping[str, str]) -> Reader:
         return OpenCodeReader(call.session, needs_cost=math.isfinite(call.allowance.cost_usd))

@@ -19,6 +19,7 @@ from ralph_hooks.setup.hosts.gemini import GeminiTarget
 from ralph_hooks.setup.hosts.target import Finding, Target
 from ralph_hooks.store import Store, database, lookup
 from ralph_hooks.system import crashes, home
+from ralph_hooks.workspace import confinement
 
 
 def examine(project: Path) -> dict[str, list[Finding]]:
@@ -93,6 +94,12 @@ def _collect(check: Iterable[Finding]) -> list[Finding]:
 def _check_basics(project: Path) -> Iterator[Finding]:
     yield Finding("ok", f"Version {__version__}, on Python {platform.python_version()} ({sys.executable}).")
     yield Finding("ok", f"{programs.output('git', '--version', cwd=project).strip()}.")
+    try:
+        confinement.require_working([project])
+    except RalphError as error:
+        yield Finding("note", str(error))
+    else:
+        yield Finding("ok", "bubblewrap works, so `ralph run --confine` can be used.")
 
 
 def _check_stores() -> Iterator[Finding]:

@@ -34,6 +34,7 @@ class Profile(NamedTuple):
     build: str = ""
     check: str = ""
     review: bool = False  # the user's choice, which no manifest shows
+    confine: bool = False  # another such choice
     installs: tuple[str, ...] = ()  # the commands that install its packages
     may_install: bool = False  # the user has approved them for the agent
 

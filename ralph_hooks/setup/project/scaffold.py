@@ -124,6 +124,8 @@ def _files(profile: Profile, works: Sequence[Work], spec_files: dict[str, str]) 
     values = {"project_name": profile.name, "project_type": profile.type, "verify": profile.check}
     if profile.review:
         values["review"] = "true"
+    if profile.confine:
+        values["confine"] = "true"
     if profile.may_install:
         values["allowed_tools"] = profile.install_tools
     return {

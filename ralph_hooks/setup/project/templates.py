@@ -66,6 +66,9 @@ def ralphrc(values: dict[str, str], install_tools: str = "") -> str:
     if install_tools and not values.get("allowed_tools"):
         proposal = f"# {SETTINGS['allowed_tools'].key}={shlex.quote(install_tools)}"
         lines += ["", "# Let the agent of `ralph run` install packages, which can run code as you:", proposal]
+    if not values.get("confine"):
+        comment = "# On Linux, run the agent and the checks in a sandbox, where every tool is allowed:"
+        lines += ["", comment, f"# {SETTINGS['confine'].key}=true"]
     if not values.get("review"):
         lines += ["", "# Have a second agent compare the work with the task:", f"# {SETTINGS['review'].key}=true"]
     lines += ["", "# Limits of `ralph run`, with their defaults:"]

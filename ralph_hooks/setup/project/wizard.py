@@ -7,13 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_hooks.core.errors import UsageError
+from ralph_hooks.core.errors import RalphError, UsageError
 from ralph_hooks.core.settings import RC_FILE, Settings
 from ralph_hooks.core.text import one_line
 from ralph_hooks.setup.project import beads, documents, github, importing
 from ralph_hooks.setup.project.profile import Profile
 from ralph_hooks.setup.project.work import SOURCES, Work
-from ralph_hooks.workspace import layout
+from ralph_hooks.workspace import confinement, layout
 
 Question = Callable[[str, str], str]  # from the text and the default to the answer
 
@@ -53,9 +53,20 @@ def offer_review(project: Path, choices: Choices, force: bool, question: Questio
     return choices._replace(profile=choices.profile._replace(review=answer.lower() in ("y", "yes")))
 
 
+def offer_confinement(project: Path, choices: Choices, force: bool, question: Question) -> Choices:
+    if (project / RC_FILE).exists() and not force:
+        return choices
+    try:
+        confinement.require_working([project])
+    except RalphError:
+        return choices
+    answer = question("Confine the agent? It may then use every tool, but can change only this project", "yes")
+    return choices._replace(profile=choices.profile._replace(confine=answer.lower() in ("y", "yes")))
+
+
 def offer_installs(project: Path, choices: Choices, force: bool, question: Question) -> Choices:
     profile = choices.profile
-    if not profile.installs or ((project / RC_FILE).exists() and not force):
+    if profile.confine or not profile.installs or ((project / RC_FILE).exists() and not force):
         return choices
     commands = ", ".join(f"`{command}`" for command in profile.installs)
     answer = question(f"May the agent install packages, with {commands}? A package can run code as you", "no")

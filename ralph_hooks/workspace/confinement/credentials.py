@@ -43,6 +43,7 @@ KINDS = {
         r"(DIGITALOCEAN|HCLOUD|FLY|CLOUDFLARE|HEROKU|VERCEL|NETLIFY|VAULT|PULUMI)_\w*(TOKEN|KEY)|TF_TOKEN_\w+",
     ),
     "github": Kind("$XDG_CONFIG_HOME/gh $GH_CONFIG_DIR $XDG_CONFIG_HOME/hub", r"(GH|GITHUB)_(\w*TOKEN|PAT)"),
+    "copilot": Kind("$XDG_CONFIG_HOME/github-copilot", r"COPILOT_GITHUB_TOKEN"),
     # A CI job runs whatever is written to the files that the last of these name.
     "forges": Kind(
         "~/.git-credentials $XDG_CONFIG_HOME/git/credentials ~/.git-credential-cache $XDG_CACHE_HOME/git/credential "

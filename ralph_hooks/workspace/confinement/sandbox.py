@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ralph_hooks.core.agent_files import FILES
+from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.core.settings import RC_FILE, Settings
@@ -27,7 +27,19 @@ _STATUS = Path("/run/ralph")
 _SHARED_FOLDERS = ("/var/tmp", "/run", "/var/run")
 _SYSTEM_FILES = ("/etc/resolv.conf", "/run/current-system")  # which may be in one of those
 # The programs that Ralph starts by name. An active virtualenv puts a folder of the project first on PATH.
-_RALPHS_PROGRAMS = ("git", "git-lfs", "gh", "ssh", "sh", "bash", "zsh", "tmux", "notify-send", "systemd-inhibit")
+_RALPHS_PROGRAMS = (
+    "bwrap",
+    "git",
+    "git-lfs",
+    "gh",
+    "ssh",
+    "sh",
+    "bash",
+    "zsh",
+    "tmux",
+    "notify-send",
+    "systemd-inhibit",
+)
 _GIT_SETTINGS = ("~/.gitconfig", "$XDG_CONFIG_HOME/git", "$GIT_CONFIG_GLOBAL")
 
 
@@ -38,6 +50,7 @@ class Guest(NamedTuple):
     credentials: Sequence[str] = ()  # the kinds through which it reaches its model
     reads: Sequence[Path] = ()
     writes: Sequence[Path] = ()
+    cached: Mapping[str, str] = {}  # variables, each with the name in the sandbox's cache that it is to lead to
     is_read_only: bool = False  # it may not change the project
 
 
@@ -91,11 +104,12 @@ class Sandbox:
     def _confined(self, program: process.Program, guest: Guest, scratch: Path) -> Iterator[process.Program]:
         env = dict(os.environ if program.env is None else program.env)
         state = home.project_folder(home.writable_home(), self.project)
-        cache = real(home.project_folder(home.writable_home(), self.user_folder)) / "caches"
+        cache = self._cache()
         self._tell(watch.recover(state))
         writable = self._writable_folders(env)
         hidden_kinds = self._hidden_kinds(guest, writable, env)
         inside = credentials.without(hidden_kinds, env) | caches.prepare(cache, env)
+        inside |= {variable: str(cache / name) for variable, name in guest.cached.items()}
         inside |= configured(repositories.SETTINGS, inside)
         inside |= dict.fromkeys(("TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR"), str(_TEMP))
 
@@ -124,6 +138,12 @@ class Sandbox:
             yield program._replace(command=wrapped, env=inside, is_wrapper=True)
         finally:
             self._tell(watch.finish(watching, state))
+
+    def _cache(self) -> Path:
+        """Return the folder for caches, which a repository shares with its worktrees."""
+        top = top_level(self.user_folder)
+        owner = repositories.folders(top)[1].parent if top else self.user_folder
+        return real(home.project_folder(home.writable_home(), owner)) / "caches"
 
     def _tell(self, warning: str) -> None:
         if warning and self.warn:
@@ -166,14 +186,14 @@ class Sandbox:
         for path in sorted(needed):
             if view.access(path) == "private" and path not in shared:
                 view.show(path)
-        if guest.agent in FILES:
-            veils.open_for_agent(view, FILES[guest.agent].folders, env, scratch)
+        if guest.agent in PRODUCTS:
+            veils.open_for_agent(view, PRODUCTS[guest.agent].folders, env, scratch)
         return view
 
     def _kept_paths(self, env: Mapping[str, str]) -> list[Path]:
         """List the paths, present or not, that decide what later runs outside the sandbox."""
         top = top_level(self.project)
-        names = [RC_FILE, *(name for files in FILES.values() for name in files.in_project)]
+        names = [RC_FILE, *(name for product in PRODUCTS.values() for name in product.project_settings)]
         paths = [folder / name for folder in {self.project, top or self.project} for name in names]
         paths += [path for template in _GIT_SETTINGS for path in places.find(template, env)]
         for folder in os.get_exec_path():

@@ -14,7 +14,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ralph_hooks.core.agent_files import FILES, Folder
+from ralph_hooks.core.agents import PRODUCTS, Folder
 from ralph_hooks.workspace.confinement import places
 from ralph_hooks.workspace.confinement.bubblewrap import View
 
@@ -43,7 +43,7 @@ def open_for_agent(view: View, folders: Sequence[Folder], env: Mapping[str, str]
         path = _path(folder, env)
         draw(view, path, scratch, (*folder.private, "*.lock"), folder.copied)
         for name in (*folder.state, *folder.login):
-            if (path / name).exists():
+            if (path / name).exists() and name not in folder.copied:
                 view.open(places.real(path / name))
         for name in folder.programs:
             view.show(places.real(path / name))
@@ -51,7 +51,7 @@ def open_for_agent(view: View, folders: Sequence[Folder], env: Mapping[str, str]
 
 def logins(env: Mapping[str, str], but_of: str) -> list[Path]:
     """List the files in which the other agents keep their logins."""
-    folders = [folder for agent, files in FILES.items() if agent != but_of for folder in files.folders]
+    folders = [folder for product in PRODUCTS.values() if product.name != but_of for folder in product.folders]
     return [places.real(_path(folder, env) / name) for folder in folders for name in folder.login]
 
 
