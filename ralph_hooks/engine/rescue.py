@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 from ralph_hooks.core import lifecycle
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Event, Loop
-from ralph_hooks.core.text import one_line, plural
+from ralph_hooks.core.text import listed, one_line, plural
 from ralph_hooks.engine import resting, safekeeping
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import update
@@ -34,12 +35,13 @@ class Report(NamedTuple):
 
 
 def preview(store: Store, loop: Loop) -> Report:
-    """List what has been lost, and change nothing."""
+    """List what has been lost, and change no file."""
     snapshots = Snapshots(store.home, Path(loop.project))
     kept = _require_inventory(store, loop, snapshots)
     lost = losses.find(kept)
     names = safekeeping.describe(lost, kept, snapshots.project)
     if not names:
+        _update_losses(store, loop)  # a person may have put it back, or a rescue that was killed at its very end
         return Report([f"Nothing that Ralph kept for loop {loop.id} has been lost."], True)
     return Report(_section(f"Lost since loop {loop.id} started:", names), False)
 
@@ -53,8 +55,7 @@ def rescue(store: Store, loop: Loop) -> Report:
             end_survivors(store, loop)
         attempt = _Rescue(snapshots, kept)
         attempt.run()
-    still_lost = resting.review(Checkout(store, loop))
-    update(store, loop.id, lambda now: now._replace(losses=still_lost))
+    _update_losses(store, loop)
     count = len(attempt.restored) + len(attempt.restored_tags) + len(attempt.beside)
     store.log(loop, [Event("rescue", f"Rescued {plural(count, 'item')}.")])
     lines = [
@@ -64,8 +65,13 @@ def rescue(store: Store, loop: Loop) -> Report:
     ]
     if count:
         rollback = lifecycle.command(loop, "rollback 0")
-        lines.append(f"The project's other files are as the loop left them. `{rollback}` restores those.")
+        lines.append(f"A rescue leaves the project's other files alone. `{rollback}` restores those.")
     return Report(lines, not attempt.failed)
+
+
+def _update_losses(store: Store, loop: Loop) -> None:
+    still_lost = resting.review(Checkout(store, loop))
+    update(store, loop.id, lambda now: now._replace(losses=still_lost))
 
 
 def _require_inventory(store: Store, loop: Loop, snapshots: Snapshots) -> Inventory:
@@ -103,6 +109,8 @@ class _Rescue:
         self.failed: list[str] = []
 
     def run(self) -> None:
+        for folder in {self.top, *((self.top / file.path).parent for file in self.kept.files)}:
+            revival.remove_drafts(folder)
         # Git comes first: only it can tell which files were reset to their committed state.
         if self.kept.history:
             try:
@@ -119,13 +127,16 @@ class _Rescue:
         lost_refs = history.find_lost(self.git, state)
         if not lost_refs:
             return
+        if locks := revival.lock_files(self.git, lost_refs):
+            names = listed([str(lock) for lock in locks], _MOST_LINES)
+            raise UsageError(f"Git has left a lock: {names}. If no git command is running, delete that and try again.")
         present = revival.bring_commits(self.git, state, {lost.ref.id for lost in lost_refs}, self.snapshots)
+        revival.rebuild_index(self.git, state, present)
         for lost in lost_refs:
             if lost.ref.id in present:
                 self._rescue_ref(lost)
             else:
                 self.failed.append(f"{safekeeping.name_ref(lost.ref)}: {self._why_commits_are_missing()}")
-        revival.rebuild_index(self.git)
         for path in revival.broken_submodules(self.git):
             self.failed.append(
                 f"the history of the submodule {path}: it was not kept. "
@@ -164,6 +175,8 @@ class _Rescue:
         if not file.blob:
             self.failed.append(f"{name}: it was not kept ({self.kept.left_out.get(file.path, 'left out')})")
             return
+        if os.path.lexists(self.top / file.path) and file.path not in reset and history.is_repository(self.git):
+            revival.ignore_rescued_files(self.git)  # first, as the copy may hold a secret
         try:
             place = files.put_back(self.snapshots, self.top, file, reset)
         except OSError as error:
@@ -172,6 +185,4 @@ class _Rescue:
         if place == file.path:
             self.restored.append(name)
             return
-        if history.is_repository(self.git):
-            revival.ignore_rescued_files(self.git)
         self.beside.append(f"{name}, as {safekeeping.name_path(place, self.kept, self.snapshots.project)}")

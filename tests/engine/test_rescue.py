@@ -7,6 +7,7 @@ import pytest
 from ralph_hooks import engine
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.engine import history, rescue
+from ralph_hooks.workspace.git import Git
 from ralph_hooks.workspace.rescue import keeping
 from tests.rig.scripted import DONE, SAY_DONE, Hand, ShellAgent, commit_all, git, put
 
@@ -276,3 +277,45 @@ def test_a_new_folder_is_not_taken_for_an_ignored_one_that_has_gone(store, proje
 def test_prune_names_a_loop_that_holds_lost_work(ralph, store, repository):
     loop = wrecked(store, repository, "rm .env")
     assert f"`ralph rescue --loop {loop.id}`" in " ".join(ralph("prune", "--keep", "0", "--yes").stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("script", "command"),
+    [
+        ("rm -rf .git .env", "symbolic-ref"),
+        ("rm -rf .git", "read-tree"),
+        ("git reset -q --hard HEAD~1", "reset"),
+        ("git reset -q --hard HEAD~1", "update-ref"),
+    ],
+)
+def test_a_second_rescue_finishes_one_that_was_interrupted(store, repository, monkeypatch, script, command):
+    put(repository, {".git/info/exclude": "mine\n", "mine": "ignored"})
+    before = git_state()
+    loop = wrecked(store, repository, script)
+    start = Git.start
+
+    def start_or_die(self, *args, **variables):
+        if args[0] == command and self.folder.is_relative_to(repository):
+            raise KeyboardInterrupt
+        return start(self, *args, **variables)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Git, "start", start_or_die)
+        rescue.rescue(store, loop)
+    assert rescue.rescue(store, loop).is_complete
+    assert git_state() == before
+    assert not list(repository.glob(".*partial"))
+
+
+def test_the_remains_of_a_repository_are_filled_in(store, repository):
+    before = git_state()
+    loop = wrecked(store, repository, "rm -rf .git/HEAD .git/config .git/info")
+    assert rescue.rescue(store, loop).is_complete
+    assert git_state() == before
+
+
+def test_a_lock_that_git_left_is_named_and_moves_no_branch_aside(store, repository):
+    loop = wrecked(store, repository, "git branch -qD idea; touch .git/refs/heads/idea.lock")
+    with pytest.raises(UsageError, match=r"idea\.lock"):
+        rescue.rescue(store, loop)
+    assert "rescued" not in git("branch")

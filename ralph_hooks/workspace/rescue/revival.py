@@ -1,4 +1,7 @@
-"""Bringing back lost branches, tags, stashes and commits, and the repository itself. Nothing present is discarded."""
+"""Bringing back lost branches, tags, stashes and commits, and the repository itself. Nothing present is discarded.
+
+Whatever makes a thing count as rescued is written last, so that a second rescue finishes one that was killed.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +9,12 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from ralph_hooks.system.files import read_if_present, write_atomic
+from ralph_hooks.system.files import PARTIAL, read_if_present, remove_tree, write_atomic
 from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.git import FROM_STDIN, Git, borrowing_from, git_folder, join, split
 from ralph_hooks.workspace.rescue import files, history, listing
 from ralph_hooks.workspace.rescue.history import LostRef
-from ralph_hooks.workspace.rescue.inventory import STASH, History, KeptFile, Ref
+from ralph_hooks.workspace.rescue.inventory import STASH, History, KeptFile, Ref, user_git
 from ralph_hooks.workspace.restore import remove
 from ralph_hooks.workspace.snapshots import Snapshots
 
@@ -26,13 +29,36 @@ def recreate_repository(git: Git, state: History, settings: Sequence[KeptFile], 
     if state.link:
         write_atomic(top / ".git", os.fsencode(state.link))
         return
-    git("init", "--quiet", f"--object-format={state.object_format}")
+    # Without its settings, a repository would no longer ignore the user's secrets.
+    draft = top / f".git{PARTIAL}"
+    draft.mkdir()
+    user_git(draft)("init", "--quiet", f"--object-format={state.object_format}")
+    if state.branch:
+        user_git(draft)("symbolic-ref", "HEAD", state.branch)
     for file in settings:
         # A fetch brings the whole history, so the clone is shallow no longer.
         if file.blob and not (file.path == ".git/shallow" and state.remotes):
-            files.put_back(snapshots, top, file, reset=[file.path])
-    if state.branch:
-        git("symbolic-ref", "HEAD", state.branch)
+            files.put_back(snapshots, draft, file, reset=[file.path])
+    _move_missing(draft / ".git", top / ".git")
+    remove_tree(draft)
+
+
+def _move_missing(source: Path, target: Path) -> None:
+    """Move a folder in one step. If the target is there, as the remains of a .git may be, it gets what it lacks."""
+    if not os.path.lexists(target):
+        source.rename(target)
+    elif source.is_dir():
+        for name in sorted(os.listdir(source), key=lambda name: name == "HEAD"):  # which makes it a repository
+            _move_missing(source / name, target / name)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Delete the half-written files and the half-made repository that a killed rescue has left in a folder."""
+    for draft in list(folder.glob(f".*{PARTIAL}")):
+        if draft.is_dir():
+            remove_tree(draft)
+        else:
+            draft.unlink(missing_ok=True)
 
 
 def bring_commits(git: Git, state: History, ids: Collection[str], snapshots: Snapshots) -> set[str]:
@@ -93,19 +119,23 @@ def _move_forward(git: Git, ref: Ref, now: str) -> bool:
 
     fields = split(git("diff-tree", "-r", "-z", "--name-status", now, ref.id))
     statuses = dict(zip(fields[1::2], fields[::2]))
-    staged = split(git("diff-index", "--cached", "-z", "--name-only", now, "--"))
-    if statuses.keys() & staged:
+    if statuses.keys() & _staged_against(git, now) & _staged_against(git, ref.id):
         return False
     # `git merge` would refuse after a rollback, which has put these files back already. So only those that are still
     # as the reset left them are updated, and the others stay as they are.
     edited = set(listing.status(git).changed)
     stale = [path for path in statuses if path not in edited and _is_free(git.folder, path, statuses[path])]
-    git("update-ref", "-m", _REASON, ref.name, ref.id, now)
+    remove(git.folder, [path for path in stale if statuses[path] == "D"])
+    if to_write := [path for path in stale if statuses[path] != "D"]:
+        git("restore", "--worktree", f"--source={ref.id}", *FROM_STDIN, stdin=join(to_write))
     if statuses:
         git("reset", "--quiet", ref.id, *FROM_STDIN, stdin=join(statuses))
-    remove(git.folder, [path for path in stale if statuses[path] == "D"])
-    git("checkout-index", "--force", "-u", "-z", "--stdin", stdin=join(path for path in stale if statuses[path] != "D"))
+    git("update-ref", "-m", _REASON, ref.name, ref.id, now)
     return True
+
+
+def _staged_against(git: Git, commit: str) -> set[str]:
+    return set(split(git("diff-index", "--cached", "-z", "--name-only", commit, "--")))
 
 
 def _is_free(top: Path, path: str, status: str) -> bool:
@@ -117,10 +147,24 @@ def _is_free(top: Path, path: str, status: str) -> bool:
     return not in_the_way and not os.path.lexists(top / path)
 
 
-def rebuild_index(git: Git) -> None:
+def rebuild_index(git: Git, state: History, present: Collection[str]) -> None:
     """Give a new repository an index, without which git would show every file as deleted."""
-    if not (git_folder(git.folder) / "index").exists() and git.resolve("HEAD"):
+    if (git_folder(git.folder) / "index").exists():
+        return
+    if git.resolve("HEAD"):
         git("read-tree", "HEAD")
+    elif state.head in present and state.branch in ("", git.current_branch()):  # HEAD is about to be that
+        git("read-tree", state.head)
+
+
+def lock_files(git: Git, lost_refs: Sequence[LostRef]) -> list[Path]:
+    """List the locks, such as a killed git leaves behind, that would keep these refs from their places."""
+    own = git_folder(git.folder)
+    common = git.folder / git.text("rev-parse", "--git-common-dir")
+    places = [own / "index.lock", own / "HEAD.lock", common / "packed-refs.lock"]
+    for lost in lost_refs:
+        places += [common / f"{name}.lock" for name in (lost.ref.name, history.beside(lost.ref))]
+    return [place for place in dict.fromkeys(places) if place.exists()]
 
 
 def broken_submodules(git: Git) -> list[str]:
