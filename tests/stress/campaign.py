@@ -24,8 +24,10 @@ from tests.stress import (
     losses,
     metric_kills,
     properties,
+    rescue_kills,
     review_kills,
     scaling,
+    stop_kills,
     stores,
 )
 
@@ -41,6 +43,8 @@ KILLS = {
     "kill-reverts": (branch_kills.Reverts, 0.03),
     "kill-reviews": (review_kills.Reviews, 0.06),
     "kill-attempts": (metric_kills.Attempts, 0.04),
+    "kill-rescues": (rescue_kills.Rescues, 0.06),
+    "kill-stops": (stop_kills.Stops, 0.06),
 }
 OTHERS = {
     "crowd-one-loop": crowd.on_one_loop,
@@ -60,7 +64,7 @@ OTHERS = {
     "state-machine": properties.state_machine,
     "fuzz": properties.fuzz,
 }
-_BATCH = 50  # kills that one worker makes in a row
+_BATCH = 100  # kills that one worker makes in a row
 _OUTER = "RALPH_STRESS_OUTER_MOUNTS"
 
 
@@ -71,7 +75,7 @@ def _options():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--kills", type=int, default=1000, help="shared among the kill scenarios that are run")
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 4), help="scenarios at once")
-    parser.add_argument("--short", action="store_true", help="fewer cases of each fault")
+    parser.add_argument("--short", action="store_true", help="one kill of each kind, and few cases of the rest")
     parser.add_argument("--no-mounts", dest="mounts", action="store_false", help="do without a mount namespace")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in names]:
@@ -98,6 +102,8 @@ def _has_own_mounts():
 def _batches(name, options):
     if name not in KILLS:
         return [0]
+    if options.short:
+        return [1]
     shares = sum(share for other, (_, share) in KILLS.items() if other in options.names)
     count = max(1, round(options.kills * KILLS[name][1] / shares))
     return [min(_BATCH, count - start) for start in range(0, count, _BATCH)]

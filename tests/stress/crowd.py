@@ -1,4 +1,4 @@
-"""32 hook processes at once on one store, with cancel racing them."""
+"""Many hook processes at once on one store, with cancel racing them."""
 
 import time
 from collections import Counter
@@ -10,7 +10,9 @@ from tests.stress.drivers import TOKENS, Hook
 from tests.stress.killing import send
 from tests.stress.world import new_world, require
 
-CROWD = 32
+
+def _size(options):
+    return 6 if options.short else 32
 
 
 def _together(events, meanwhile=lambda: None):
@@ -41,18 +43,19 @@ def _require_cancelled(store, seen):
 
 
 def on_many_loops(rng, options):
-    with new_world("32 loops, from a store that does not exist") as world:
+    size = _size(options)
+    with new_world(f"{size} loops, from a store that does not exist") as world:
         hooks, seen = [], {}
-        for number in range(CROWD):
+        for number in range(size):
             put(project := world.folder / f"project-{number % 8}", {"file": "text"})
             hooks.append(Hook(world, rng.choice(["gemini", "claude"]), project, pid=world.spawn(["cat"]).pid))
         _together([(hook, hook.start_event()) for hook in hooks])
         with Store() as store:
             loops = {next(h for h in hooks if loop.id in h.said): loop.id for loop in store.active()}
-        require(len(loops) == CROWD, f"{len(loops)} loops started")
+        require(len(loops) == size, f"{len(loops)} loops started")
 
         events = [(hook, hook.turn_event()) for hook in hooks]
-        answers = _together(events, lambda: _cancel_amid(events, rng.sample([*loops.values()], CROWD // 2), rng, seen))
+        answers = _together(events, lambda: _cancel_amid(events, rng.sample([*loops.values()], size // 2), rng, seen))
         later = _together([(hook, hook.turn_event()) for hook in hooks])
         with Store() as store:
             _require_cancelled(store, seen)
@@ -62,22 +65,23 @@ def on_many_loops(rng, options):
                 require(loop.finished == ("decision" in first) + ("decision" in second), "an iteration is miscounted")
                 require(loop.id in seen or loop.tokens == 2 * TOKENS, f"{loop.tokens} tokens in two turns")
         world.loop()
-    return Counter({"hooks": 3 * CROWD, "cancels": len(seen), "before their hook": [*seen.values()].count(0)})
+    return Counter({"hooks": 3 * size, "cancels": len(seen), "before their hook": [*seen.values()].count(0)})
 
 
 def on_one_loop(rng, options):
-    with new_world("32 hooks on one loop") as world:
+    size = _size(options)
+    with new_world(f"{size} hooks on one loop") as world:
         world.furnish()
         hook, seen = Hook(world, "claude"), {}
         hook.start("--max-iterations", 0, "--stall-after", 0)
 
         def crowd():
             """With its mod, Claude Code reports each turn's spending in the event, and is given the next prompt."""
-            return [(hook, hook.turn_event(ralph={"tokens": TOKENS, "cost": 1})) for _ in range(CROWD)]
+            return [(hook, hook.turn_event(ralph={"tokens": TOKENS, "cost": 1})) for _ in range(size)]
 
         asked = sum("prompt" in answer for answer in _together(crowd()))
         loop = world.loop()
-        require((loop.tokens, loop.cost_usd) == (CROWD * TOKENS, CROWD), f"an update is lost: {loop.tokens} tokens")
+        require((loop.tokens, loop.cost_usd) == (size * TOKENS, size), f"an update is lost: {loop.tokens} tokens")
         require(0 < asked == loop.finished, f"{asked} turns were asked for after {loop.finished} iterations")
 
         events = crowd()
@@ -87,4 +91,4 @@ def on_one_loop(rng, options):
             _require_cancelled(store, seen)
         require(asked == world.loop().finished, f"{asked} turns were asked for after {seen[loop.id]} iterations")
         require(not hook.turn(), "a cancelled loop goes on")
-    return Counter({"hooks": 2 * CROWD, "cancels": 1})
+    return Counter({"hooks": 2 * size, "cancels": 1})

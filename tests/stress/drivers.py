@@ -22,7 +22,7 @@ class Hook:
         self.spent = 0
 
     def prompt_event(self, text):
-        return self._event("BeforeAgent" if self.name == "gemini" else "UserPromptSubmit", prompt=text)
+        return self.event("BeforeAgent" if self.name == "gemini" else "UserPromptSubmit", prompt=text)
 
     def start_event(self, *options):
         return self.prompt_event(f"/ralph:loop Do it {shlex.join(map(str, options))}")
@@ -33,12 +33,16 @@ class Hook:
             self.host.record(
                 {"type": "user"}, {"id": name, "type": "gemini", "content": reply, "tokens": {"total": TOKENS}}
             )
-            return self._event("AfterAgent", prompt_response=reply, **fields)
+            return self.event("AfterAgent", prompt_response=reply, **fields)
         message = {"id": name, "content": reply, "usage": {"input_tokens": TOKENS}}
         self.host.record({"type": "user"}, {"type": "assistant", "message": message})
-        return self._event("Stop", last_assistant_message=reply, **fields)
+        return self.event("Stop", last_assistant_message=reply, **fields)
 
-    def _event(self, name, **fields):
+    def request_event(self):
+        """The event before another request within a turn."""
+        return self.event("BeforeModel" if self.name == "gemini" else "PostToolBatch")
+
+    def event(self, name, **fields):
         """A hook's process, which waits for its input, and that input."""
         return self.world.spawn(self.host.command(name), self.host.env), self.host.payload(name, **fields).encode()
 

@@ -1,14 +1,15 @@
 """Aiming `kill -9` at a random moment of a phase, and counting where it really landed."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 
 import psutil
 
 from tests.stress.world import PATIENCE, new_world, output_of, require
 
-_POLL = 0.001
+_POLL = 0.004
+_FIRST_GUESS = 0.03  # seconds that a phase lasts
 
 
 class Trial:
@@ -19,6 +20,7 @@ class Trial:
     def __init__(self, world, rng, variant, aim, with_descendants):
         self.world, self.rng, self.variant, self.aim = world, rng, variant, aim
         self.with_descendants, self.output = with_descendants, ""
+        self.family = []  # the processes that there were at the kill
 
     def launch(self):
         """Start the process that is to be killed."""
@@ -33,6 +35,13 @@ class Trial:
 
     def store_is_open(self):
         return (self.world.state / "ralph.db-wal").exists()
+
+    def wait_for_orphans(self):
+        """A git whose parent alone was killed runs to its end, which it reaches sooner than a person types."""
+        give_up = time.monotonic() + PATIENCE
+        while any(map(_is_alive, self.family)):
+            require(time.monotonic() < give_up, "an orphan does not end")
+            time.sleep(_POLL)
 
     def in_any_order(self, *steps):
         """A rollback and a resume each clear up after a crash, and neither may lean on the other."""
@@ -51,9 +60,17 @@ def _frozen(process):
     return []
 
 
+def _is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def _is_ralph(process):
     with suppress(psutil.NoSuchProcess):
-        return any(word == "ralph_hooks" or word.endswith("/hook.py") for word in process.cmdline())
+        words = process.cmdline()
+        is_fork = words == psutil.Process().cmdline()
+        return is_fork or any(word == "ralph_hooks" or word.endswith("/hook.py") for word in words)
     return False
 
 
@@ -66,6 +83,7 @@ def _signal(processes, how):
 def _strike(trial, process):
     """Returns the phase that was hit."""
     family = _frozen(psutil.Process(process.pid)) if process.poll() is None else []
+    trial.family = family
     trial.world.cleanup.callback(_signal, family, psutil.Process.kill)
     ralph = [member for member in family if _is_ralph(member)][:1]
     phase = trial.phase() if ralph else None
@@ -85,37 +103,57 @@ def _watch(trial, process):
 
 def _attempt(trial, process, delay):
     """Kill once `delay` seconds have been spent in the phase. Returns the phase hit, and the time that was spent."""
-    aim, spent, last = trial.aim, 0, None
+    spent = 0
+    last = None
     for now, phase in _watch(trial, process):
-        spent, last = spent + (now - last if last else 0), now if phase == aim else None
-        if phase == aim and spent >= delay:
+        if last:
+            spent += now - last
+        last = now if phase == trial.aim else None
+        if phase == trial.aim and spent >= delay:
             return _strike(trial, process), spent
     return None, spent
 
 
+class _Span:
+    """How long a phase lasts. The guess grows with each kill until one comes too late, which measures it."""
+
+    def __init__(self):
+        self.seconds = _FIRST_GUESS
+        self.is_measured = False
+
+    def after_hit(self):
+        self.seconds *= 1.02 if self.is_measured else 3  # a measured one creeps up too, so that its end is reached
+
+    def after_miss(self, spent):
+        self.seconds = max(spent, _POLL)
+        self.is_measured = True
+
+
 def campaign(kind, rng, kills):
     """Go on until `kills` have landed inside the phases, and at least one in each if there are enough."""
-    tally, spans, aims = Counter(), {}, rng.sample(kind.aims, len(kind.aims))
+    tally = Counter()
+    spans = defaultdict(_Span)
+    aims = rng.sample(kind.aims, len(kind.aims))
     for number in range(kills):
-        (variant, aim), with_descendants = aims[number % len(aims)], rng.random() < 0.5
+        variant, aim = aims[number % len(aims)]
+        span = spans[variant, aim]
+        with_descendants = rng.random() < 0.5
         how = "with descendants" if with_descendants else "alone"
         for _ in range(12):
-            # The first try measures the phase, by outlasting it.
-            share = rng.random()
-            delay = share * spans.get((variant, aim), spans.get(aim, float("inf")))
-            with new_world(f"{variant}, killed {how} {share:.0%} into '{aim}'") as world:
+            delay = rng.random() * span.seconds
+            with new_world(f"{variant}, killed {how} {delay:.3f} s into '{aim}'") as world:
                 trial = kind(world, rng, variant, aim, with_descendants)
                 process = trial.launch()
                 hit, spent = _attempt(trial, process, delay)
                 trial.output = output_of(process)
-                if hit or delay < float("inf"):
+                if hit:
                     trial.verify()
             if hit == aim:
+                span.after_hit()
                 tally.update(["kills", how, f"in {hit}"])
                 break
-            if not hit:
-                spans[variant, aim] = spent
-                spans.setdefault(aim, spent)
+            span.after_miss(spent)
+            tally["misses"] += 1
         else:
             require(False, f"no kill lands in '{aim}' ({variant})")
     return tally

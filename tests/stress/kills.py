@@ -243,6 +243,7 @@ class Merges(Trial):
         if world.loop().state != "done":
             world.ralph("resume")
         loop, subjects = world.loop(), git("log", "--format=%s", cwd=project).split("\n")
+        subjects = [each for each in subjects if not each.startswith("Roll back")]  # of work that was not yet delivered
         require(sorted(subjects) == ["Start", *self.TASKS], f"the branch has {subjects}: {loop.reason}")
         found = {path: content for path, (_, content) in world.picture().items()}
         wanted = {path: content for path, (_, content) in world.original.items()}

@@ -127,9 +127,10 @@ def input_limits(rng, options):
 
 
 def long_run(rng, options):
-    count = 40 if options.short else 1000
+    count = 20 if options.short else 1000
     with new_world(f"{count:,} iterations") as world:
         world.furnish()
+        world.may_fork = False  # a fork's memory would be mostly the campaign's
         run, samples = Run(world), []
         asked = run.start("--verify", CHECK, "--progress", "--calls", 0, "--max-iterations", count)
         runner = psutil.Process(run.process.pid)

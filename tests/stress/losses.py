@@ -1,5 +1,6 @@
 """An agent that destroys what no snapshot holds, a person who edits during a wait, and a rollback that is refused."""
 
+import json
 import os
 import re
 from collections import Counter
@@ -29,7 +30,7 @@ _WRECKS = {
 _PURGE = "git reflog expire --expire=now --all; git gc -q --prune=now"
 
 
-def _git_state(world):
+def git_state(world):
     commands = (["for-each-ref", "refs/heads"], ["stash", "list", "--format=%H %gs"], ["symbolic-ref", "HEAD"])
     return [git(*command, cwd=world.project) for command in commands]
 
@@ -39,29 +40,38 @@ def destructive_agent(rng, options):
     for _ in range(1 if options.short else 10):
         for name, make in both(rng):
             chosen = set(rng.sample(sorted(_WRECKS), rng.randint(1, 4)))
-            wrecks = [wreck for wreck in _WRECKS if wreck in chosen]
+            wrecks = [each for each in _WRECKS if each in chosen]
             with new_world(f"{name}, {' and '.join(wrecks)}") as world:
                 _wreck_and_recover(world, make(world), wrecks, rng)
             tally["rescued"] += 1
     return tally
 
 
-def _wreck_and_recover(world, driver, wrecks, rng):
+def furnish_with_history(world, rng):
     world.furnish(clean=True)
     if rng.random() < 0.5:
         world.shell(_REMOTE)
     world.shell(_HISTORY)
+
+
+def wreck(world, names):
+    world.shell("\n".join(_WRECKS[name] for name in names))
+    if "delete" not in names:
+        world.shell(_PURGE)
+
+
+def _wreck_and_recover(world, driver, wrecks, rng):
+    furnish_with_history(world, rng)
     files = world.picture()
-    history = _git_state(world)
+    history = git_state(world)
 
     require(driver.start("--completion-promise", "DONE"), f"no loop starts: {driver.said}")
-    world.shell("\n".join(_WRECKS[wreck] for wreck in wrecks))
-    if "delete" not in wrecks:
-        world.shell(_PURGE)
+    wreck(world, wrecks)
     while driver.turn(DONE):
         pass
     require(re.search("ralph[ :]rescue", driver.said), f"the ending offers no rescue: {driver.said[-600:]}")
     require(re.search("ralph[ :]rescue", world.ralph("report")), "the report offers no rescue")
+    require(json.loads(world.ralph("status", "--json"))["loops"][0]["losses"], "the JSON names no loss")
 
     was_moved = (world.project / "lib/db").exists()
     commands = [("rescue", "--yes"), ("rollback", "0", "--yes")]
@@ -71,7 +81,7 @@ def _wreck_and_recover(world, driver, wrecks, rng):
     if was_moved:
         files["lib/db"] = files["src/db"]
     require_same(world.picture(), files, f"after {commands[0][0]} and {commands[1][0]}")
-    require(_git_state(world) == history, f"git's state differs: {_git_state(world)}, not {history}")
+    require(git_state(world) == history, f"git's state differs: {git_state(world)}, not {history}")
     require("hunter2" not in driver.said + world.ralph("diff") + world.ralph("report"), "a secret is shown")
 
 

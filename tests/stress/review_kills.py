@@ -7,7 +7,7 @@ from tests.stress.world import CHECK, require, require_same
 
 _AGENT = """
 if [ "$RALPH_ROLE" = review ]; then
-  echo review >>'{calls}'; sleep 0.1; echo '<verdict>accept</verdict>'; touch '{answered}'; exit
+  echo review >>'{calls}'; sleep 0.03; echo '<verdict>accept</verdict>'; touch '{answered}'; exit
 fi
 echo work >>'{calls}'
 echo right >value

@@ -8,19 +8,14 @@ import pytest
 from tests.rig.box import ROOT
 from tests.stress.campaign import KILLS, OTHERS
 
+NAMES = [*KILLS, *sorted(OTHERS.keys() - {"state-machine", "fuzz", "parser-scaling"})]
+PARTS = 4  # enough to share among the test workers, and few enough that Ralph is seldom loaded
 
-def stress(*args):
-    return subprocess.run([sys.executable, "-m", "tests.stress", *args], cwd=ROOT, capture_output=True, text=True)
 
-
-@pytest.mark.parametrize("name", [*KILLS, *sorted(OTHERS.keys() - {"state-machine", "fuzz", "parser-scaling"})])
-def test_the_promises_hold(name):
-    done = stress(
-        "--short",
-        "--kills",
-        "1" if name in ("kill-merges", "kill-branches", "kill-reverts", "kill-reviews") else "2",
-        "--jobs",
-        "1",
-        name,
-    )
-    assert (done.returncode, done.stdout.split()[:2]) == (0, ["ok", name]), done.stdout + done.stderr
+@pytest.mark.parametrize("part", range(PARTS))
+def test_the_promises_hold(part):
+    names = NAMES[part::PARTS]
+    command = [sys.executable, "-m", "tests.stress", "--short", "--jobs", "1", *names]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    held = [line.split()[1] for line in done.stdout.splitlines() if line.startswith("ok ")]
+    assert (done.returncode, held) == (0, names), done.stdout + done.stderr

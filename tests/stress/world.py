@@ -15,6 +15,7 @@ from ralph_hooks.engine import history
 from ralph_hooks.store import Store
 from tests.rig.box import GITCONFIG, ROOT, write
 from tests.rig.scripted import commit_all, git, put
+from tests.stress import forking
 
 CHECK = "sh tests/test_value.sh"
 PATIENCE = 120  # seconds, after which a process counts as hung
@@ -62,6 +63,7 @@ class World:
         self.folder, self.project, self.state = folder, folder / "my prøject", folder / "state"
         self.cleanup, self.limits = ExitStack(), {}  # resource limits for the processes under test
         self.python = sys.executable
+        self.may_fork = True
         for made in (self.project, folder / "tmp"):
             made.mkdir()
         write(folder / "home/.gitconfig", GITCONFIG)
@@ -104,11 +106,14 @@ class World:
     def shell(self, script):
         subprocess.run(["sh", "-ec", script], cwd=self.project, check=True)
 
-    def spawn(self, argv, env=None):
-        def limit():
-            for kind, most in self.limits.items():
-                resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))
+    def _limit(self):
+        for kind, most in self.limits.items():
+            resource.setrlimit(kind, (most, resource.getrlimit(kind)[1]))
 
+    def spawn(self, argv, env=None):
+        return self._popen(argv, env, self._limit if self.limits else None)
+
+    def _popen(self, argv, env, in_child):
         process = subprocess.Popen(
             list(map(str, argv)),
             cwd=self.project if self.project.is_dir() else self.folder,
@@ -116,13 +121,17 @@ class World:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            preexec_fn=limit if self.limits else None,  # noqa: PLW1509
+            preexec_fn=in_child,  # noqa: PLW1509
         )
         self.cleanup.callback(_end, process)
         return process
 
     def start(self, *args):
-        return self.spawn([self.python, "-m", "ralph_hooks", *args])
+        argv = [self.python, "-m", "ralph_hooks", *args]
+        if not self.may_fork or self.limits or self.python != sys.executable:
+            return self.spawn(argv)
+        forking.load_ralph()
+        return self._popen(argv, None, lambda: forking.become_ralph(list(map(str, args))))
 
     def ralph(self, *args, code=0):
         process = self.start(*args)
