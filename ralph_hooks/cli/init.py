@@ -59,8 +59,8 @@ def command(words: tuple[str, ...], yes: bool, force: bool, as_json: bool, quiet
         choices = wizard.ask(project, choices, settings, force, _question, say)
         if at_terminal():  # a script that pipes its answers has none for this
             choices = wizard.offer_review(project, choices, force, _question)
-            choices = wizard.offer_confinement(project, choices, force, _question)
             choices = wizard.offer_installs(project, choices, force, _question)
+            choices = wizard.offer_confinement(project, choices, force, _question)
     works = wizard.gather(project, choices, settings, force)
     outcome = scaffold.create(project, choices.profile, works, force, scaffold.REPLACED_BY_INIT)
     if as_json:

@@ -99,7 +99,7 @@ def test_a_host_cannot_resume_a_confined_loop(store, project):
 
 def offered(project):
     choices = wizard.Choices(profile.of(project), [], "", "")
-    return wizard.offer_confinement(project, choices, False, lambda question, default: default).profile
+    return wizard.offer_confinement(project, choices, False, lambda question, default: "yes").profile
 
 
 def about_confine(project):

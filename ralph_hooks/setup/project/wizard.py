@@ -60,13 +60,13 @@ def offer_confinement(project: Path, choices: Choices, force: bool, question: Qu
         confinement.require_working([project])
     except RalphError:
         return choices
-    answer = question("Confine the agent? It may then use every tool, but can change only this project", "yes")
+    answer = question("Confine the agent? It may then use every tool, but can change only this project", "no")
     return choices._replace(profile=choices.profile._replace(confine=answer.lower() in ("y", "yes")))
 
 
 def offer_installs(project: Path, choices: Choices, force: bool, question: Question) -> Choices:
     profile = choices.profile
-    if profile.confine or not profile.installs or ((project / RC_FILE).exists() and not force):
+    if not profile.installs or ((project / RC_FILE).exists() and not force):
         return choices
     commands = ", ".join(f"`{command}`" for command in profile.installs)
     answer = question(f"May the agent install packages, with {commands}? A package can run code as you", "no")

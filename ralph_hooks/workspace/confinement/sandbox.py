@@ -22,6 +22,7 @@ from ralph_hooks.workspace.git import configured, top_level
 
 _PACKAGE = Path(__file__).resolve().parents[2]  # with the probes that a check loads
 _TEMP = Path("/tmp")
+_ERROR_SIZE = 1000
 _STATUS = Path("/run/ralph")
 # The sockets of the desktop, of ssh-agent and of Docker are in these.
 _SHARED_FOLDERS = ("/var/tmp", "/run", "/var/run")
@@ -87,8 +88,7 @@ class Sandbox:
         first_words = bytearray()
 
         def take(stream: process.Stream, data: bytes) -> None:
-            if not first_words:
-                first_words.extend(data)
+            first_words.extend(data[: _ERROR_SIZE - len(first_words)])
             on_output(stream, data)
 
         with tempfile.TemporaryDirectory(prefix="ralph-confined-") as name:

@@ -72,7 +72,7 @@ def test_nothing_is_replaced_without_force_and_with_it_there_is_a_backup(project
 
 def test_a_review_is_offered_at_a_terminal(project):
     ours, theirs = pty.openpty()
-    os.write(ours, b"true\nnone\nyes\n")
+    os.write(ours, b"true\nnone\nyes\nno\n")
     subprocess.run(["ralph", "init"], stdin=theirs, stdout=theirs, check=True, timeout=60)
     os.close(ours)
     os.close(theirs)
@@ -83,7 +83,7 @@ def test_a_review_is_offered_at_a_terminal(project):
 def test_install_commands_are_allowed_only_if_they_are_approved(project, ralph, answer, mark):
     write(project / "package.json", "{}")
     ours, theirs = pty.openpty()
-    os.write(ours, b"true\nnone\nno\n" + answer + b"\n")
+    os.write(ours, b"true\nnone\nno\n" + answer + b"\nno\n")
     subprocess.run(["ralph", "init"], stdin=theirs, stdout=theirs, check=True, timeout=60)
     os.close(ours)
     os.close(theirs)
