@@ -89,6 +89,8 @@ def main(args: Sequence[str] | None = None) -> None:
     defer_slow_imports()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
+            if sys.platform == "win32" and not stream.isatty():  # or it gets the old code page, which has no ✓
+                stream.reconfigure(encoding="utf-8", newline="\n")
             stream.reconfigure(errors="backslashreplace")
     try:
         sys.exit(ralph.main(args, prog_name="ralph", standalone_mode=False, windows_expand_args=False) or 0)

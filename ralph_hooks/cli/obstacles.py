@@ -24,7 +24,7 @@ from ralph_hooks.engine import new_loop, starting, trust
 from ralph_hooks.publishing import pull_request
 from ralph_hooks.runner import agents, branch_run, reviewer, run
 from ralph_hooks.store import Store
-from ralph_hooks.system import process
+from ralph_hooks.system import cmd_exe, process
 from ralph_hooks.workspace import commits, confinement
 from ralph_hooks.workspace.git import top_level
 
@@ -119,8 +119,10 @@ class _Search:
 
 def _is_missing(check: str, project: Path) -> bool:
     """Ask the shell whether it knows the program of a simple check. The check itself is not run."""
+    if os.name == "nt":
+        return cmd_exe.lacks_program(check, project, os.environ)
     simple = re.fullmatch(r"([\w./-]+)(?: [^|;&\n]*)?", check)
-    if not simple or os.name != "posix":
+    if not simple:
         return False
     command = ["/bin/sh", "-c", 'command -v -- "$1"', "sh", simple[1]]
     return bool(process.capture(process.Program(command, project, timeout=10)).code)

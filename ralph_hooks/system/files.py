@@ -23,6 +23,7 @@ else:
 
 
 PARTIAL = ".ralph-partial"
+_READER_WAIT = 1 if sys.platform == "win32" else 0  # seconds
 
 
 def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
@@ -37,11 +38,21 @@ def write_atomic(path: Path, data: bytes, mode: int | None = None) -> None:
             if mode is not None:
                 partial.chmod(mode)
             file.write(data)
-        os.replace(partial, path)
+        _replace(partial, path)
     except BaseException:
         with suppress(OSError):
             partial.unlink()
         raise
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows replaces no file that is open, so wait a little for a reader, such as the monitor or a virus scanner."""
+    give_up = time.monotonic() + _READER_WAIT
+    while time.monotonic() < give_up:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(0.01)
+    return os.replace(source, target)
 
 
 def read_if_present(path: Path) -> bytes | None:

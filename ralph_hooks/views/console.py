@@ -84,7 +84,7 @@ class Console:
             return
         whole_lines, newline, self._unfinished_line = (self._unfinished_line + text).rpartition("\n")
         if newline:
-            self._print(visible(whole_lines))
+            self._print(visible(whole_lines.removesuffix("\r")))
         if len(self._unfinished_line) > _LONGEST_LINE:
             self.stream("\n")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from ralph_hooks.core.model import Check
 from ralph_hooks.system import process
 from ralph_hooks.system.processes import new_mark
 from ralph_hooks.workspace import confinement, relocation
+
+if sys.platform == "win32":
+    from ralph_hooks.system import cmd_exe
 
 _HEAD_SIZE = 1500  # bytes kept from the start of the output
 _TAIL_SIZE = 6500  # and from its end
@@ -62,7 +66,7 @@ class Shell:
             raise Interrupted
         name = command if isinstance(command, str) else " ".join(command[:2])
         seconds = self.timeout if outcome.ending == "timeout" else outcome.seconds
-        return Check(name, outcome.code, excerpt.text(), seconds)
+        return Check(name, _exit_code(program, outcome.code), excerpt.text(), seconds)
 
     def environment(self) -> dict[str, str]:
         """Return the variables that every command gets."""
@@ -79,6 +83,15 @@ class Shell:
             mark=f"{self.mark}-{new_mark()}",  # so that its end spares the loop's other commands
             merge_stderr=True,
         )
+
+
+def _exit_code(program: process.Program, code: int | None) -> int | None:
+    """Tell a program that was not found from one that failed. On Windows both exit with 1."""
+    if sys.platform == "win32" and code == 1 and isinstance(program.command, str):
+        assert program.cwd and program.env
+        if cmd_exe.lacks_program(program.command, program.cwd, program.env):
+            return cmd_exe.UNKNOWN_PROGRAM
+    return code
 
 
 class _Excerpt:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -39,11 +40,16 @@ class Result(NamedTuple):
         """Raise GitError unless the exit code is one of `ok`."""
         if self.code in ok:
             return self
-        text = one_line(os.fsdecode(self.errors or self.output), 400).rstrip(".") or f"exit code {self.code}"
+        text = one_line(decode(self.errors or self.output), 400).rstrip(".") or f"exit code {self.code}"
         message = f"git failed: {text}."
         if self.code < 0 or "unable to" in text:  # git does not always say why it could not write
             message += " Check the free disk space."
         raise GitError(message)
+
+
+def decode(output: bytes) -> str:
+    """Read git's output as file names are read. On Windows, `os.fsdecode` would raise for what is not UTF-8."""
+    return output.decode(sys.getfilesystemencoding(), "surrogateescape")
 
 
 def join(paths: Iterable[str]) -> bytes:
@@ -53,7 +59,7 @@ def join(paths: Iterable[str]) -> bytes:
 
 def split(listing: bytes) -> list[str]:
     """Read the fields that git writes with -z."""
-    return os.fsdecode(listing).split("\0")[:-1]
+    return decode(listing).split("\0")[:-1]
 
 
 def top_level(folder: Path) -> Path | None:
@@ -157,7 +163,7 @@ class Git:
         return self.run(*args, stdin=stdin, **variables).checked(ok).output
 
     def text(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
-        return os.fsdecode(self(*args, stdin=stdin, ok=ok)).strip()
+        return decode(self(*args, stdin=stdin, ok=ok)).strip()
 
     def head(self, limit: int, *args: str) -> tuple[bytes, bool]:
         """Return at most `limit` bytes of output, and whether there was more."""

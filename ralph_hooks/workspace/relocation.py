@@ -12,6 +12,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
+from ralph_hooks.core.text import decode
 from ralph_hooks.workspace.git import Git, top_level
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
@@ -68,12 +69,12 @@ def command(text: str, origin: str, project: Path) -> str:
 
     # A space may be written with a backslash before it.
     names = "|".join(re.escape(name).replace(r"\ ", r"\\?\ ") for name in _spellings(move.old))
-    return re.sub(f"{_PATH_START}(?:{names}){_PATH_REST}", moved, text)
+    return re.sub(f"{_PATH_START}(?:{names}){_PATH_REST}", moved, text, flags=0 if _POSIX else re.IGNORECASE)
 
 
 def _spellings(folder: Path) -> list[str]:
     """List the ways in which a command can name a folder."""
-    spellings = [str(folder)]
+    spellings = [str(folder), folder.as_posix()]  # which differ on Windows
     home = Path.home().resolve()
     if home in folder.parents:
         spellings += [f"{prefix}/{folder.relative_to(home)}" for prefix in ("~", "$HOME", "${HOME}")]
@@ -143,6 +144,6 @@ def _editable_installs(origin: Path) -> list[str]:
     for virtualenv in dict.fromkeys(virtualenvs):
         with suppress(OSError):
             for file in sorted(virtualenv.glob(pattern)):
-                lines = os.fsdecode(file.read_bytes()).splitlines()
+                lines = decode(file.read_bytes()).splitlines()
                 folders += [line for line in lines if os.path.isabs(line)]
     return folders

@@ -13,7 +13,7 @@ import shutil
 from pathlib import Path
 
 from ralph_hooks.core.errors import RalphError
-from ralph_hooks.core.text import one_line
+from ralph_hooks.core.text import decode, one_line
 from ralph_hooks.system import process
 from ralph_hooks.workspace import confinement
 
@@ -40,7 +40,7 @@ def borrow(
     for packages in source.glob(SITE_PACKAGES):
         own_packages = target / packages.relative_to(source)
         own_packages.mkdir(parents=True, exist_ok=True)
-        (own_packages / _FIRST_PTH).write_bytes(os.fsencode(packages) + b"\n")
+        (own_packages / _FIRST_PTH).write_bytes(os.fsencode(_folder_line(packages) + "\n"))
         for file in packages.glob("*.pth"):
             lines = [_pth_line(line, packages, checkout, worktree) for line in _read(file).splitlines()]
             (own_packages / file.name).write_bytes(os.fsencode("\n".join(lines) + "\n"))
@@ -67,7 +67,7 @@ def _create(source: Path, target: Path, sandbox: confinement.Sandbox | None) -> 
 
 
 def _read(file: Path) -> str:
-    return os.fsdecode(file.read_bytes())
+    return decode(file.read_bytes())
 
 
 def _pth_line(line: str, packages: Path, checkout: Path, worktree: Path) -> str:
@@ -80,8 +80,15 @@ def _pth_line(line: str, packages: Path, checkout: Path, worktree: Path) -> str:
         return _moved_code(line, checkout, worktree)
     folder = Path(os.path.realpath(packages / line.rstrip()))
     if folder.is_relative_to(checkout) and not folder.is_relative_to(packages.resolve()):
-        return str(worktree / folder.relative_to(checkout))
-    return str(folder)
+        return _folder_line(worktree / folder.relative_to(checkout))
+    return _folder_line(folder)
+
+
+def _folder_line(folder: Path) -> str:
+    """Write a .pth line that adds a folder. On Windows, the file's encoding depends on the version of Python."""
+    if _POSIX or str(folder).isascii():
+        return str(folder)
+    return f"import sys; sys.path.append({str(folder)!a})"
 
 
 def _moved_code(code: str, checkout: Path, worktree: Path) -> str:

@@ -24,7 +24,8 @@ _TOOLS = {name: shutil.which(name) for name in ("node", "git", "tmux")}  # found
 
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(content if isinstance(content, str) else json.dumps(content, indent=1), encoding="utf-8")
+    text = content if isinstance(content, str) else json.dumps(content, indent=1)
+    path.write_text(text, encoding="utf-8", newline="")
     return path
 
 

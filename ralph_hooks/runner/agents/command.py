@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import re
 import shlex
-import shutil
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,12 +16,11 @@ from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import faults
 from ralph_hooks.runner.agents.base import REPLY_SIZE, Activity, Agent, Call, Reader
 from ralph_hooks.runner.call_output import Tail
-from ralph_hooks.system import process
+from ralph_hooks.system import cmd_exe, process
 
 _WINDOWS = sys.platform == "win32"
 # The shell looks the program up as it would to run it: builtins, relative paths and all.
 _EXISTS = 'case $1 in */*) [ -f "$1" ] && [ -x "$1" ];; *) command -v -- "$1";; esac'
-_CMD_BUILTINS = ("call", "cd", "echo", "for", "if", "pushd", "set", "start", "type")
 _PLAIN_ASSIGNMENT = r"(?!PATH=)\w+=[^$`]*$"  # one that cannot change which program is found
 _NEEDS_EXPANDING = r"[$`%*?=(){}<>;&|\[]|^~|^\d+$"
 _PROBE_TIMEOUT = 60
@@ -69,9 +67,7 @@ class Command(Agent):
     def _exists(self, program: str) -> bool:
         if not _WINDOWS:
             return self._shell("-c", _EXISTS, "sh", program).code == 0
-        if program.lower() in _CMD_BUILTINS:
-            return True
-        return any(shutil.which(name, path=self.env.get("PATH")) for name in (program, self.root / program))
+        return cmd_exe.finds(program, self.root, self.env)
 
     def _shell(self, *args: str) -> process.Captured:
         return process.capture(process.Program(["/bin/sh", *args], self.root, self.env, timeout=_PROBE_TIMEOUT))
