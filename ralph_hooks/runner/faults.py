@@ -43,7 +43,7 @@ _LIMIT = (
 )
 # A limit if it says when it lifts, and otherwise a temporary error.
 _THROTTLED = (
-    r"rate[_ ]limit(?:ed|_error|[_ ]exceeded| reached)",
+    r"rate[_ -]limit(?:ed|_error|[_ ]exceeded| reached)|hit a rate limit",
     rf"too many requests|resource_exhausted|{_HTTP}429\b",
 )
 _TRANSIENT = (

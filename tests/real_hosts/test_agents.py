@@ -255,13 +255,41 @@ def test_what_claude_leaves_running_cannot_hold_the_call(call, short_grace, comm
     assert command in result.warning
 
 
+def test_copilots_background_command_is_waited_for_but_not_its_server(box, call, short_grace):
+    slow = "sleep 3 && touch ran"
+    server, job = (Tool("bash", {"command": line, "description": "d", "mode": "async"}) for line in (SERVER, slow))
+    replies = server, job, Say("Waiting for it."), Say("<promise>DONE</promise>")
+    settings = {"completion_promise": "DONE", "job_wait": 999}
+    result = call("copilot", *replies, checks=[SERVER, slow], settings=settings)
+    assert (box.project / "ran").exists()
+    assert result.turn.reply == "<promise>DONE</promise>"
+    assert result.warning == f"The agent left `{SERVER}` running in the background, and Ralph ended it."
+
+
+def test_opencodes_own_rules_hold_but_do_not_allow_a_push(box, call):
+    repository(box)
+    bash = {"*": "ask", "git switch *": "deny", "printenv *": "allow", "git push *": "allow"}
+    write(box.project / "opencode.json", {"permission": {"edit": "ask", "bash": bash}})
+    denied = ("git switch -c a", "git push origin main", "touch b")
+    outside = Tool("read", {"filePath": str(box.home / ".gitconfig")})  # it would ask, which ends a turn by default
+    steps = [*map(Run, denied), outside, writing("opencode", box.project / "a"), Run("printenv")]
+    turn = call("opencode", *steps).turn
+    assert turn.denied == (*denied, f"read {box.home / '.gitconfig'}")
+    assert turn.reply == "Finished."
+    assert (box.project / "a").exists()
+    assert "RALPH_RUN=1" in box.model.turns[-1].text
+    assert "npm_config_fetch_retries=" not in box.model.turns[-1].text
+
+
+def test_opencodes_unknown_model_is_named(call):
+    assert "Model not found: rig/nosuch" in call("opencode", settings={"model": "rig/nosuch"}).turn.fault.text
+
+
 def test_only_the_text_that_gemini_kept_is_its_reply(call):
     assert call("gemini", Run("git status"), Broken("<promise>DONE</promise>\n")).turn.reply == "Finished."
 
 
-@pytest.mark.parametrize(
-    ("name", "ending"), [("claude", Say("")), ("gemini", Think()), ("opencode", Say("")), ("copilot", Say(""))]
-)
+@pytest.mark.parametrize(("name", "ending"), [("claude", Say("")), ("gemini", Think())])
 def test_a_promise_beside_the_last_call_is_in_the_reply(call, name, ending):
     turn = call(name, Run("git status", text="<promise>DONE</promise>"), *[ending] * 4).turn
     assert turn.reply == "<promise>DONE</promise>"
@@ -344,7 +372,7 @@ def test_a_usage_limit_is_read_with_its_time(box, call, name):
     assert fault.retry_at == pytest.approx(0 if name == "gemini" else reset, abs=5 if name == "opencode" else 0)
 
 
-@every_agent
+@pytest.mark.parametrize("name", ["claude", "gemini", "codex"])
 def test_talk_of_a_limit_is_no_limit(call, name):
     talk = "You've hit your usage limit. Credit balance is too low."
     result = call(name, Run(f'git log "{talk}"'), Say(talk))

@@ -19,7 +19,11 @@ def endless(turn):
 
 @pytest.mark.parametrize(
     ("agent", "budget"),
-    [("claude", "--max-cost=0.15"), *((agent, "--max-tokens=35000") for agent in ("claude", "gemini", "codex"))],
+    [
+        ("claude", "--max-cost=0.15"),
+        ("opencode", "--max-cost=0.06"),
+        *((agent, "--max-tokens=35000") for agent in ("claude", "gemini", "codex", "copilot")),
+    ],
 )
 def test_a_budget_ends_the_turn_and_a_resume_carries_on(box, agent, budget):
     box.model.script = endless

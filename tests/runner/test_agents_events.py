@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from ralph_hooks.core.limits import Allowance
 from ralph_hooks.core.model import Turn
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.runner import agents
@@ -44,6 +45,14 @@ def item(kind, stage="completed", **fields):
     return {"type": f"item.{stage}", "item": {"type": kind, **fields}}
 
 
+def step(kind, **part):
+    return {"type": kind, "sessionID": "s", "part": part}
+
+
+def status(kind, **fields):
+    return {"type": "status", "sessionID": "s", "status": {"type": kind, **fields}}
+
+
 STREAMS = {
     "claude": [said("Let me look."), result()],
     "gemini": [
@@ -57,6 +66,21 @@ STREAMS = {
         {"type": "error", "message": "Reconnecting... 1/5 (stream disconnected)"},
         item("agent_message", text="Done 🙂"),
         {"type": "turn.completed"},
+    ],
+    "copilot": [
+        {"type": "assistant.message", "data": {"content": "Let me look.", "toolRequests": [{}]}},
+        {"type": "model.call_failure", "data": {"statusCode": 503}},
+        {"type": "assistant.message", "data": {"content": "Done 🙂"}},
+        {"type": "assistant.message", "agentId": "a", "data": {"content": "A sub-agent's reply"}},
+        {"type": "result"},
+    ],
+    "opencode": [
+        step("step_start"),
+        step("text", text="Let me look."),
+        {"type": "error", "error": {"name": "ContextOverflowError"}},
+        step("step_start"),
+        step("text", text="Done 🙂"),
+        status("idle"),
     ],
 }
 every_agent = pytest.mark.parametrize("name", STREAMS)
@@ -148,3 +172,60 @@ def test_a_timeout_spent_only_on_retries_is_a_passing_fault(play):
     options = {"then": HANG, "settings": {"timeout": 0.5}}
     assert play("claude", retry("overloaded", 529), **options).turn.fault.kind == "transient"
     assert play("claude", said("a", input_tokens=1), retry("overloaded", 529), **options).turn.fault.kind == "timeout"
+
+
+def test_a_promise_beside_the_last_call_is_the_reply_of_opencode_and_copilot(play):
+    promise = "<promise>DONE</promise>"
+    steps = [step("step_start"), step("text", text=promise), step("tool_use"), step("step_start"), status("idle")]
+    assert play("opencode", *steps).turn == Turn(promise)
+    messages = [{"content": promise, "toolRequests": [{}]}, {"content": ""}]
+    events = [{"type": "assistant.message", "data": data} for data in messages]
+    assert play("copilot", *events, {"type": "result"}).turn == Turn(promise)
+
+
+def test_opencodes_step_is_counted_once_with_its_cache(play):
+    tokens = {"input": 10, "output": 5, "reasoning": 2, "cache": {"read": 500, "write": 40}}
+    spending = {"id": "p", "sessionID": "s", "tokens": tokens, "cost": 0.5}
+    outcome = play("opencode", step("step_start"), step("spent", **spending), step("step_finish", **spending))
+    assert outcome.turn == Turn(tokens=557, cost_usd=0.5)
+    assert outcome.hourly_tokens == 17
+
+
+def test_a_model_without_a_price_cannot_run_on_a_cost_budget(play):
+    events = [step("step_start"), step("step_finish", sessionID="s", tokens={"input": 10}, cost=0)]
+    assert play("opencode", *events).turn == Turn(tokens=10)
+    fault = play("opencode", *events, then=HANG, allowance=Allowance(cost_usd=1)).turn.fault
+    assert fault.kind == "account"
+    assert "no price" in fault.text
+
+
+def test_opencode_is_left_to_retry_soon_but_not_to_wait_long(play):
+    def retry_in(seconds, message="Rate limit reached. Try again in 2s"):
+        return status("retry", message=message, next=(time.time() + seconds) * 1000)
+
+    assert play("opencode", retry_in(2), *STREAMS["opencode"]).turn == Turn("Done 🙂")
+    fault = play("opencode", retry_in(3600, "Slow down"), then=HANG).turn.fault
+    assert fault.kind == "limit"
+    assert fault.retry_at == pytest.approx(time.time() + 3600, abs=60)
+    assert play("opencode", retry_in(2, "Insufficient balance"), then=HANG).turn.fault.kind == "account"
+    assert play("opencode", retry_in(2, "Oops"), then=HANG, settings={"timeout": 0.5}).turn.fault.kind == "transient"
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        ({"errorType": "quota", "message": "You have no quota"}, "account"),
+        ({"errorType": "rate_limit", "message": "429 Slow down", "statusCode": 429}, "transient"),
+        ({"message": "Sorry, you have been rate-limited. Please wait 2 minutes before trying again"}, "limit"),
+        ({"message": "Sorry, you've hit a rate limit that restricts requests. Please try again in 2 hours."}, "limit"),
+        ({"errorType": "query", "message": "400 Bad request", "statusCode": 400}, "error"),
+    ],
+)
+def test_copilots_errors_are_told_apart(play, error, kind):
+    events = [{"type": "session.error", "data": error}, {"type": "result", "exitCode": 1}]
+    assert play("copilot", *events, then="exit 1").turn.fault.kind == kind
+
+
+def test_copilot_without_a_login_is_an_account_fault(play):
+    fault = play("copilot", then="echo 'Error: No authentication information found.' >&2; exit 1").turn.fault
+    assert fault.kind == "account"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import shlex
-import time
 from collections.abc import Collection, Iterator
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -16,7 +15,7 @@ from ralph_hooks.core import signals
 from ralph_hooks.core.model import Fault
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import faults
-from ralph_hooks.runner.agents.events import LONGEST_THROTTLE, EventReader, Journal
+from ralph_hooks.runner.agents.events import EventReader, Journal
 
 
 class Usage(BaseModel):
@@ -105,7 +104,7 @@ class CodexReader(EventReader[Event]):
                 # Given an id that it cannot find, Codex may start a new conversation, which is as good.
                 self.session = event.thread_id
             case Error():
-                self._on_error(faults.classify(event.message))
+                self.retrying_soon(faults.classify(event.message))
             case Failed():
                 self.finished = True
                 self.fault = self.fault or faults.classify(event.error.message)
@@ -115,13 +114,6 @@ class CodexReader(EventReader[Event]):
                 self.poll()
                 if not self._requests:
                     self._count([event.usage])
-
-    def _on_error(self, fault: Fault) -> None:
-        is_throttle = fault.kind == "limit" and 0 < fault.retry_at <= time.time() + LONGEST_THROTTLE
-        if is_throttle:
-            self.trouble = fault
-        else:
-            self.retrying(fault)
 
     def _on_item(self, item: Item, is_complete: bool) -> None:
         if item.type in ("error", "reasoning", "todo_list"):

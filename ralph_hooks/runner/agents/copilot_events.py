@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,13 +14,22 @@ from ralph_hooks.core.model import Fault
 from ralph_hooks.core.text import one_line
 from ralph_hooks.runner import faults
 from ralph_hooks.runner.agents import permissions
+from ralph_hooks.runner.agents.base import Job
 from ralph_hooks.runner.agents.events import EventReader, Journal, describe
 
+_SHELLS = ("bash", "powershell")
 _ACCOUNT_ERRORS = ("authentication", "authorization", "quota")
+# Only the last line of a shell tool's result tells of a background command.
+_JOB_BEGAN = r"<command (?:started in background with shellId: (.+)|with shellId: (.+?) is still running.*)>\s*$"
+_JOB_ENDED = r"<(?:shellId: (.+) completed with exit code.*|command with id: (.+) stopped)>\s*$"
 
 
 class Failure(BaseModel):
     code: str = ""
+
+
+class Output(BaseModel):
+    content: str = ""
 
 
 class Data(BaseModel):
@@ -31,6 +41,7 @@ class Data(BaseModel):
     toolCallId: str = ""
     toolName: str = ""
     arguments: Any = None  # text, for a tool that takes a patch
+    result: Output = Output()
     error: Failure = Failure()
     errorType: str = ""
     errorMessage: str = ""
@@ -40,6 +51,7 @@ class Data(BaseModel):
 
 class Happening(BaseModel):
     type: Literal[
+        "assistant.turn_start",
         "assistant.message",
         "assistant.message_delta",
         "tool.execution_start",
@@ -49,6 +61,11 @@ class Happening(BaseModel):
     ]
     agentId: str = ""  # a sub-agent's
     data: Data
+
+
+class SubAgent(BaseModel):
+    type: Literal["subagent.started", "subagent.completed", "subagent.failed"]
+    agentId: str
 
 
 class Result(BaseModel):
@@ -76,7 +93,7 @@ class Record(BaseModel):
     data: Request
 
 
-Event = Happening | Result
+Event = Happening | SubAgent | Result
 _EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 _RECORDS = TypeAdapter(Record)
 
@@ -89,12 +106,18 @@ class CopilotReader(EventReader[Event]):
         self._beside_last_call = ""
         self._was_streamed = False  # the text of the coming message has been shown already
         self._running: dict[str, Data] = {}  # tool calls, by id
+        self._jobs: dict[str, Job] = {}  # by the id of the shell or the sub-agent
 
     def on(self, event: Event) -> None:
         match event:
             case Result():
                 self.session = event.sessionId or self.session
                 self.finished = bool(self.fault) or not event.exitCode
+                self._jobs.clear()
+            case SubAgent(type="subagent.started"):
+                self._jobs[event.agentId] = Job("a sub-agent", is_command=False)
+            case SubAgent():
+                self._jobs.pop(event.agentId, None)
             case Happening(type="tool.execution_start"):
                 self._running[event.data.toolCallId] = event.data
                 self.show("tool", describe(event.data.toolName, _arguments(event.data)))
@@ -106,11 +129,14 @@ class CopilotReader(EventReader[Event]):
                     self.trouble = fault
             case Happening(agentId=""):
                 self._on_main_agent(event)
+        self.jobs = list(self._jobs.values())
 
     def _on_main_agent(self, event: Happening) -> None:
         data = event.data
         if event.type == "session.error":
             self.fault = _fault(data)
+        elif event.type == "assistant.turn_start":
+            self.finished = False
         elif event.type == "assistant.message_delta":
             self._was_streamed = True
             self.show("text", data.deltaContent)
@@ -127,15 +153,24 @@ class CopilotReader(EventReader[Event]):
         if message.toolRequests:
             self._beside_last_call = message.content
             self.reply = ""
+        elif self._jobs:
+            self.finished = True  # it gives no result while they run
 
     def _on_tool_end(self, ending: Data) -> None:
         call = self._running.pop(ending.toolCallId, None)
-        if call and ending.error.code == "denied":
-            arguments = _arguments(call)
-            name = "WebFetch" if call.toolName == "web_fetch" else call.toolName
-            can_be_granted = name in ("bash", "powershell", "WebFetch")
-            request = permissions.request(name, arguments) if can_be_granted else None
-            self.deny(describe(call.toolName, arguments), request)
+        if not call:
+            return
+        arguments = _arguments(call)
+        if ending.error.code == "denied":
+            self.deny(describe(call.toolName, arguments), _request(call.toolName, arguments))
+        elif call.toolName.endswith(_SHELLS):  # also read_bash and stop_bash
+            self._follow_job(describe(call.toolName, arguments), ending.result.content[-1000:])
+
+    def _follow_job(self, command: str, output: str) -> None:
+        if began := re.search(_JOB_BEGAN, output):
+            self._jobs.setdefault(began[1] or began[2], Job(command, is_command=True))
+        elif ended := re.search(_JOB_ENDED, output):
+            self._jobs.pop(ended[1] or ended[2], None)
 
     def final_reply(self) -> str:
         return signals.final_reply(self._beside_last_call, self.reply)
@@ -156,6 +191,13 @@ class CopilotReader(EventReader[Event]):
 
 def _arguments(call: Data) -> dict[str, Any]:
     return call.arguments if isinstance(call.arguments, dict) else {}
+
+
+def _request(tool: str, arguments: dict[str, Any]) -> permissions.Tool | None:
+    """Describe a denied call, if an entry of --allowed-tools could allow it."""
+    if tool in _SHELLS:
+        return permissions.request(tool, arguments)
+    return permissions.Tool("WebFetch") if tool == "web_fetch" else None
 
 
 def _fault(error: Data) -> Fault:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -127,6 +128,14 @@ class EventReader(Reader, Generic[T]):
             self.fatal = True
         else:
             self.trouble = fault
+
+    def retrying_soon(self, fault: Fault) -> None:
+        """Do as `retrying` does, for an agent that waits out a per-minute limit by itself."""
+        is_throttle = fault.kind == "limit" and 0 < fault.retry_at <= time.time() + LONGEST_THROTTLE
+        if is_throttle:
+            self.trouble = fault
+        else:
+            self.retrying(fault)
 
 
 def describe(tool: str, arguments: Mapping[str, Any]) -> str:

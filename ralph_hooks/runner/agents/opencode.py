@@ -20,6 +20,8 @@ from ralph_hooks.workspace import confinement
 
 _PLUGIN = Path(__file__).with_name("opencode_plugin.js")
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
+# Before it loads a plugin, OpenCode installs a package from npm. Offline, the retries would delay each call by minutes.
+_AT_START = {"npm_config_fetch_retries": "0"}
 _READER = "ralph-read-only"  # an agent of its own, since an agent's rules come after all others
 _READ_ONLY = {
     "*": "deny",
@@ -49,6 +51,7 @@ class OpenCode(Host):
     def command(self, call: Call) -> list[str]:
         # Without --dir it believes $PWD, and without a title it spends a request on making one up.
         argv = [*self.program, "run", "--format", "json", "--dir", str(call.cwd), "--title", "Ralph"]
+        argv += ["--print-logs", "--log-level", "ERROR"]  # some errors are explained only there
         if self.settings.model:
             argv += ["--model", self.settings.model]
         if call.session:
@@ -61,7 +64,7 @@ class OpenCode(Host):
 
     def environment(self, call: Call) -> Mapping[str, str]:
         config = self._users_config()
-        options = {}
+        options: dict[str, Any] = {"unset": [name for name in _AT_START if name not in self.env]}
         if grants := self.grants(call):
             options["grants"] = _rules(grants)
             _add(config, "permission", "bash", {"*": "deny"})  # so that nothing runs if the plugin does not load
@@ -69,7 +72,7 @@ class OpenCode(Host):
             _add(config, "agent", _READER, {"mode": "primary", "permission": _READ_ONLY})
         _add(config, "experimental", "continue_loop_on_deny", True)  # or one refusal would end the turn
         config["plugin"] = [*config.get("plugin", []), [_PLUGIN.as_uri(), options]]
-        return {**self.env, _CONFIG: json.dumps(config)}
+        return {**_AT_START, **self.env, _CONFIG: json.dumps(config)}
 
     def _users_config(self) -> dict[str, Any]:
         try:

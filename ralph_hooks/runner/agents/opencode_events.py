@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import deque
 from typing import Annotated, Any, Literal
@@ -36,6 +37,7 @@ class Part(BaseModel):
     """A piece of a message. A *step* is one request, with the tool calls in its answer."""
 
     id: str = ""
+    sessionID: str = ""
     text: str = ""
     tokens: Tokens = Tokens()
     cost: float = 0
@@ -70,6 +72,7 @@ class StatusEvent(BaseModel):
 class Details(BaseModel):
     message: str = ""
     statusCode: int | None = None
+    ref: str = ""  # names the line of its log that has the real message
 
 
 class Problem(BaseModel):
@@ -90,7 +93,8 @@ class OpenCodeReader(EventReader[Event]):
     def __init__(self, session: str, needs_cost: bool = False) -> None:
         super().__init__(_EVENTS, session)
         self._needs_cost = needs_cost
-        self._has_answered = False
+        self._has_ended_step = False
+        self._log_reference = ""
         self._beside_last_call = ""
         self._has_called = False  # a tool, in the present step
         self._seen: deque[str] = deque(maxlen=REMEMBERED)  # the parts that have been counted or shown
@@ -105,6 +109,7 @@ class OpenCodeReader(EventReader[Event]):
             case PartEvent(type="tool_use"):
                 self._has_called = True
             case PartEvent():
+                self._has_ended_step |= event.part.sessionID == self.session
                 self._count(event.part)
             case ToolState():
                 self._on_tool(event)
@@ -127,7 +132,7 @@ class OpenCodeReader(EventReader[Event]):
         self.trouble = None
         self.finished = False
         self._has_called = False
-        self._has_answered = True
+        self._has_ended_step = False
         if not self.fatal:
             self.fault = None  # it gets over some errors, such as a context that is too long
 
@@ -164,12 +169,13 @@ class OpenCodeReader(EventReader[Event]):
         fault = faults.recognise(text) or Fault("transient", text)
         if fault.kind != "account" and status.next / 1000 > now + LONGEST_THROTTLE:
             fault = Fault("limit", text, resets.coming(status.next / 1000, now))
-        self.retrying(fault)
+        self.retrying_soon(fault)
 
     def _on_error(self, problem: Problem) -> None:
         if self.fatal:
             return
         text = problem.data.message or problem.name
+        self._log_reference = problem.data.ref
         if problem.name == "ProviderAuthError":
             self.fault = Fault("account", one_line(text, 300))
         else:
@@ -179,8 +185,12 @@ class OpenCodeReader(EventReader[Event]):
         return signals.final_reply(self._beside_last_call, self.reply)
 
     def exited(self, code: int, stderr: str) -> Fault | None:
-        self.session_lost = self.resumed and not self._has_answered and "Session not found" in stderr
-        if self.fault or (self._has_answered and not code):  # it prints no result
+        self.session_lost = self.resumed and not self.tokens and "Session not found" in stderr
+        logged = re.search(rf'ref={re.escape(self._log_reference)} error="((?:\\.|[^"\\])+)"', stderr)
+        if self.fault and logged:
+            return faults.classify(logged[1])
+        has_answered = self.finished or self._has_ended_step  # it may exit before the plugin has said that it is idle
+        if self.fault or (has_answered and not code):
             return self.fault
         self.finished = False
         return super().exited(code, stderr)

@@ -46,7 +46,10 @@ function report({ type, properties: { part, status, sessionID } }) {
   }
 }
 
-export const Ralph = async (_, { grants }) => ({
-  config: async (config) => grants && grant(config, grants),
-  event: async ({ event }) => report(event),
-});
+export async function Ralph(_, { grants, unset }) {
+  for (const name of unset) delete process.env[name]; // they were for OpenCode's start, not for its commands
+  return {
+    config: async (config) => grants && grant(config, grants),
+    event: async ({ event }) => report(event),
+  };
+}
