@@ -57,5 +57,5 @@ def _tell(loop: Loop, task: Task, result: revert.Reverted) -> None:
 
     if not result.is_committed and (loop.settings.commit or loop.settings.parallel):
         say("The revert is not committed. Commit it before you resume.")
-    say("The task is open again: `ralph resume` does it anew, and `ralph tasks drop` removes it.")
+    say("The task is open again: `ralph resume` has the agent redo it, and `ralph tasks drop` removes it.")
     say(f"To undo this: ralph rollback {result.undo} --loop {loop.id}")

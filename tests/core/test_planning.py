@@ -48,6 +48,12 @@ def test_a_red_check_takes_back_a_tick_only_if_it_has_passed_before(green, done)
     assert after(loop, world=World({"t": 1}), tasks=TASKS, ticked="b").plan.done == done
 
 
+def test_a_tick_that_breaks_a_check_is_told_which():
+    loop = new(tasks=TASKS, verify=["t"])._replace(green=("t",))
+    loop = after(loop, world=World({"t": 1}), tasks=TASKS, ticked="b")
+    assert "Your tick on b was taken back: the work broke a check. `t` fails with exit code 1." in prompt.build(loop)
+
+
 def test_a_check_that_has_passed_once_stays_green():
     loop = after(new(verify=["t"]), world=World(0))
     assert after(loop, world=World(1)).green == ("t",)

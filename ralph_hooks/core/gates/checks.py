@@ -58,7 +58,7 @@ def _finding(loop: Loop, proof: Proof, run: Run) -> Finding:
             return finding._replace(summary=f"{summary}, which is flaky, and {listed(unreached)} did not run")
         return finding._replace(status="waived", caveat=f"`{run.check.command}` fails, but only in flaky tests.")
     if run.check.command in loop.green or _breaks_tests(loop, proof, run):
-        return finding._replace(breaks=True, feedback=f"it passed before, but now {summary}.")
+        return finding._replace(breaks=True, feedback=f"the work broke a check. {summary}.")
     if answers_for_one_task(loop, proof):
         return finding._replace(status="waived", summary=f"{summary}, but has never passed")
     if loop.settings.allow_known_failures and _fails_as_before(loop, proof, run):
