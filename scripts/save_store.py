@@ -1,4 +1,4 @@
-"""Saves a store made by this release in tests/store/releases/. Run it once for each new format version."""
+"""Saves a store made by this release in tests/store/releases/. Run it once for each release."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ import subprocess
 import tarfile
 from pathlib import Path
 
-from ralph_hooks.store.database import VERSION
+from ralph_hooks import __version__
 from tests.rig.box import RALPH, ROOT
 from tests.rig.scripted import FakeHost, put
 
@@ -33,7 +33,7 @@ def main():
         options = ["--plan", "plan.md", "--verify", "test -f work.txt", "--trust", "--max-iterations", "2"]
         subprocess.run([RALPH, "run", *options, "--agent-cmd", AGENT], cwd=project)
         subprocess.run([RALPH, "steer", "Mind the gap"], cwd=project, check=True)
-        with tarfile.open(ROOT / f"tests/store/releases/format-{VERSION}.tar.gz", "x:gz") as archive:
+        with tarfile.open(ROOT / f"tests/store/releases/{__version__}.tar.gz", "x:gz") as archive:
             archive.add(state, "state", filter=anonymous)
     finally:
         shutil.rmtree(FOLDER)

@@ -123,6 +123,8 @@ def record_expectations(loop: Loop, verdict: Verdict, reason: str) -> Loop:
 
 
 def require_pending(loop: Loop) -> Pending:
+    if loop.state == "blocked" and loop.ending.detail_kind == "diff" and not loop.pending:
+        raise UsageError(f"Loop {loop.id} has no record of changes that could be approved. {loop.reason}")
     if loop.active or loop.state == "done" or not loop.pending:
         raise UsageError(f"Loop {loop.id} is {loop.state}, and has no changes to tests that wait for approval.")
     return loop.pending

@@ -163,23 +163,12 @@ def with_persons_edits(checkout: Checkout, before: str, after: str, name: str) -
 
 def rebased(checkout: Checkout, now: str) -> Loop:
     """Take in what a person has changed while the loop was stopped."""
-    checkout.loop = _with_task_base(checkout)
     loop = checkout.loop
     if not loop.settled or now == loop.tree:
         return loop
     if tests := [path for path in checkout.snapshots.differences(loop.tree, now) if test_files.is_test(path)]:
         checkout.tell("tests", f"{listed(tests)} changed while the loop was stopped, and now counts as it is.")
     return with_persons_edits(checkout, loop.tree, now, str(loop.epoch))
-
-
-def _with_task_base(checkout: Checkout) -> Loop:
-    """An earlier release did not record where a task began, so the finished tasks' tests would prove the next."""
-    loop = checkout.loop
-    if loop.role != "plain" or not loop.plan.done or loop.task_base or loop.plan.grades:
-        return loop
-    if any(iteration.ticked for iteration in checkout.store.iterations(loop.id)):
-        return loop._replace(task_base=loop.tree)
-    return loop
 
 
 def warn_at_start(checkout: Checkout) -> None:

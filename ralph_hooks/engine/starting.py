@@ -16,7 +16,7 @@ from ralph_hooks.core.settings import SETTINGS, Settings
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import required
 from ralph_hooks.core.text import listed
-from ralph_hooks.engine import history, known_plan, new_loop, sharing, trust
+from ralph_hooks.engine import earlier_release, history, known_plan, new_loop, sharing, trust
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import Owner, update
 from ralph_hooks.engine.new_loop import Draft
@@ -68,6 +68,7 @@ def resume(
 ) -> Step:
     def revive(now: Loop) -> Step:
         _require_free_to_resume(store, now, owner)
+        now = earlier_release.with_its_tasks(store, now)
         resumed = resuming.resume(now._replace(driver=owner.driver, task=prompt.task, losses=()), changes, time.time())
         return Step(_take_folder(store, resumed, owner), breaker.events(now.breaker, resumed.breaker))
 

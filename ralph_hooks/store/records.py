@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, NamedTuple, TypeVar, get_args
 
-from ralph_hooks.core import grades
+from ralph_hooks.core import grades, lifecycle
 from ralph_hooks.core.metric_state import Attempt, Metric
 from ralph_hooks.core.model import (
     Breaker,
@@ -24,7 +24,7 @@ from ralph_hooks.core.model import (
     TestChanges,
 )
 from ralph_hooks.core.review_state import HeldTurn, Review, Reviewing
-from ralph_hooks.core.settings import Settings
+from ralph_hooks.core.settings import SETTINGS, Settings
 from ralph_hooks.core.signals import Signals
 from ralph_hooks.core.tasks import Task
 
@@ -53,6 +53,7 @@ _NESTED: dict[str, Any] = {
     "scratch": Scratch,
 }
 _UPDATED_IN_PLACE = ("breaker", "plan", "reviewing", "scratch")  # the others are replaced whole
+_NEWER_SETTINGS = ("review", "require_proof", "minimize", "maximize", "branch")  # the first release ignores them
 
 
 def pack(value: Any) -> Any:
@@ -110,7 +111,13 @@ def _upgrade_loop(loop: Loop) -> Loop:
     elif loop.detail.startswith("Parked "):
         ending = ending._replace(detail_kind="parked")
     loop = loop._replace(ending=ending, pending=None)
-    return _with_grade(loop) if loop.state == "done" else loop
+    if loop.state != "done":
+        return loop
+    if skipped := [SETTINGS[name].option for name in _NEWER_SETTINGS if getattr(loop.settings, name)]:
+        cause = f"An older Ralph took this loop over and called it done, but knows no {' or '.join(skipped)}"
+        ending = Ending(cause, "upgrade that host's copy, or carry on with `ralph resume`")
+        return lifecycle.with_ending(loop._replace(state="paused", verified=False), ending)
+    return _with_grade(loop)
 
 
 def _with_grade(loop: Loop) -> Loop:

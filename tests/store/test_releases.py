@@ -6,18 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from ralph_hooks import engine
+from ralph_hooks import __version__, engine
 from ralph_hooks.store import Store
-from ralph_hooks.store.database import VERSION
 from ralph_hooks.system.home import project_folder
 from tests.rig.scripted import ShellAgent
 
 SAVED_PROJECT = Path("/tmp/ralph-example/project")
 
 
-@pytest.mark.parametrize("version", range(1, VERSION + 1))
+@pytest.mark.parametrize("version", sorted({"0.1.0", "0.2.0", __version__}))
 def test_a_saved_store_opens_rolls_back_and_resumes(version, tmp_path, project, ralph):
-    subprocess.run(["tar", "xzf", Path(__file__).with_name("releases") / f"format-{version}.tar.gz"], cwd=tmp_path)
+    subprocess.run(["tar", "xzf", Path(__file__).with_name("releases") / f"{version}.tar.gz"], cwd=tmp_path)
     run, chat = json.loads(ralph("status", "--all", "--json").stdout)["loops"]
     assert (chat["state"], chat["task"], chat["tokens"], chat["driver"]) == ("done", "Say héllo", 100, "gemini")
     assert (run["state"], run["iteration"], run["current_task"]) == ("exhausted", 2, "Timer")
@@ -28,6 +27,7 @@ def test_a_saved_store_opens_rolls_back_and_resumes(version, tmp_path, project, 
         assert [event.kind for event in store.events(loop.id).values()] == ["start", "task", "end", "steer"]
         assert [task.check for task in engine.known_tasks(store, loop)] == ["", "test -f timer"]
         project_folder(store.home, SAVED_PROJECT).rename(project_folder(store.home, project))
+        (project_folder(store.home, project) / "snapshots.git/info/top").unlink(missing_ok=True)  # the saved path
         store.save(loop._replace(project=str(project)))
     assert "+- [x] Clock" in ralph("diff", "1").stdout
     ralph("rollback", "2", "--yes")

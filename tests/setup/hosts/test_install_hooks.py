@@ -20,7 +20,7 @@ def rewritten(under, python, windows):
 
 
 def test_the_manifests_carry_the_package_version():
-    for name in ("gemini-extension.json", "claude/.claude-plugin/plugin.json"):
+    for name in ("gemini-extension.json", "claude/.claude-plugin/plugin.json", "codex/.codex-plugin/plugin.json"):
         assert json.loads((ROOT / name).read_text())["version"] == __version__
     market = json.loads((ROOT / ".claude-plugin/marketplace.json").read_text())
     assert {entry.get("version", __version__) for entry in (market, *market["plugins"])} == {__version__}
