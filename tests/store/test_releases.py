@@ -27,7 +27,8 @@ def test_a_saved_store_opens_rolls_back_and_resumes(version, tmp_path, project, 
         assert [event.kind for event in store.events(loop.id).values()] == ["start", "task", "end", "steer"]
         assert [task.check for task in engine.known_tasks(store, loop)] == ["", "test -f timer"]
         project_folder(store.home, SAVED_PROJECT).rename(project_folder(store.home, project))
-        (project_folder(store.home, project) / "snapshots.git/info/top").unlink(missing_ok=True)  # the saved path
+        for name in ("info/top", f"refs/loops/{loop.id}/inventory"):  # these name the folder that it was saved in
+            (project_folder(store.home, project) / "snapshots.git" / name).unlink(missing_ok=True)
         store.save(loop._replace(project=str(project)))
     assert "+- [x] Clock" in ralph("diff", "1").stdout
     ralph("rollback", "2", "--yes")
