@@ -12,11 +12,9 @@ PLAN = """\
 - [ ] front
   - agent: opencode
   - model: rig/unpriced
-  - verify: test -f front.txt
 - [ ] back
   - agent: copilot
   - model: other-model
-  - verify: test -f back.txt
 """
 TASKS = {"unpriced": "front", "other-model": "back"}
 
@@ -33,7 +31,7 @@ def test_each_works_in_its_worktree_and_is_sent_back_in_its_conversation(box):
     box.env["PWD"] = str(box.project)  # as a shell leaves it; OpenCode prefers it to the real folder
     write(box.project / "plan.md", PLAN)
     box.run("sh", "-c", "git init && git add -A && git commit -m Start")
-    options = "--plan plan.md --parallel 2 --agent opencode --max-iterations 2 --trust"
+    options = "--plan plan.md --parallel 2 --agent opencode --max-iterations 2 --verify true"
     done = box.run("ralph", "run", *options.split(), "--allowed-tools", "Bash(touch *)", timeout=280)
     assert done.returncode == 0, done.stdout + done.stderr
     assert box.run("git", "ls-files").stdout.split() == ["back.txt", "front.txt", "plan.md"]
