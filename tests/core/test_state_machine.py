@@ -29,6 +29,7 @@ REPLIES = {
     "blocked": f"<blocked>No key.</blocked>\n{PROMISE}",
 }
 TASKS = (Task("a", "a"), Task("b", "b", depends=("a",), check="own"), Task("extra", "extra", optional=True))
+FLAWS = ("", "cheated", "unguardable", "uncommitted", "own check fails", "expectation")
 START = 1_900_000_000
 GRADES = ["claimed", "unbroken", "proved"]
 # From the folder, so that a gate which the judge forgets to ask is missed here.
@@ -116,7 +117,7 @@ class Core(RuleBasedStateMachine):
         seconds=mostly(10, 3000, -3000),
         codes=st.tuples(mostly(0, 1, None), mostly(0, 1, 127)),
         ticked=st.sampled_from([{"a", "b"}, {"a"}, set(), {"b", "extra"}, {"a", "b", "extra"}]),
-        flaw=mostly("", "cheated", "unguardable", "uncommitted", "own check fails", "expectation"),
+        flaw=mostly(*FLAWS),
         novel=st.booleans(),
         was_green=st.booleans(),
         late=mostly(False, True),
@@ -291,6 +292,29 @@ class Core(RuleBasedStateMachine):
             self.ended_as = loop.state
 
 
+class Gates(Core):
+    """The same oracle with no limits, stops or faults of the agent, so that most steps bring a claim before the gates."""
+
+    fault = turn_that_waits_for_a_job = stop = None
+
+    @initialize(
+        verify=mostly(["test"], []),
+        plan=st.sampled_from(["", "plan.md"]),
+        commit=st.booleans(),
+        review=st.booleans(),
+        require_proof=mostly(False, True),
+    )
+    def start(self, **values):
+        super().start(dict.fromkeys(LIMITS, 0), RUNNER, 0, stall_after=0, **values)
+
+    @precondition(Core.takes_a_turn)
+    @rule(flaw=st.sampled_from(FLAWS), was_green=st.booleans(), version=st.integers(1, 9))
+    def turn(self, flaw, was_green, version):
+        if self.loop.state == "done":
+            super().start(self.limits, RUNNER, 0, **self.loop.settings.values)
+        super().turn("promise", Turn(), 10, (0, 0), {"a", "b"}, flaw, True, was_green, False, version)
+
+
 class CoreWithANumber(RuleBasedStateMachine):
     """The oracle holds the value of the files on disk, which only the agent and a revert change."""
 
@@ -357,4 +381,5 @@ class CoreWithANumber(RuleBasedStateMachine):
 
 
 TestCore = Core.TestCase
+TestGates = Gates.TestCase
 TestCoreWithANumber = CoreWithANumber.TestCase
