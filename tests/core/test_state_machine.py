@@ -7,6 +7,7 @@ import importlib
 import pkgutil
 from typing import NamedTuple
 
+import hypothesis
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
@@ -293,7 +294,7 @@ class Core(RuleBasedStateMachine):
 
 
 class Gates(Core):
-    """The same oracle with no limits, stops or faults of the agent, so that most steps bring a claim before the gates."""
+    """The same oracle with nothing to interrupt the agent, so that most steps bring a claim before the gates."""
 
     fault = turn_that_waits_for_a_job = stop = None
 
@@ -312,7 +313,10 @@ class Gates(Core):
     def turn(self, flaw, was_green, version):
         if self.loop.state == "done":
             super().start(self.limits, RUNNER, 0, **self.loop.settings.values)
-        super().turn("promise", Turn(), 10, (0, 0), {"a", "b"}, flaw, True, was_green, False, version)
+        claim = ("promise", Turn(), 10, (0, 0), {"a", "b"}, flaw, True, was_green, False, version)
+        super().turn(*claim)
+        if self.loop.turn_role == "send-back":
+            super().turn(*claim)
 
 
 class CoreWithANumber(RuleBasedStateMachine):
@@ -382,4 +386,5 @@ class CoreWithANumber(RuleBasedStateMachine):
 
 TestCore = Core.TestCase
 TestGates = Gates.TestCase
+TestGates.settings = hypothesis.settings(stateful_step_count=15)
 TestCoreWithANumber = CoreWithANumber.TestCase

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from ralph_hooks import engine
-from ralph_hooks.core import messages
+from ralph_hooks.core import limits, messages
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Fault, Turn
 from ralph_hooks.engine import history
@@ -103,6 +103,18 @@ def test_a_persons_edit_during_a_wait_outlasts_the_revert(hand, store, project):
     engine.settle(store, engine.cancel(store, run.loop.id))
     assert count(project) == 45
     assert (project / "mine.txt").exists()
+
+
+def test_a_persons_edit_that_breaks_the_measure_blocks_the_loop_until_it_is_fixed(hand, store, project):
+    run = hand()
+    run.turn(fault=Fault("limit", "No more", 1))
+    put(project, {"count": "oops\n"})
+    engine.begin_turn(store, engine.update(store, run.loop.id, lambda loop: limits.wake(loop, loop.wake_at)).loop)
+    assert run.turn(files={"count": "38\n"}).state == "blocked"
+    assert (project / "count").read_text() == "oops\n"
+    assert "printed no number" in run.resume().reason
+    put(project, {"count": "42\n"})
+    assert run.resume().metric.best == 42
 
 
 @pytest.mark.parametrize("how", ["resume", "cancel"])

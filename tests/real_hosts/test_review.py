@@ -7,7 +7,7 @@ from tests.core.world import ACCEPT, REJECT
 from tests.rig.box import write
 from tests.rig.hosted import ask, install, latest
 from tests.rig.model import Run, Say, Tool, writing
-from tests.rig.scripted import DONE, SAY_DONE
+from tests.rig.scripted import DONE, SAY_DONE, ShellAgent
 
 pytestmark = pytest.mark.hosts
 START = "/ralph:loop Add the flag --completion-promise DONE --review"
@@ -66,18 +66,18 @@ def test_a_host_rejects_and_then_accepts(box, host):
 
 @pytest.mark.parametrize("agent", PRODUCTS)
 def test_another_vendor_reviews_under_ralph_run(box, agent):
-    pattern = "found b[y]"  # so that it does not find itself in the run's log, beside the worker's reply
+    pattern = "found by|own words"  # the second is in the worker's reply, which no search may find
     search = {
         "claude": Tool("Grep", {"pattern": pattern, "output_mode": "content"}),
         "gemini": Tool("grep_search", {"pattern": pattern}),
-        "codex": Run(f"grep -r '{pattern}' ."),
+        "codex": Run(f"grep -rE '{pattern}' ."),
         "opencode": Tool("grep", {"pattern": pattern}),
         "copilot": Tool("grep", {"pattern": pattern, "output_mode": "content"}),
     }
     reviewer = iter([search[agent], *reviewer_steps(box, agent), Say(ACCEPT)])
     box.model.script = lambda turn: next(reviewer)
-    worker = f'echo whole >flag.txt; echo "The worker\'s own words."; {SAY_DONE}'
-    done = box.run("ralph", "run", "Add the flag", "--agent-cmd", worker, "--review", "--review-agent", agent, "--yolo")
+    worker = ShellAgent(box.root, f'echo whole >flag.txt; echo "The worker\'s own words."; {SAY_DONE}')
+    done = box.run("ralph", "run", "Add the flag", *worker.options, "--review", "--review-agent", agent, "--yolo")
     assert latest(box, "state", "iteration", "review") == ("done", 1, "accepted"), done.stdout + done.stderr
     assert "only found by reading" in box.model.turns[1].text
     require_a_reviewer_that_only_reads(box)
