@@ -13,8 +13,8 @@ _QUEUE = (
     "`ralph tasks drop ID` removes a task, and `ralph` or `ralph resume` works through it."
 )
 _SANDBOX = (
-    "Ralph starts no container or cloud sandbox, and it will not run unprotected instead. Use --sandbox alone for the "
-    "agent's own sandbox, or run Ralph inside your container."
+    "Ralph starts no container or cloud sandbox, and it will not run unprotected instead. Use --confine on Linux, "
+    "--sandbox alone for the agent's own sandbox, or run Ralph inside your container."
 )
 _OUR_WAY = {
     r"queue|--queue-[\w-]+|--(process|resume)-queue|--halt-on-failure": _QUEUE,

@@ -49,7 +49,7 @@ _ROWS = (
                 private=("shell-snapshots", "session-env", "sessions", "backups", "debug", "plans", "file-history"),
             ),
         ),
-        project_settings=(".claude/settings.json", ".claude/settings.local.json", ".mcp.json"),
+        project_settings=(".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json"),
     ),
     Product(
         name="gemini",
@@ -68,7 +68,7 @@ _ROWS = (
                 programs=("tmp/bin",),
             ),
         ),
-        project_settings=(".gemini/settings.json", ".gemini/.env"),
+        project_settings=(".gemini/settings.json", ".gemini/.env", ".gemini/hooks"),
     ),
     Product(
         name="codex",

@@ -45,6 +45,8 @@ def call_for(loop: Loop, agent: Agent, session: str = "", log: Path | None = Non
     )
     if loop.turn_role == "review":
         return replace(request, read_only=True, reads_project=True, env={**request.env, "RALPH_ROLE": "review"})
+    if loop.settings.confine:
+        return replace(request, prompt=prompt.build(loop, allowing.confined_briefing(loop.settings.confine_write)))
     grants = agent.grants(request)
     if not grants:
         return request

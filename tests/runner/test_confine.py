@@ -2,15 +2,18 @@
 
 import os
 import shlex
+import subprocess
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.engine import Owner, resume
 from ralph_hooks.setup.hosts import doctor
 from ralph_hooks.setup.project import profile, scaffold, wizard
-from tests.rig.box import write
+from tests.rig.box import RALPH, until, write
 from tests.rig.scripted import SAY_DONE, Hand, commit_all, git, put
 
 pytestmark = pytest.mark.linux
@@ -51,7 +54,7 @@ def test_a_plan_is_proved_and_reverted_inside(ralph, project, way):
 
 def test_a_measure_stays_inside_on_resume_until_that_is_lifted(ralph, project):
     put(project, {"size": "9"})
-    agent = "echo $(($(cat size) - 1)) >size; touch .ralphrc"
+    agent = "grep 'in a sandbox' && echo $(($(cat size) - 1)) >size; touch .ralphrc"
     measure = ["--minimize", f"{LEAVE}; cat size", "--target=0"]
     first = ralph("run", "Go", "--confine", "--agent-cmd", agent, *measure, "--max-iterations=1")
     assert "--confine moved .ralphrc" in first.stdout
@@ -69,6 +72,17 @@ def test_the_python_that_makes_a_worktrees_virtualenv_runs_inside(ralph, project
     done = ralph("run", "Go", "--confine", "--branch=work", "--agent-cmd", f".venv/bin/python -V && {SAY_DONE}")
     assert done.returncode == 0, done.stdout + done.stderr
     assert not has_left()
+
+
+def test_a_killed_runner_leaves_no_agent_and_no_planted_file(ralph, project):
+    seconds = f"600.{time.time_ns()}"
+    agent = f"touch .ralphrc; setsid env -i sh -c 'touch began; exec sleep {seconds}'"
+    with subprocess.Popen([RALPH, "run", "Go", "--confine", "--agent-cmd", agent], stdout=subprocess.DEVNULL) as runner:
+        until((project / "began").exists)
+        runner.kill()
+    until(lambda: all(seconds not in " ".join(each.info["cmdline"] or []) for each in psutil.process_iter(["cmdline"])))
+    assert "--confine moved .ralphrc" in ralph("status").stderr
+    assert not (project / ".ralphrc").exists()
 
 
 @pytest.fixture

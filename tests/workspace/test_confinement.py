@@ -2,6 +2,7 @@
 
 import os
 import socket
+import tempfile
 import time
 from pathlib import Path
 
@@ -81,6 +82,7 @@ def test_credentials_and_ralphs_state_are_hidden(inside, home, monkeypatch, stor
             *("DATABASE_NAME=dummy", "AWS_SECRET_ACCESS_KEY=dummy"),
         }
         assert "AWS_SECRET" in Inside(inside.project, confine_write=["~/.aws"]).run(search)
+        assert "auth.json" in Inside(inside.project, confine_write=["~/.codex"]).run(search)
 
 
 def test_an_agent_keeps_its_state_and_its_login_but_changes_no_settings(inside, home):
@@ -93,6 +95,12 @@ def test_an_agent_keeps_its_state_and_its_login_but_changes_no_settings(inside, 
     )
     changed = {path.name for path in home.rglob("*") if path.is_file() and path.read_text() == "new\n"}
     assert changed == {".credentials.json", "session"}
+
+
+def test_a_temp_folder_in_the_home_stays_private(inside, home, monkeypatch):
+    put(home, {"tmp/another-call": ""})
+    monkeypatch.setattr(tempfile, "tempdir", str(home / "tmp"))
+    assert inside.run("ls ~/tmp", Guest("claude")) == ""
 
 
 def test_git_commits_but_its_hooks_and_configuration_stay(inside, project):
@@ -139,6 +147,7 @@ PLANTED = {
     ".git/config.worktree": "touch .git/config.worktree",
     "lib/.git/config": "git init -q lib; git -C lib config core.fsmonitor ./run",
     "lib/.git/hooks/post-commit": "touch lib/.git/hooks/post-commit",
+    "shut/lib/.git/config": "git init -q shut/lib; git -C shut/lib config core.pager ./run; chmod u-r shut",
     "pointer/.git": "mkdir pointer; echo 'gitdir: ../x' >pointer/.git",
     ".venv/bin/git": "mkdir -p .venv/bin; touch .venv/bin/git",
     ".ralph/progress.md": "mkdir .ralph; ln -s ~/.gitconfig .ralph/progress.md",
@@ -152,6 +161,7 @@ def test_new_files_that_would_act_outside_are_moved_away(inside, project, home, 
     monkeypatch.setenv("PATH", f"{project}/.venv/bin:{os.environ['PATH']}")
     inside = Inside(project, plan="plan.md")
     inside.run("git clone -q . plain\n" + "\n".join(PLANTED.values()))
+    (project / "shut").chmod(0o755)
     (aside,) = store.home.glob("projects/*/refused/*")
     assert [name for name in PLANTED if os.path.lexists(project / name)] == []
     assert [name for name in PLANTED if not os.path.lexists(aside / name)] == []

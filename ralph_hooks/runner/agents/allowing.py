@@ -42,6 +42,16 @@ def briefing(grants: Grants, has_checks: bool, project_tools: Sequence[str]) -> 
     return "\n".join(lines)
 
 
+def confined_briefing(more_folders: Sequence[str]) -> str:
+    """Say, for the prompt, what holds under --confine."""
+    writable = listed(["the project", "/tmp (emptied after each turn)", *more_folders], _MOST_NAMED)
+    return (
+        f"You are in a sandbox, where you may run any command. You can write only to {writable}, so install packages "
+        "inside the project. Git's hooks and configuration are read-only, and the user's credentials are hidden. "
+        "Do not work round the sandbox: if the task needs more, say that you are blocked."
+    )
+
+
 def missing(grants: Grants, refused: Iterable[Tool]) -> list[str]:
     """Propose the entries of --allowed-tools that would let these calls through."""
     entries = []

@@ -95,7 +95,7 @@ def _check_basics(project: Path) -> Iterator[Finding]:
     yield Finding("ok", f"Version {__version__}, on Python {platform.python_version()} ({sys.executable}).")
     yield Finding("ok", f"{programs.output('git', '--version', cwd=project).strip()}.")
     try:
-        confinement.require_working([project])
+        confinement.require_working()
     except RalphError as error:
         yield Finding("note", str(error))
     else:

@@ -57,7 +57,7 @@ def offer_confinement(project: Path, choices: Choices, force: bool, question: Qu
     if (project / RC_FILE).exists() and not force:
         return choices
     try:
-        confinement.require_working([project])
+        confinement.require_working()
     except RalphError:
         return choices
     answer = question("Confine the agent? It may then use every tool, but can change only this project", "no")

@@ -51,6 +51,9 @@ class View:
                 return self._mounts[place].access
         return "read-only"
 
+    def names(self, path: Path) -> bool:
+        return path in self._mounts
+
     def show(self, path: Path) -> None:
         self._mounts[path] = _Mount("read-only", ("--ro-bind-try", path, path))
 
@@ -89,7 +92,7 @@ def find(writable: Iterable[Path]) -> str:
     return found
 
 
-def require_working(writable: Iterable[Path]) -> None:
+def require_working(writable: Iterable[Path] = ()) -> None:
     """Raise RalphError unless a sandbox starts on this machine."""
     command = [find(writable), *View().options(), "--", "/bin/sh", "-c", ":"]
     try:

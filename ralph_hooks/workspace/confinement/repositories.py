@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from ralph_hooks.workspace.confinement import veils
@@ -83,39 +85,59 @@ def decisive_files(top: Path) -> list[Path]:
 
 
 def armed_files(folder: Path, modules: Path | None) -> Iterator[Path]:
-    """List the files that could make git run a program, in every repository that is in a folder.
+    """List the paths, present or not, that could make git run a program, in every repository in a folder.
 
     `git status` enters a nested repository once it is staged, and obeys its configuration.
     `modules` is where the checkout's own submodules belong.
     """
-    for parent, names, files in os.walk(folder):
-        if ".git" not in names and ".git" not in files:
-            continue
-        dot_git = Path(parent, ".git")
-        if ".git" in names:
-            names.remove(".git")
-        if dot_git.is_dir() and not dot_git.is_symlink():
+    for dot_git in _dot_gits(folder):
+        if os.path.isdir(dot_git) and not os.path.islink(dot_git):
             yield from _armed_in(dot_git, _HARMLESS_KEY)
-        elif modules and dot_git.is_file() and (target := real(git_folder(Path(parent)))).is_relative_to(modules):
+        elif modules and (target := _pointed_at(dot_git)).is_relative_to(modules):
             yield from _armed_in(target, _HARMLESS_KEY + r"|core\.worktree")
         else:
             yield dot_git
 
 
+def _dot_gits(folder: Path) -> list[Path]:
+    found = []
+    errors: list[OSError] = []
+    for parent, names, files in os.walk(folder, onerror=errors.append):
+        if ".git" in names or ".git" in files:
+            found.append(Path(parent, ".git"))
+        if ".git" in names:
+            names.remove(".git")
+    for closed in (Path(error.filename) for error in errors):  # git can enter a folder that cannot be listed
+        with suppress(OSError):
+            mode = closed.stat().st_mode
+            if mode & stat.S_IXUSR and not mode & stat.S_IRUSR:
+                closed.chmod(mode | stat.S_IRUSR)
+                found += _dot_gits(closed)
+                closed.chmod(mode)
+    return found
+
+
+def _pointed_at(dot_git: Path) -> Path:
+    try:
+        return real(git_folder(dot_git.parent))
+    except (OSError, ValueError):
+        return dot_git
+
+
 def _armed_in(git_dir: Path, harmless: str) -> Iterator[Path]:
     hooks = git_dir / "hooks"
-    if hooks.is_symlink():
+    if os.path.islink(hooks) or not os.access(hooks, os.R_OK):
         yield hooks
     else:
         yield from (hook for hook in hooks.glob("*") if hook.suffix != ".sample")
-    yield from (git_dir / name for name in ("commondir", "config.worktree") if os.path.lexists(git_dir / name))
+    yield from (git_dir / "commondir", git_dir / "config.worktree")
     config = git_dir / "config"
-    if config.is_symlink() or (config.exists() and not _has_only(config, harmless)):
+    if os.path.islink(config) or not _has_only(config, harmless):
         yield config
 
 
 def _has_only(config: Path, harmless: str) -> bool:
-    if not config.is_file():
+    if not os.path.isfile(config):
         return False
     listing = Git(Path("/")).run("config", "--file", str(config), "--list", "--name-only", "-z")
     return listing.code == 0 and all(re.fullmatch(harmless, key) for key in split(listing.output))

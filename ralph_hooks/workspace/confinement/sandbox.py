@@ -115,7 +115,7 @@ class Sandbox:
 
         view = self._view(guest, env, scratch)
         hidden = [*map(real, home.candidates()), *credentials.places_of(hidden_kinds, env)]
-        hidden += veils.logins(env, but_of=guest.agent)
+        hidden += [file for file in veils.logins(env, but_of=guest.agent) if file.parent not in writable]
         for folder in (*writable, cache, *map(real, guest.writes)):
             view.open(folder)
         top = top_level(self.project)

@@ -24,7 +24,7 @@ def draw(view: View, folder: Path, scratch: Path, left_out: Sequence[str] = (), 
     stand_in = Path(tempfile.mkdtemp(dir=scratch))
     view.replace(folder, stand_in)
     for entry in folder.iterdir():
-        if any(fnmatchcase(entry.name, pattern) for pattern in left_out):
+        if view.names(entry) or any(fnmatchcase(entry.name, pattern) for pattern in left_out):
             continue
         with suppress(FileNotFoundError):  # another program's temporary file
             if entry.name in copied:

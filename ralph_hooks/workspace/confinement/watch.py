@@ -45,14 +45,14 @@ class Watch(NamedTuple):
     def _links_out(self) -> Iterator[Path]:
         """List the links through which Ralph would read or write a file that is not the project's."""
         for path in map(Path, self.followed):
-            if path.name == layout.FOLDER and not path.is_symlink():
+            if path.name == layout.FOLDER and not os.path.islink(path):
                 steps = [path, *path.glob("*")]
             else:
                 steps = [path, *path.parents]
             for step in steps:
                 target = real(step)
                 is_ordinary = target.is_relative_to(self.folder) and ".git" not in target.parts
-                if step.is_symlink() and step.is_relative_to(self.folder) and not is_ordinary:
+                if os.path.islink(step) and step.is_relative_to(self.folder) and not is_ordinary:
                     yield step
 
 
