@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,8 @@ def forget_bytecode(project: Path, paths: Iterable[str]) -> None:
     for path in paths:
         if path.endswith(".py"):
             source = project / path
-            modules_by_cache.setdefault(_bytecode_folder(source), set()).add(_module_name(source))
+            for cache in _bytecode_folders(source):
+                modules_by_cache.setdefault(cache, set()).add(_module_name(source))
     for cache, modules in modules_by_cache.items():
         with suppress(OSError):
             for cached in cache.glob("*.pyc"):
@@ -23,10 +25,14 @@ def forget_bytecode(project: Path, paths: Iterable[str]) -> None:
             cache.rmdir()
 
 
-def _bytecode_folder(source: Path) -> Path:
+def _bytecode_folders(source: Path) -> list[Path]:
+    from_root = source.parent.parts[1:]
     if prefix := os.environ.get("PYTHONPYCACHEPREFIX"):
-        return Path(prefix, *source.parent.parts[1:])
-    return source.parent / "__pycache__"
+        return [Path(prefix, *from_root)]
+    folders = [source.parent / "__pycache__"]
+    if sys.platform == "darwin":  # Apple's own python3 has a prefix built in
+        folders.append(Path.home().joinpath("Library/Caches/com.apple.python", *from_root))
+    return folders
 
 
 def _module_name(file: Path) -> str:

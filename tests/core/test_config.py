@@ -19,6 +19,7 @@ G=
 """
 
 
+@pytest.mark.posix
 def test_values_are_those_a_shell_would_read():
     entries, warnings = rcfile.parse(SHELL_FILE, {})
     script = SHELL_FILE + 'printf "%s\\0" "$A" "$B" "$C" "$D" "$E" "$F" "$G"'

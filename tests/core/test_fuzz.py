@@ -105,6 +105,7 @@ def test_values_that_are_quoted_for_a_shell_come_back_whole(values):
     assert ([entry.value for entry in entries.values()], warnings) == (values, [])
 
 
+@pytest.mark.posix
 @given(st.lists(st.sampled_from(["a", " ", "'", '"', "\\", "\\\n", "$B.", "${B}", "${C:-c}", "#", "="]), max_size=8))
 def test_a_value_that_is_taken_is_the_one_that_a_shell_would_give(words):
     content = f"B=b\nA={''.join(words)}\n"

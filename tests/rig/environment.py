@@ -23,7 +23,10 @@ def write_tools(folder):
         return
     for command in Path(sys.executable).parent.glob("ralph*"):
         (folder / command.name).symlink_to(command)
-    for name, words in _COMMANDS.items():
+    commands = dict(_COMMANDS)
+    if sys.platform == "darwin":
+        commands["setsid"] = "-c 'import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'"
+    for name, words in commands.items():
         write(folder / name, f'#!/bin/sh\nexec "{sys.executable}" {words} "$@"\n').chmod(0o755)
 
 

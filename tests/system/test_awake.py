@@ -10,6 +10,8 @@ from ralph_hooks.system import awake
 from tests.rig.box import until, write
 from tests.rig.scripted import is_alive
 
+pytestmark = pytest.mark.posix
+
 
 @pytest.fixture
 def helper(tmp_path, monkeypatch):

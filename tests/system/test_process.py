@@ -16,6 +16,7 @@ def ignore(stream, data):
     pass
 
 
+@pytest.mark.posix
 def test_a_helper_gives_its_code_and_both_streams():
     assert capture(Program("cat; echo bad >&2; exit 3", stdin="é".encode())) == Captured(3, "é", "bad\n")
 
@@ -26,15 +27,17 @@ def test_a_program_that_is_missing_cannot_start():
 
 
 def test_no_output_is_lost_at_the_end():
-    assert len(capture(Program([sys.executable, "-c", "print('x' * 9_999_999)"])).stdout) == 10_000_000
+    assert len(capture(Program([sys.executable, "-c", "print(end='x' * 10_000_000)"])).stdout) == 10_000_000
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("child", [LINGER, f"{LINGER} >/dev/null 2>&1", f"setsid {LINGER} >/dev/null 2>&1"])
 def test_a_background_child_ends_with_its_program(project, child):
     assert capture(Program(f"{child} & {STARTED}", project)).code == 0
     assert not is_alive(project / "pid")
 
 
+@pytest.mark.posix
 def test_descendants_can_be_spared(project):
     capture(Program(f"{LINGER} >/dev/null 2>&1 & {STARTED}", project, mark="spared", spare_descendants=True))
     was_alive = is_alive(project / "pid")
@@ -42,6 +45,7 @@ def test_descendants_can_be_spared(project):
     assert was_alive
 
 
+@pytest.mark.posix
 def test_the_deadline_holds_while_the_caller_is_blocked(project):
     def block(stream, data):
         until(lambda: not is_alive(project / "pid"))
@@ -51,6 +55,7 @@ def test_the_deadline_holds_while_the_caller_is_blocked(project):
     assert outcome.code is None
 
 
+@pytest.mark.posix
 def test_what_a_program_says_to_ctrl_c_is_heard(project):
     said = []
     code = (
@@ -65,6 +70,7 @@ def test_what_a_program_says_to_ctrl_c_is_heard(project):
     assert b"".join(said) == b".bill\n"
 
 
+@pytest.mark.posix
 def test_no_thread_is_left_behind():
     before = set(threading.enumerate())
     supervise(Program("yes", stdin=b"x" * 1_000_000), ignore, should_stop=lambda: True)

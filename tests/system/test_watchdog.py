@@ -9,6 +9,8 @@ from ralph_hooks.system.processes import is_suspended
 from tests.rig.box import RALPH, until
 from tests.rig.scripted import SAY_DONE, is_alive
 
+pytestmark = pytest.mark.posix
+
 WAITS = (
     "setsid sleep 300 & echo $! >../child; echo $$ >../new; mv ../new ../pid; until [ -f ../go ]; do sleep 0.05; done"
 )

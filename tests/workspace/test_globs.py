@@ -11,6 +11,7 @@ PATHS = ["a", "b.t", "ab/a", "ab/b.t", "ab/ab/a", "ab/ab/b.t", "c/ab/1", "c/a/b"
 PIECES = ["a", "b", "c", "ab", ".t", "*", "?", "/", "/**/", "[a-c]", "[!a]", "[]]", "[[:digit:]]", "[a-]", r"\*"]
 
 
+@pytest.mark.posix  # no file on Windows is named *
 def test_a_glob_selects_what_git_would_ignore(project):
     git("init", "-q")
     put(project, dict.fromkeys(PATHS, ""))
@@ -39,7 +40,7 @@ def test_a_glob_selects_what_git_would_ignore(project):
         ("a[", ["a["], False),
         ("b", ["[z-a]"], False),
         ("new\nline/a", ["a"], True),
-        ("my [app]*/a", [globs.escape("my [app]*")], True),
+        pytest.param("my [app]*/a", [globs.escape("my [app]*")], True, marks=pytest.mark.posix),
     ],
 )
 def test_edge_cases(path, patterns, expected):
