@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.rig.box import ROOT
 from tests.rig.scripted import DONE, SAY_DONE, FakeHost, ShellAgent, commit_all, put
 
 pytestmark = pytest.mark.posix
@@ -34,11 +35,16 @@ def test_todays_command_watches_steers_and_takes_over_the_old_hosts_loop(host, r
 
 
 @both_hosts
-def test_a_loop_goes_on_when_its_host_is_upgraded(host, release, ralph, project):
+def test_a_loop_goes_on_when_its_host_is_upgraded(host, release, ralph, project, tmp_path):
+    today = tmp_path / "today"  # an sdist lacks the plugin's link to the package
+    (today / "claude").mkdir(parents=True)
+    for name in ("hooks", "ralph_hooks", "claude/hooks"):
+        (today / name).symlink_to(ROOT / name)
+    (today / "claude/ralph_hooks").symlink_to(ROOT / "ralph_hooks")
     before = FakeHost(host, project, root=release)
     before.type('/ralph:loop Go --verify "test -f a"')
     before.reply("Working.")
-    after = FakeHost(host, project)
+    after = FakeHost(host, project, root=today)
     after.session, after.transcript = before.session, before.transcript
     after.env["GEMINI_SESSION_ID"] = before.session
     put(project, {"a": ""})
