@@ -34,6 +34,14 @@ def late_requests(turns, budget):
     return 0
 
 
+def cost_overshoot(box, agent):
+    cost = exhaust(box, agent, "--max-cost", COST)["cost_usd"]
+    sizes = [turn.size for turn in box.model.turns]
+    last_request = cost * sizes[-1] / sum(sizes)
+    name = f"ralph run past --max-cost, {agent}, against a request"
+    return Figure(name, (cost - COST) * 100, last_request * 100, 1, "¢")
+
+
 def run_overshoot(box):
     box.model.script = endless
     for agent in PRODUCTS:
@@ -44,9 +52,5 @@ def run_overshoot(box):
         exhaust(box, agent, "--max-time", f"{SECONDS}s")
         yield Figure(f"ralph run past --max-time, {agent}", (time.monotonic() - began - SECONDS) * 1000, 5000, 1)
 
-    cost = exhaust(box, "claude", "--max-cost", COST)["cost_usd"]
-    sizes = [turn.size for turn in box.model.turns]
-    last_request = cost * sizes[-1] / sum(sizes)
-    yield Figure(
-        "ralph run past --max-cost, claude, against a request", (cost - COST) * 100, last_request * 100, 1, "¢"
-    )
+    for agent in ("claude", "opencode"):
+        yield cost_overshoot(box, agent)
