@@ -7,7 +7,9 @@ from tests.stress.world import CHECK, require, require_same
 
 _AGENT = """
 if [ "$RALPH_ROLE" = review ]; then
-  echo review >>'{calls}'; sleep 0.03; echo '<verdict>accept</verdict>'; touch '{answered}'; exit
+  echo review >>'{calls}'
+  if [ "$(grep -c review '{calls}')" = 1 ]; then sleep {seconds}; fi
+  echo '<verdict>accept</verdict>'; touch '{answered}'; exit
 fi
 echo work >>'{calls}'
 echo right >value
@@ -28,7 +30,8 @@ class Reviews(Trial):
         world.furnish({"plan.md": "- [ ] Make it right\n"})
         self.ledger = world.folder / "calls"
         self.answered = world.folder / "answered"
-        script = _AGENT.format(calls=self.ledger, answered=self.answered, say_done=SAY_DONE)
+        seconds = 0.5 if self.aim == "a review" else 0  # long enough to be hit on a busy machine
+        script = _AGENT.format(calls=self.ledger, answered=self.answered, seconds=seconds, say_done=SAY_DONE)
         agent = f"sh '{write(world.folder / 'agent.sh', script)}'"
         task = ("--plan", "plan.md") if self.variant == "plan" else ("Do it",)
         return world.start("run", *task, "--agent-cmd", agent, "--verify", CHECK, "--review")
