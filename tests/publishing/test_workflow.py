@@ -1,4 +1,4 @@
-"""The workflow in docs/ci.md."""
+"""The workflow in docs/ci.md, and the repository's own."""
 
 import json
 import os
@@ -41,3 +41,9 @@ def test_its_scripts_turn_an_issue_into_a_pull_request(forge, project, tmp_path)
     assert forge.pulls[0]["headRefName"] == "ralph/issue-7-1"
     assert forge.pulls[0]["title"] == "Add tax; it's missing"
     assert json.loads((tmp_path / "report.json").read_text())["loop"]["state"] == "done"
+
+
+def test_the_repositorys_own_workflow_is_valid_and_names_tests_that_exist():
+    own = ROOT / ".github/workflows/test.yml"
+    subprocess.run([CACHE / "actionlint/bin/actionlint", "-"], input=own.read_bytes(), check=True)
+    assert [path for path in re.findall(r"\btests/\S+", own.read_text()) if not (ROOT / path).exists()] == []

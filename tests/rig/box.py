@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from pathlib import Path
@@ -16,7 +17,7 @@ from tests.rig.model import Model
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("RALPH_DEV_CACHE") or Path.home() / ".cache/ralph-dev")
 HOSTS = CACHE / "hosts/node_modules/.bin"
-RALPH = Path(sys.executable).with_name("ralph")
+RALPH = Path(sysconfig.get_path("scripts"), "ralph")
 KEY = "dummy-key-00000000000000000000"
 GITCONFIG = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
 _TOOLS = {name: shutil.which(name) for name in ("node", "git", "tmux")}  # found before a test empties PATH

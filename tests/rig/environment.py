@@ -3,10 +3,9 @@
 import os
 import shutil
 import sys
-import sysconfig
 from pathlib import Path
 
-from tests.rig.box import GITCONFIG, write
+from tests.rig.box import GITCONFIG, RALPH, write
 
 _WINDOWS = sys.platform == "win32"
 _COMMANDS = {"python3": "", "pytest": "-m pytest -p no:cacheprovider -p no:hypothesispytest"}
@@ -21,7 +20,7 @@ def write_tools(folder):
         for name, words in _COMMANDS.items():
             write(folder / f"{name}.cmd", f'@"{sys.executable}" {words} %*\r\n')
         return
-    for command in Path(sys.executable).parent.glob("ralph*"):
+    for command in RALPH.parent.glob("ralph*"):
         (folder / command.name).symlink_to(command)
     commands = dict(_COMMANDS)
     if sys.platform == "darwin":
@@ -50,7 +49,7 @@ def _windows_variables(home, tools):
     temporary = home / "AppData/Local/Temp"
     temporary.mkdir(parents=True)
     system = Path(_ESSENTIALS["SYSTEMROOT"], "System32")
-    folders = [tools, sysconfig.get_path("scripts"), Path(sys.executable).parent, Path(_GIT).parent, system]
+    folders = [tools, RALPH.parent, Path(sys.executable).parent, Path(_GIT).parent, system]
     return _ESSENTIALS | {
         "PATH": os.pathsep.join(map(str, folders)),
         "USERPROFILE": str(home),

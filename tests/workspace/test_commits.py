@@ -1,3 +1,5 @@
+import os
+import re
 import subprocess
 
 import pytest
@@ -81,10 +83,11 @@ def test_files_that_are_to_be_left_stay_uncommitted(shell, project, is_staged):
 def test_a_lock_that_git_left_behind_is_named(shell, project, lock):
     git("branch", "-M", "main")
     put(project, {f".git/{lock}": ""})
-    with pytest.raises(UsageError, match=lock):
+    with pytest.raises(UsageError, match=re.escape(os.path.normpath(lock))):
         commits.require_ready(project, "--commit")
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("folder", [".", "app"])
 def test_a_backup_goes_through_clean_filters(store, project, folder):
     git("init", "-q")

@@ -20,7 +20,7 @@ def snapshots(store, project):
 def picture(folder):
     files = [path for path in folder.rglob("*") if ".git" not in path.parts and (path.is_symlink() or path.is_file())]
     return {
-        str(path.relative_to(folder)): os.readlink(path)
+        path.relative_to(folder).as_posix(): os.readlink(path)
         if path.is_symlink()
         else (path.read_bytes(), path.stat().st_mode)
         for path in files
@@ -32,6 +32,7 @@ def go_back(snapshots, tree):
     return restore(snapshots, tree, saved.append), saved[0]
 
 
+@pytest.mark.linux  # macOS too refuses a name that is not UTF-8
 def test_everything_comes_back_exactly_and_the_way_back_does_too(snapshots, project):
     git("config", "--global", "core.autocrlf", "true")
     odd = ["new\nline", "-dash", ":(glob)*", 'q"uote', "é😀", os.fsdecode(b"\xff"), "tab\there"]
@@ -150,6 +151,7 @@ def test_what_a_crash_leaves_behind_does_no_harm(snapshots, project, damage):
     assert snapshots.paths(snapshots.take()) == ["a", "b"]
 
 
+@pytest.mark.posix
 def test_permissions_that_change_within_a_second_of_the_last_change_are_seen(snapshots, project):
     put(project, {"key": "k"})
     os.utime(project / "key", (1e9, 1e9))  # or git would look again by itself
@@ -160,6 +162,7 @@ def test_permissions_that_change_within_a_second_of_the_last_change_are_seen(sna
         assert snapshots.notes(snapshots.take()).modes == {"key": mode}
 
 
+@pytest.mark.posix
 def test_a_crash_in_the_middle_of_a_snapshot_loses_no_permissions(snapshots, project, monkeypatch):
     snapshots.take()
     put(project, {"key": "k"})
@@ -238,6 +241,7 @@ def test_a_snapshot_that_was_stopped_goes_on_where_it_left_off(snapshots, projec
     assert watcher.sizes == {"c": 3}
 
 
+@pytest.mark.posix
 def test_a_git_that_takes_long_can_be_stopped(project):
     def stop():
         raise KeyboardInterrupt
