@@ -207,3 +207,28 @@ def test_geminis_trust_is_not_given_against_the_users_word(project, tmp_path):
     assert not trusted() and trusted(trust=True)
     write(tmp_path / "home/.gemini/trustedFolders.json", {str(project.parent): "DO_NOT_TRUST"})
     assert not trusted(trust=True)
+
+
+@pytest.mark.parametrize(
+    ("values", "env", "message"),
+    [
+        ({"agent": "opencode", "sandbox": True}, {}, "cannot turn on a sandbox in OpenCode"),
+        ({"agent": "copilot", "sandbox": True}, {}, "cannot turn on a sandbox in Copilot CLI"),
+        ({"agent": "opencode"}, {"OPENCODE_PURE": "1"}, "OPENCODE_PURE turns off the plugin"),
+        ({"agent": "opencode"}, {"OPENCODE_CONFIG_CONTENT": "{ // mine"}, "must be a JSON object"),
+    ],
+)
+def test_what_opencode_or_copilot_cannot_honour_is_refused(install, monkeypatch, values, env, message):
+    install(values["agent"])
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(RalphError, match=message):
+        choose(**values)
+
+
+def test_copilot_gets_the_entries_of_allowed_tools_that_it_has_rules_for(project):
+    listing = "WebFetch(domain:example.invalid),mcp__db__query,mcp__docs,Edit(docs/**)"
+    agent = choose(False, agent="copilot", allowed_tools=listing)
+    command = agent.command(Call("", project))
+    assert {"--allow-tool=url(example.invalid)", "--allow-tool=db(query)", "--allow-tool=docs"} <= set(command)
+    assert agent.notices == ["Copilot CLI has nothing like Edit(docs/**), so --allowed-tools leaves it out."]
