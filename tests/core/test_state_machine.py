@@ -163,6 +163,7 @@ class Core(RuleBasedStateMachine):
             is_accepted = not settings.review or self.verdicts.get(question) == world.ACCEPT
             self.may_be_done = is_proved and is_claimed and is_accepted
             if step.loop.turn_role == "review":
+                question = (version, frozenset(step.loop.reviewing.held_turn.question.tasks))
                 assert question not in self.verdicts, "the same files are never reviewed twice"
                 self.under_review = UnderReview(
                     question, project, ticked, is_proved and is_claimed, highest_grade, said
