@@ -39,7 +39,17 @@ def _option(setting: Setting[Any], show_default: bool) -> Callable[[F], F]:
 
     if setting.is_switch:
         return click.option(*names, setting.name, help=text, is_flag=True)
-    return click.option(*names, setting.name, help=text, metavar=setting.kind.metavar, multiple=True)
+    metavar = setting.kind.metavar
+    return click.option(*names, setting.name, help=text, metavar=metavar, multiple=True, callback=_require_values)
+
+
+def _require_values(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    """Refuse an option in a value's place. `--model $UNSET --confine` would otherwise run unconfined."""
+    names = {name for each in context.command.params for name in (*each.opts, *each.secondary_opts)}
+    for value in values:
+        if value.startswith("--") and value in names:
+            raise UsageError(f"{option.opts[0]} needs a value, but the option {value} follows it. Give it one.")
+    return values
 
 
 class Typed(NamedTuple):

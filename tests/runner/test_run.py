@@ -101,6 +101,8 @@ def test_a_missing_agent_is_reported_before_the_loop(ralph, store):
         (["stauts"], "Did you mean `ralph stats` or `ralph status`?"),
         (["fix the tests"], 'type `ralph run "the task"`'),
         (["run", "fix", "the", "tests"], "Put it in quotes"),
+        (["run", "Go", "--model", "--confine"], "--model needs a value, but the option --confine follows it"),
+        (["run", "Go", "--branch", "--verify", "true"], "--branch needs a value"),
         (["run", "fix it", "--verify", "npm", "test"], "any value with a space"),
     ],
 )
