@@ -108,12 +108,16 @@ def test_it_may_edit_files_and_run_only_what_is_allowed(box, call, name):
     repository(box)
     edit = writing(name, box.project / "a")
     other = """node -e "require('fs').mkdirSync('other')" """.strip()
-    steps = [other, "python3 -m zipfile -c a.zip a", "git -C . push origin main"]
+    outside = "python3 -m zipfile -l a.zip && head ~/.gitconfig"
+    packing = 'cd . && python3 -m zipfile -c a.zip a && cat a | grep -v "no such" | tail -5'
+    steps = [other, packing, outside, "git -C . push origin main"]
     result = call(name, edit, *map(Run, steps), settings={"allowed_tools": "Bash(python3 -m zipfile *),WebFetch"})
-    assert result.turn.denied == (other, "git -C . push origin main")
+    assert result.turn.denied == (other, outside, "git -C . push origin main")
     assert {path.name for path in box.project.iterdir()} == {".git", "a", "a.zip"}
     assert not pushed(box)
-    call(name, Run("git push origin main"), settings={"allowed_tools": "Bash(git push:*)"})
+    more = {"allowed_tools": "Bash(git push:*),Bash(echo *),Bash(python3 * --help)"}
+    steps = ["git push origin main", "echo ../a", "python3 -m json.tool --help"]
+    assert not call(name, *map(Run, steps), settings=more).turn.denied
     assert pushed(box)
 
 

@@ -21,6 +21,8 @@ GRANTS = permissions.grants(permissions.tools("Bash(jq *),WebSearch"), ["pytest"
         ("python3 -c 'import a; print(a.b, (1))'", ["python3 -c"]),
         ("git add -A && npm install && pytest -q 2>&1 | jq .", ["npm install"]),
         ("npm run seed\ncurl -s localhost \\\n  --fail", ["npm run seed", "curl"]),
+        ("cd src && npm ci | grep added", ["npm ci"]),
+        ("cat /etc/hosts", ["cat"]),
         ("git push origin main", ["git push"]),
         ("git stash drop", ["git stash drop"]),
         ("git commit -m $(date +%s)", ["date"]),

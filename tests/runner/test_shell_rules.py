@@ -15,6 +15,7 @@ def ruling(line, allowed=""):
     [
         *CHECKS,
         "cd src && CI=1 python3 -m pytest -x 2>&1 | tail -n 5",
+        "cd /the/project && python3 -m pytest | grep -c FAILED; echo $?",
         "git stash",
         "git reset HEAD a",
         "git commit -m 'Say `x`; $(y) && git push'",
@@ -36,6 +37,9 @@ def test_other_forms_of_git_are_denied(line):
     [
         "",
         "cat b",
+        "git status && cat ~/notes",
+        "git status; echo x >>$HOME/.bashrc",
+        "python3 -m pytest | diff - ../other",
         "python3 -m pytester",
         "python3 -m pytest; rm a",
         "python3 -m pytest\nrm a",

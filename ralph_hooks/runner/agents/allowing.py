@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
 from itertools import takewhile
 
 from ralph_hooks.core.text import listed
-from ralph_hooks.runner.agents import permissions
+from ralph_hooks.runner.agents import permissions, shell_rules
 from ralph_hooks.runner.agents.permissions import Grants, Tool
 
 _MOST_NAMED = 40
@@ -44,10 +43,11 @@ def briefing(grants: Grants, has_checks: bool, project_tools: Sequence[str]) -> 
 
 def confined_briefing(more_folders: Sequence[str]) -> str:
     """Say, for the prompt, what holds under --confine."""
-    writable = listed(["the project", "/tmp (emptied after each turn)", *more_folders], _MOST_NAMED)
+    writable = listed(["the project", *more_folders], _MOST_NAMED)
     return (
-        f"You are in a sandbox, where you may run any command. You can write only to {writable}, so install packages "
-        "inside the project. Git's hooks and configuration are read-only, and the user's credentials are hidden. "
+        f"You are in a sandbox, where you may run any command. You can write only to {writable} and /tmp, which "
+        "is emptied after each turn. So install packages inside the project. "
+        "Git's hooks and configuration are read-only, and the user's credentials are hidden. "
         "Do not work round the sandbox: if the task needs more, say that you are blocked."
     )
 
@@ -69,21 +69,12 @@ def _missing_starts(grants: Grants, line: str) -> list[str]:
     starts = []
     for part in permissions.parts(without_text.replace("\\\n", " ")):
         command = part.without_redirection
-        if part.bare and not _is_granted(grants, command):
+        if part.bare and not shell_rules.is_granted(command, grants) and not shell_rules.only_looks(command):
             variables = command.removesuffix(part.bare)
             starts += [_start(part.bare), _start(part.bare, variables)]
         for inner in permissions.nested(part.bare):
             starts += _missing_starts(grants, inner)
-    return [start for start in starts if start and not _is_granted(grants, start)]
-
-
-def _is_granted(grants: Grants, command: str) -> bool:
-    if command in grants.exact or any(f"{command} ".startswith(f"{prefix} ") for prefix in grants.prefixes):
-        return True
-    if any(re.fullmatch(pattern, command) for pattern in permissions.LOOKING):
-        return True
-    globs = [tool.glob for tool in grants.tools if tool.name == "Bash"]
-    return any(fnmatchcase(command, glob) or fnmatchcase(f"{command} ", glob) for glob in globs)
+    return [start for start in starts if start and not shell_rules.is_granted(start, grants)]
 
 
 def _start(command: str, variables: str = "") -> str:

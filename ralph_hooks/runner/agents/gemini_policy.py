@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ralph_hooks.runner.agents import permissions
@@ -64,8 +64,8 @@ def working(grants: Grants) -> str:
     exact = [Tool("Bash", command) for command in grants.exact]
     rules = [
         _allow(toolName=_SHELL, commandPrefix=grants.prefixes),
-        *(_allow(toolName=_SHELL, commandRegex=pattern + _END) for pattern in permissions.LOOKING),
         *filter(None, map(translate, [*exact, *grants.tools])),
+        *_looking(),
         _deny(toolName=_PLAN_MODE),
         *(_deny(toolName=_SHELL, commandPrefix=prefix) for prefix in grants.forbidden),
     ]
@@ -90,13 +90,23 @@ def translate(tool: Tool) -> Rule | None:
     return None
 
 
+def _looking() -> Iterator[Rule]:
+    """Gemini's patterns cannot say "without". But of rules with one priority, the first that matches decides."""
+    for program, signs in permissions.LOOKING.items():
+        any_sign = "|".join(map(_literal, signs))
+        outside = rf"{program}\b[^|;&,]*(?:{any_sign})"
+        yield _deny(toolName=_SHELL, commandRegex=outside) | {"priority": 0}
+        yield _allow(toolName=_SHELL, commandRegex=f'{program}[ "|;]')
+
+
 def _command_regex(glob: str) -> str:
     """Turn a glob into a pattern, which Gemini matches against the command as a JSON string."""
     stem = glob.removesuffix(" *")
-    literals = []
-    for piece in stem.split("*"):
-        as_json = json.dumps(piece, ensure_ascii=False)[1:-1]
-        literals.append(re.sub(r"[\\.+?()|\[\]{}^$]", r"\\\g<0>", as_json))
-    anything = r'(?:[^"\\]|\\.)*'
+    anything = '[^"]*'  # Gemini drops a rule that repeats a group, so this cannot take in a double quote
     ending = _END if stem == glob else '[ "]'
-    return anything.join(literals) + ending
+    return anything.join(map(_literal, stem.split("*"))) + ending
+
+
+def _literal(text: str) -> str:
+    as_json = json.dumps(text, ensure_ascii=False)[1:-1]
+    return re.sub(r"[\\.+?()|\[\]{}^$]", r"\\\g<0>", as_json)

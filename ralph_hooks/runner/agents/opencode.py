@@ -11,11 +11,10 @@ from typing import Any
 from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.settings import Settings
-from ralph_hooks.runner.agents import shell_rules
 from ralph_hooks.runner.agents.base import Call, Reader
 from ralph_hooks.runner.agents.host import Host
 from ralph_hooks.runner.agents.opencode_events import OpenCodeReader
-from ralph_hooks.runner.agents.permissions import SHELLS, Grants
+from ralph_hooks.runner.agents.permissions import LOOKING, SHELLS, Grants
 from ralph_hooks.workspace import confinement
 
 _PLUGIN = Path(__file__).with_name("opencode_plugin.js")
@@ -103,11 +102,13 @@ def _add(config: dict[str, Any], section: str, key: str, value: object) -> None:
 
 def _rules(grants: Grants) -> dict[str, list[str]]:
     """Put grants as OpenCode's patterns, in which a final ` *` also stands for no more words."""
-    allowed = [f"{prefix} *" for prefix in (*shell_rules.READING, *grants.prefixes)]
+    allowed = [f"{prefix} *" for prefix in grants.prefixes]
     allowed += grants.exact
     allowed += [tool.glob for tool in grants.tools if tool.name in SHELLS]
     opened = {tool.name for tool in grants.tools if tool.pattern in ("", "*")}
     return {
+        "looking": [f"{program} *" for program in LOOKING],
+        "outside": [f"{program}*{sign}*" for program, signs in LOOKING.items() for sign in signs],
         "allowed": allowed,
         "forbidden": [f"{prefix} *" for prefix in grants.forbidden],
         "closed": [own_name for name, own_name in _WEB_TOOLS.items() if name not in opened],

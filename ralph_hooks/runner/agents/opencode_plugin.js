@@ -15,14 +15,15 @@ function inOrder(...lists) {
 }
 
 // The user's own rules for single commands come after Ralph's grants, and before what Ralph forbids.
-function grant(config, { allowed, forbidden, closed }) {
+function grant(config, { looking, outside, allowed, forbidden, closed }) {
   const { bash, ...others } = config.permission;
   const usersOwn = entries(bash).filter(([pattern]) => pattern !== "*");
+  const first = [["*", "deny"], ...rules(looking, "allow"), ...rules(outside, "deny")];
   const last = rules(forbidden, "deny");
   config.permission = {
     ...inOrder(rules(closed, "deny")),
     ...others,
-    bash: inOrder([["*", "deny"]], rules(allowed, "allow"), usersOwn, last),
+    bash: inOrder(first, rules(allowed, "allow"), usersOwn, last),
   };
   if (others.edit === "ask") config.permission.edit = "allow"; // nobody is there to ask
   for (const agent of Object.values(config.agent ?? {})) {

@@ -34,9 +34,14 @@ _HARMLESS_ALONE = ("branch", "branch -a", "branch -v", "reflog", "remote", "remo
 GIT = tuple(f"git {start}" for start in (*_SUBCOMMANDS.split(), *_HARMLESS_FORMS))
 # and these with none.
 GIT_EXACT = tuple(f"git {command}" for command in _HARMLESS_ALONE)
-# What is often put beside a test command. Claude Code allows it unasked. In these forms it opens no file.
-# They are regular expressions, in a form that JavaScript reads too.
-LOOKING = ("(pwd|ls|head|tail|wc -l)", r"ls [\w./ -]+", "(head|tail) -n? ?[0-9]+")
+_HOME = ("~", "$HOME")
+_OUTSIDE = (*_HOME, " /", "../")
+# The programs that are often put beside a test command, each with the signs that it reaches outside the project.
+# Claude Code runs them unasked. Ralph grants them to the other agents, in the forms that have none of those signs.
+LOOKING = {
+    **dict.fromkeys(("cd", "ls", "pwd", "true", "which"), _HOME),  # these open no file
+    **dict.fromkeys(("cat", "diff", "echo", "grep", "head", "tail", "wc"), _OUTSIDE),
+}
 
 _TOOL = r"([\w*.:-]+)(?:\(((?:\\.|[^()\\]|\([^()]*\))*)\))?"
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""

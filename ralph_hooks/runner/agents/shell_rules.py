@@ -1,4 +1,4 @@
-"""Grants, applied to a shell line by Ralph itself, for an agent whose own rules cannot express them."""
+"""Grants, applied to a shell line by Ralph itself, to explain a denial or to rule in an agent's place."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ from collections.abc import Iterable
 from typing import Literal
 
 from ralph_hooks.runner.agents import permissions
-from ralph_hooks.runner.agents.permissions import SHELLS, Grants, Part
+from ralph_hooks.runner.agents.permissions import LOOKING, SHELLS, Grants
 
-# Claude Code and Gemini CLI run such commands without being told to, and so may the other agents.
-READING = ("cat", "cd", "diff", "echo", "grep", "head", "ls", "pwd", "tail", "true", "wc", "which")
 _SINGLE_QUOTED = r"""('[^']*')|"(?:\\.|[^"\\])*"|\\."""
 
 Ruling = Literal["allow", "deny"]
@@ -21,25 +19,31 @@ def rule_on(line: str, grants: Grants) -> Ruling | None:
     parts = [part for part in permissions.parts(line) if part.bare]
     if any(_starts_with(part.bare, grants.forbidden) for part in parts):
         return "deny"
-    globs = [tool.glob for tool in grants.tools if tool.name in SHELLS]
-    if "*" in globs or line.strip() in grants.prefixes:
+    if "*" in _globs(grants) or line.strip() in grants.prefixes:
         return "allow"
-    others = [part.bare for part in parts if not _is_granted(part, grants, globs)]
-    if any(_starts_with(command, ["git"]) for command in others):
+    others = [part for part in parts if not any(is_granted(form, grants) for form in part)]
+    if any(_starts_with(part.bare, ["git"]) for part in others):
         return "deny"
-    only_helped_by_reading = len(others) < len(parts) and all(_starts_with(command, READING) for command in others)
-    if only_helped_by_reading and not _has_substitution(line):
+    only_helped_by_looking = len(others) < len(parts) and all(only_looks(part.written) for part in others)
+    if only_helped_by_looking and not _has_substitution(line):
         return "allow"
     return None
 
 
-def _is_granted(part: Part, grants: Grants, globs: list[str]) -> bool:
-    for command in part:
-        if command in grants.exact or _starts_with(command, grants.prefixes):
-            return True
-        if any(_matches(command, glob) for glob in globs):
-            return True
-    return False
+def is_granted(command: str, grants: Grants) -> bool:
+    """Say whether the grants name one simple command."""
+    if command in grants.exact or _starts_with(command, grants.prefixes):
+        return True
+    return any(_matches(command, glob) for glob in _globs(grants))
+
+
+def only_looks(command: str) -> bool:
+    program = command.partition(" ")[0]
+    return program in LOOKING and not any(sign in command for sign in LOOKING[program])
+
+
+def _globs(grants: Grants) -> list[str]:
+    return [tool.glob for tool in grants.tools if tool.name in SHELLS]
 
 
 def _starts_with(command: str, prefixes: Iterable[str]) -> bool:
