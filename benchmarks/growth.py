@@ -7,6 +7,7 @@ from benchmarks.figures import Figure, run
 from tests.rig.box import RALPH, write
 from tests.rig.scripted import SAY_DONE, commit_all, put
 
+_COUNTS = (12, 120)
 _FILES = 200
 _FILE_SIZE = 50_000
 # Each task adds a file and a test of it, and ticks itself.
@@ -20,15 +21,19 @@ sed -i "s/^- \[ \] Task $task$/- [x] Task $task/" plan.md
 
 
 def growth(box):
-    for count in (12, 120):
+    suite_runs = []
+    for count in _COUNTS:
         serial = _Run(box, count, workers=0, checks="own")
         parallel = _Run(box, count, workers=4, checks="own")
         with_tests = _Run(box, count, workers=4, checks="own-test")
-        with_suite = _Run(box, count, workers=4, checks="suite")
+        suite_runs.append(_Run(box, count, workers=4, checks="suite").check_runs)
         yield Figure(f"check runs a task, {count} tasks, each with its own check", parallel.check_runs, count, 5, "")
         yield Figure("the same where that check runs a test that the task adds", with_tests.check_runs, count, 5, "")
-        yield Figure("the same with one suite, to which each task adds a test", with_suite.check_runs, count, 5, "")
         yield Figure(f"disk left by {count} tasks, parallel against serial", parallel.disk, serial.disk, 2, "MB")
+    # A suite also runs a few times for the run as a whole, so its cost for a task is what each further task adds.
+    few, many = suite_runs
+    name = f"check runs for each further task, with one suite to which each adds a test ({few} and {many} in all)"
+    yield Figure(name, many - few, _COUNTS[1] - _COUNTS[0], 5, "")
 
 
 class _Run:

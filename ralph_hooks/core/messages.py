@@ -77,7 +77,7 @@ def begins(loop: Loop) -> str:
 def checks(iteration: Iteration) -> str:
     failed = sum(not check.passed for check in iteration.checks)
     if not iteration.checks:
-        return "no check"
+        return "no --verify check"  # a task's own check may have run
     return f"{failed} of {plural(len(iteration.checks), 'check')} failing" if failed else "checks pass"
 
 

@@ -65,7 +65,7 @@ class Event(NamedTuple):
     """Something that a person may want to know later.
 
     Kinds: start, resume, end, iteration, wait, refused, tests, task, parked, breaker, steer, edits, rollback,
-    rescue, metric, warning.
+    rescue, metric, spending, warning.
     """
 
     kind: str

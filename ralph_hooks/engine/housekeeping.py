@@ -137,6 +137,8 @@ def _attempt_commit(checkout: Checkout, work: Work, checks: Sequence[Check]) -> 
         if set(commits.pending(checkout.project).paths).isdisjoint(change.path for change in work.changes):
             return commits.Attempt("", [])
         subject = f"Revert: {subject}"
+    elif loop.settings.progress and list(commits.pending(checkout.project).paths) == [layout.PROGRESS_FILE]:
+        subject = "Note an iteration that changed nothing"
     footer = f"Ralph loop {loop.id}, iteration {loop.finished + 1}: {one_line(loop.task, 100)}"
     exposed = _exposed_files(checkout)
     attempt = commits.commit(checkout.shell, commits.message(subject, work.reply, checks, footer), [*theirs, *exposed])

@@ -145,7 +145,7 @@ def checks(results: Sequence[Check]) -> Label:
     """Sum up an iteration's checks."""
     failed = sum(not check.passed for check in results)
     if not results:
-        return Label("no check")
+        return Label("no --verify")
     if not failed:
         return Label("pass", "good")
     if len(results) == 1:

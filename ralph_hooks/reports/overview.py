@@ -41,7 +41,7 @@ def show(store: Store, loop: Loop, place: str) -> list[Line]:
         tasks_heading(digest.loop): _tasks(digest),
         "Workers": _workers(digest),
         "Test files": _notes(digest.test_notes, "plain"),
-        "Refused claims": _notes(digest.refused, "bad"),
+        "Refused or sent back": _notes(digest.refused, "bad"),
         "Iterations": _iterations(digest),
         "Next": lines.table([[lines.line(name), lines.line(command, "bold")] for name, command in digest.commands]),
     }

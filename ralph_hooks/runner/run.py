@@ -204,14 +204,15 @@ def _owner(crew: Crew, should_stop: Callable[[], bool]) -> engine.Owner:
 
 
 def _warnings(crew: Crew, loop: Loop) -> list[Event]:
-    notices = []
-    for agent in crew.values():
-        notices += [*agent.notices, *agent.spending_notices()]
+    notices = [notice for agent in crew.values() for notice in agent.notices]
     if sandbox := sandbox_of(loop):
         notices += sandbox.notices()
     if loop.settings.sandbox:
         notices.append("The agent runs in its own sandbox, but the checks run outside it.")
-    return [Event("warning", notice) for notice in dict.fromkeys(notices)]
+    events = [Event("warning", notice) for notice in notices]
+    # These matter before the run, so the report does not list them as needing a person.
+    events += [Event("spending", notice) for agent in crew.values() for notice in agent.spending_notices()]
+    return list(dict.fromkeys(events))
 
 
 def _fail(store: Store, loop: Loop, error: Exception) -> Loop:

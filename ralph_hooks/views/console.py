@@ -22,6 +22,7 @@ _LONGEST_LINE = 2000  # characters of the agent's output that are held back for 
 _COLOURS = {
     "refused": "yellow",
     "warning": "yellow",
+    "spending": "yellow",
     "parked": "yellow",
     "breaker": "yellow",
     "tests": "yellow",

@@ -129,7 +129,7 @@ class RunEvent(Output):
 
     event: str = Field(
         description="start, resume, begin, iteration, wait, refused, tests, task, parked, breaker, warning, "
-        "metric, detail, detach or pull-request."
+        "spending, metric, detail, detach or pull-request."
     )
     loop: str
     iteration: int

@@ -24,6 +24,8 @@ def test_every_iteration_is_committed_but_never_a_secret(store, project):
     assert git("log", "-1", "--format=%s") == "Add the $(parser)"
     assert git("status", "--porcelain") == "?? .env"
     assert ".env" in hand.events("warning")[0]
+    hand.turn("Add the printer.")
+    assert git("log", "-1", "--format=%s") == "Note an iteration that changed nothing"
 
 
 def test_commit_needs_a_repository_and_a_clean_tree(store, project):

@@ -122,7 +122,7 @@ def test_a_long_loop_says_what_was_left_out(store, project, report, kind, tmp_pa
 def test_a_parallel_run_shows_each_worker(store, project, report, kind):
     loops.parallel(store, project)
     text = report(kind)
-    workers = text[text.index("Workers") : text.index("Refused claims")]
+    workers = text[text.index("Workers") : text.index("Refused or sent back")]
     assert all(word in workers for word in ("Parser", "nothing broke", "2 iterations", "Printer", "running"))
     assert "Claim refused in Printer." in text
     assert re.findall("Parser|Printer", text[text.rindex("Iterations") :]) == ["Printer", "Parser", "Parser"]
@@ -144,7 +144,7 @@ else:
     run = ralph("run", "--plan", "plan.md", "--verify", "ls .env", *agent(source))
     assert run.returncode == 5, run.stdout + run.stderr
     text = " ".join(report(kind).split())
-    order = ["Needs a person", "Which region?", "Write it", "Refused claims", "Claim refused", "1 task done"]
+    order = ["Needs a person", "Which region?", "Write it", "Refused or sent back", "Claim refused", "1 task done"]
     assert re.search(".*".join(map(re.escape, order)), text), text
     assert "hunter2" not in text
     if kind != "terminal":

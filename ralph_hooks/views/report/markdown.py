@@ -40,7 +40,7 @@ def render(digest: Digest) -> str:
         *markup.section(tasks_heading(digest.loop), _tasks(digest)),
         *markup.section("Workers", _workers(digest)),
         *markup.section("Test files", _notes(digest.test_notes)),
-        *markup.section("Refused claims", _notes(digest.refused)),
+        *markup.section("Refused or sent back", _notes(digest.refused)),
         *markup.section("Next", commands),
         *markup.section("The task in full", _full_task(digest.loop)),
         *markup.section("Iterations", _iterations(digest)),
