@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.rig.box import until
+from tests.rig.hosted import install
 from tests.rig.model import Fail, Run, Say
 from tests.rig.scripted import DONE, SAY_DONE, ShellAgent, put
 
@@ -17,7 +18,7 @@ def test_each_iteration_is_fresh_and_an_installed_extension_keeps_out(box, agent
     replies = iter([Say(f"First try.\n{DONE}"), Run("touch made"), Say(DONE)])
     box.model.script = lambda turn: next(replies)
     if agent != "codex":
-        box.install(agent)
+        install(box, agent)
     put(box.project, {"task.md": "/ralph:loop is only text here"})
     options = ["--yolo"] if agent == "codex" else ["--allowed-tools", "Bash(touch *)"]
     done = box.run("ralph", "run", "--agent", agent, "--prompt", "task.md", "--verify", "test -f made", *options)
@@ -26,6 +27,9 @@ def test_each_iteration_is_fresh_and_an_installed_extension_keeps_out(box, agent
     assert "First try." not in box.model.starts[1].text
     assert loop["tokens"] >= sum(turn.size // 4 for turn in box.model.turns)
     assert (loop["cost_usd"] is not None) == (agent == "claude")
+    if agent == "claude":
+        assert "bills that API key" in done.stdout + done.stderr
+        assert "bills that API key" not in box.run("ralph", "report").stdout
 
 
 @agents

@@ -90,14 +90,6 @@ def test_an_agents_error_is_shown_once_for_each_iteration_that_it_ends(ralph, ag
     assert [(done.stdout + done.stderr).count(f"no disk {n}") for n in (1, 2)] == [1, 1]
 
 
-def test_a_notice_about_spending_is_shown_at_the_start_and_not_in_the_report(ralph, project, agent):
-    notice = "do not count towards the hourly token limit"
-    put(project, {".ralphrc": "MAX_TOKENS_PER_HOUR=1000\n"})
-    done = ralph("run", "Go", *agent(SAY_DONE).options)
-    assert notice in done.stdout + done.stderr
-    assert notice not in ralph("report").stdout
-
-
 def test_a_missing_agent_is_reported_before_the_loop(ralph, store):
     done = ralph("run", "Go", "--agent-cmd", "no-such-agent")
     assert (done.returncode, "no-such-agent" in done.stderr, store.loops()) == (1, True, [])

@@ -45,11 +45,10 @@ class Command(Agent):
             for name in ("model", "allowed_tools", "yolo")
             if getattr(settings, name)
         ]
-
-    def spending_notices(self) -> list[str]:
-        if self.settings.hourly_tokens:
-            return ["--agent-cmd reports no tokens, so its calls do not count towards the hourly token limit."]
-        return []
+        if settings.hourly_tokens:
+            self.notices.append(
+                "--agent-cmd reports no tokens, so its calls do not count towards the hourly token limit."
+            )
 
     def probe(self) -> None:
         line = self.settings.agent_cmd
