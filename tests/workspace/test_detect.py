@@ -120,6 +120,18 @@ def test_pytest_in_an_environment_of_its_own(project, tmp_path, monkeypatch):
     assert command(project, {"test_a.py": FUNCTION}) == "pytest"
 
 
+@pytest.mark.parametrize("place", ["project", "virtualenv"])
+def test_a_python_that_an_agent_could_write_is_not_started(project, tmp_path, monkeypatch, place):
+    folder = project / "env" if place == "project" else write(tmp_path / "env/pyvenv.cfg", "").parent
+    for program in (folder / "bin/python3", tmp_path / "pipx/pytest"):
+        write(program, f"#!/bin/sh\n: >'{tmp_path}/started'\n").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}/bin:{tmp_path}/pipx")
+    assert command(project, {"test_a.py": FUNCTION}) == "pytest"
+    write(folder / "bin/pytest", "").chmod(0o755)
+    assert command(project, {}) == "python3 -m pytest"
+    assert not (tmp_path / "started").exists()
+
+
 def test_windows(project, monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     assert command(project, {"test_a.py": CASE}) == "python -m unittest discover"

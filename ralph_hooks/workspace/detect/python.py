@@ -83,7 +83,7 @@ def _pytest(folder: Folder) -> str:
     if own := _own_python(folder):
         return f"{own} -m pytest"
     python = system_python()
-    if shutil.which("pytest") and not _has_pytest(python):
+    if shutil.which("pytest") and not _has_pytest(python, folder.project):
         return "pytest"
     return f"{python} -m pytest"
 
@@ -154,8 +154,12 @@ def _above_packages(folder: Folder, file: str) -> str:
     return parent.as_posix()
 
 
-def _has_pytest(python: str) -> bool:
+def _has_pytest(python: str, project: Path) -> bool:
     """Say whether a Python can import pytest. It cannot where pytest has an environment of its own, as under pipx."""
+    programs = Path(shutil.which(python) or python).parent.resolve()
+    # A confined agent may have written a virtualenv, or any program in the project. So those are not started.
+    if (programs.parent / "pyvenv.cfg").exists() or programs.is_relative_to(project.resolve()):
+        return bool(shutil.which("pytest", path=programs))
     # The path's first entry is the current folder, whose code nobody has approved.
     probe = "import sys; del sys.path[0]; import importlib.util as u; sys.exit(not u.find_spec('pytest'))"
     try:
