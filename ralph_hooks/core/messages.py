@@ -36,7 +36,8 @@ def _as_options(setting: Setting[Any], value: Any) -> list[str]:
 
 
 def _quoted(text: str) -> str:
-    return f'"{text}"' if " " in text else text
+    escaped = text.replace('"', '\\"')
+    return f'"{escaped}"' if " " in text or '"' in text else text
 
 
 def started(loop: Loop) -> str:

@@ -29,6 +29,7 @@ from ralph_hooks.runner import agents, branch_run, circuit, parallel, reviewer, 
 from ralph_hooks.runner.display import BufferedDisplay, Display
 from ralph_hooks.runner.driver import Driver
 from ralph_hooks.runner.files import RunFiles
+from ralph_hooks.runner.parallel.crew import Crew, cost_notices
 from ralph_hooks.runner.reporting import Reporter
 from ralph_hooks.store import Store
 from ralph_hooks.system import processes, watchdog
@@ -37,7 +38,6 @@ from ralph_hooks.system.home import project_folder
 from ralph_hooks.workspace import layout
 from ralph_hooks.workspace.checks import Interrupted
 
-Crew = dict[tuple[str, str], agents.Agent]  # by the agent and the model that a task names
 _ANY_TASK = ("", "")
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 _STOP_TIMEOUT = 5  # seconds in which a runner that is well ends its agent
@@ -205,6 +205,7 @@ def _owner(crew: Crew, should_stop: Callable[[], bool]) -> engine.Owner:
 
 def _warnings(crew: Crew, loop: Loop) -> list[Event]:
     notices = [notice for agent in crew.values() for notice in agent.notices]
+    notices += cost_notices(crew)
     if sandbox := sandbox_of(loop):
         notices += sandbox.notices()
     if loop.settings.sandbox:

@@ -7,10 +7,14 @@ import pytest
 
 from ralph_hooks.core.agents import PRODUCTS
 from ralph_hooks.core.errors import RalphError, UsageError
+from ralph_hooks.core.model import RUNNER, Loop
 from ralph_hooks.core.settings import Settings
+from ralph_hooks.core.tasks import Task
+from ralph_hooks.engine import Owner
 from ralph_hooks.runner import agents
 from ralph_hooks.runner.agents import gemini_policy, permissions
 from ralph_hooks.runner.call import Call, run
+from ralph_hooks.runner.parallel.crew import choose_late, cost_notices
 from tests.rig.box import write
 
 
@@ -30,6 +34,22 @@ def install(project, tmp_path, monkeypatch):
         write(where / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
 
     return install
+
+
+@pytest.mark.parametrize(("names", "count"), [("claude copilot", 1), ("claude opencode", 0), ("gemini copilot", 0)])
+def test_a_cost_that_leaves_out_an_agent_is_announced(project, names, count):
+    notices = cost_notices({(name, ""): choose(False, agent=name) for name in names.split()})
+    assert ["no cost from Copilot CLI" in notice for notice in notices] == [True] * count
+
+
+def test_an_agent_that_joins_a_run_late_must_keep_its_cost_budget(install, project):
+    install("claude")
+    install("copilot")
+    loop = Loop(settings=Settings({"max_cost": 5}))
+    owner = Owner(RUNNER, "", "", True)
+    assert choose_late(project, loop, owner, Task("a", "a", agent="claude")).name == "claude"
+    with pytest.raises(UsageError, match="--max-cost cannot be kept"):
+        choose_late(project, loop, owner, Task("a", "a", agent="copilot"))
 
 
 def test_the_first_installed_agent_is_chosen(install):

@@ -18,7 +18,7 @@ from ralph_hooks.engine.branch import Branch
 from ralph_hooks.runner import pacing, reviewer
 from ralph_hooks.runner.driver import POLL
 from ralph_hooks.runner.parallel import crash_recovery, delivery
-from ralph_hooks.runner.parallel.crew import Crew, choose_agents
+from ralph_hooks.runner.parallel.crew import Crew, choose_late
 from ralph_hooks.runner.parallel.job import Job, Outcome, run_job
 from ralph_hooks.runner.parallel.lead import Lead
 from ralph_hooks.runner.parallel.merge_queue import MergeQueue
@@ -143,7 +143,7 @@ class Scheduler:
             self.lead.save()
         kind = (task.agent, task.model)
         if kind not in self.crew:
-            self.crew |= choose_agents(self.repository.project, self.lead.run.settings, [task])
+            self.crew[kind] = choose_late(self.repository.project, self.lead.run, self.owner, task)
         progress = ledger.loose_file(layout.PROGRESS_FILE)
         job = Job(self.repository, self.lead.run, ledger.plan, progress, task, slot, self.queue.runs_at(slot.base))
         future = self.pool.submit(

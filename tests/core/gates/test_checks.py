@@ -17,6 +17,10 @@ def test_the_start_line_and_the_prompt_name_what_already_fails():
     assert "These tests failed before the loop began: old." in prompt.build(loop)
 
 
+def test_the_start_line_escapes_a_checks_own_quotes():
+    assert r'--verify "pytest -k \"a or b\""' in messages.started(new(verify=['pytest -k "a or b"']))
+
+
 @pytest.mark.parametrize(
     ("now", "stands"),
     [("+x -old", True), ("+x -old -new", True), ("-x -old", False), ("!test.py", False), (suite("", code=1), False)],
