@@ -48,4 +48,4 @@ jobs:
           tests/cli/test_foreign_flags.py tests/cli/test_help_groups.py
           tests/runner/test_faults.py tests/runner/test_resets.py tests/views/test_tail.py
           tests/workspace/test_commits.py tests/workspace/test_globs.py tests/workspace/test_progress.py
-          tests/workspace/test_snapshots.py tests/workspace/test_undoing.py
+          tests/workspace/test_snapshots.py tests/workspace/test_undoing.py tests/workspace/guard

@@ -39,10 +39,13 @@ class Redactor:
         # Longest first, as a shorter one may be part of a longer.
         self._secrets = sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)
 
-        self._paths = {str(Path.home()) + os.sep: f"~{os.sep}"}
-        for folder in folders:
-            self._paths[str(folder) + os.sep] = ""
-            self._paths[str(folder)] = "."
+        self._paths = {}
+        for slash in {os.sep, "/"}:  # on Windows, git and Node write a path with either
+            self._paths[Path.home().as_posix().replace("/", slash) + slash] = f"~{slash}"
+            for folder in folders:
+                spelled = folder.as_posix().replace("/", slash)
+                self._paths[spelled + slash] = ""
+                self._paths[spelled] = "."
 
     def clean(self, text: str) -> str:
         for secret in self._secrets:
@@ -57,7 +60,7 @@ class Redactor:
 
 def _as_whole_path(path: str) -> str:
     """Return a pattern that finds a folder such as /app, but not in src/app or /apple."""
-    end = "" if path.endswith(os.sep) else r"(?![\w-])"
+    end = "" if path.endswith((os.sep, "/")) else r"(?![\w-])"
     return rf"(?<![\w.~-]){re.escape(path)}{end}"
 
 
