@@ -64,7 +64,8 @@ class Claude(Host):
         return super().bills_key() and not self.credentials()
 
     def credentials(self) -> list[str]:
-        folder = Path(self.env.get("CLAUDE_CONFIG_DIR") or Path(self.env.get("HOME", "")) / ".claude")
+        user = Path(self.env.get("HOME") or Path.home())  # Windows sets no HOME
+        folder = Path(self.env.get("CLAUDE_CONFIG_DIR") or user / ".claude")
         variables = dict(self.env)
         with suppress(OSError, ValueError, LookupError, TypeError):  # Claude Code itself reports a broken file
             variables.update(json.loads((folder / "settings.json").read_bytes())["env"])
