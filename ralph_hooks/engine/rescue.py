@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ralph_hooks.core import lifecycle
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Event, Loop
-from ralph_hooks.core.text import listed, one_line, plural
+from ralph_hooks.core.text import one_line, plural
 from ralph_hooks.engine import resting, safekeeping
 from ralph_hooks.engine.checkout import Checkout
 from ralph_hooks.engine.control import update
@@ -128,7 +128,7 @@ class _Rescue:
         if not lost_refs:
             return
         if locks := revival.lock_files(self.git, lost_refs):
-            names = listed([str(lock) for lock in locks], _MOST_LINES)
+            names = ", ".join(map(str, locks[:_MOST_LINES]))  # whole, as they are to be deleted
             raise UsageError(f"Git has left a lock: {names}. If no git command is running, delete that and try again.")
         present = revival.bring_commits(self.git, state, {lost.ref.id for lost in lost_refs}, self.snapshots)
         revival.rebuild_index(self.git, state, present)
