@@ -14,6 +14,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a timeout or a screen."""
+    return os.cpu_count() + 1
+
+
 @pytest.fixture(scope="session")
 def tools(tmp_path_factory):
     """A PATH folder with this environment's Python and commands."""
