@@ -7,6 +7,7 @@ import functools
 import gc
 import importlib
 import os
+import signal
 import sys
 import tempfile
 import time
@@ -29,6 +30,8 @@ def become_ralph(args):
     try:
         gc.freeze()  # or the campaign's own files would be closed a second time
         os.closerange(3, os.sysconf("SC_OPEN_MAX"))  # Popen returns once its own pipe is closed
+        for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):  # Popen has just made them fatal
+            signal.signal(ignored_by_python, signal.SIG_IGN)
         sys.stdin = open(0, encoding="utf-8")  # noqa: SIM115
         sys.stdout = open(1, "w", encoding="utf-8")  # noqa: SIM115
         sys.stderr = open(2, "w", encoding="utf-8")  # noqa: SIM115

@@ -248,9 +248,10 @@ def test_a_git_that_takes_long_can_be_stopped(project):
 
     os.mkfifo(project / "never-written")
     slow = Git(project)
+    others = set(psutil.Process().children())  # such as the browser of other tests
     with slow.polling(stop), pytest.raises(KeyboardInterrupt):
         slow("hash-object", "never-written")
-    assert not psutil.Process().children()
+    assert set(psutil.Process().children()) <= others
 
 
 def test_a_restore_changes_no_permissions_that_are_right_already(snapshots, project, monkeypatch):
