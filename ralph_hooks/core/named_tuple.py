@@ -17,14 +17,16 @@ else:
         def __init_subclass__(cls):
             cls._fields = tuple(cls.__annotations__)
             cls._field_defaults = {name: vars(cls)[name] for name in cls._fields if name in vars(cls)}
+            cls._required = [name for name in cls._fields if name not in cls._field_defaults]
+            cls._fallbacks = [cls._field_defaults.get(name) for name in cls._fields]
             for position, name in enumerate(cls._fields):
                 setattr(cls, name, property(itemgetter(position)))
 
         def __new__(cls, /, *values, **named):
-            rest = cls._fields[len(values) :]
-            known = {**cls._field_defaults, **named}
-            values += tuple(known[name] for name in rest if name in known)
-            if len(values) != len(cls._fields) or named.keys() - rest:
+            given = len(values)
+            is_complete = all(map(named.__contains__, cls._required[given:]))
+            values += tuple(map(named.pop, cls._fields[given:], cls._fallbacks[given:]))
+            if named or not is_complete or given > len(cls._fields):
                 raise TypeError(f"{cls.__name__} takes each of these once: {', '.join(cls._fields)}")
             return tuple.__new__(cls, values)
 

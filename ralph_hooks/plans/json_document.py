@@ -62,7 +62,7 @@ class Json(Document):
         self.refuse_too_many(len(self.entries))
 
     def _add(self, source: JsonTask, path: Path, task_list: TaskList, parent: int | None) -> None:
-        task = source.as_task()._replace(line=self.source.line(path), context=task_list.context)
+        task = source.as_task(self.source.line(path), task_list.context)
         is_local_id = task.id.isdigit() or (self.format == "taskmaster" and "." not in task.id)
         if parent is not None and task.id and is_local_id:
             above = self.entries[parent].task

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from ralph_hooks.core.tasks import Task
@@ -24,7 +25,7 @@ class JsonTask:
             self.keys[fields.TITLE.key] = "description"
         if not json_lists.is_sub_task_list(self.key(fields.SUBTASKS), self.get(fields.SUBTASKS)):
             self.keys.pop(fields.SUBTASKS.key, None)
-        self.status = fields.status_word(self.text(fields.STATUS))
+        self.status = fields.status_word(self.text(fields.STATUS)) if self.key(fields.STATUS) else ""
         self.is_marked_by_status = bool(self.key(fields.STATUS)) and (prefers_status or not self.key(fields.DONE))
         self.mark_key = self.key(fields.STATUS if self.is_marked_by_status else fields.DONE)
 
@@ -45,11 +46,11 @@ class JsonTask:
             return self.status in fields.DONE_WORDS
         return bool(self.get(fields.DONE))
 
-    @property
+    @cached_property
     def references(self) -> list[str]:
         return [as_text(name) for name in self.get(fields.DEPENDS) or ()]
 
-    def as_task(self) -> Task:
+    def as_task(self, line: int, context: tuple[str, ...]) -> Task:
         title = single_spaced(self.text(fields.TITLE))
         criteria = self.get(fields.CRITERIA)
         if not isinstance(criteria, list):
@@ -66,6 +67,8 @@ class JsonTask:
             agent=self.text(fields.AGENT),
             model=self.text(fields.MODEL),
             instructions=self.text(fields.INSTRUCTIONS),
+            line=line,
+            context=context,
         )
 
     def _detail(self, title: str) -> str:

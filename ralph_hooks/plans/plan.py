@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -40,6 +42,19 @@ class Plan(NamedTuple):
     notices: tuple[str, ...] = ()  # other sentences on how the file was read
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """A long plan is many small objects that all stay, and looking for garbage among them takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def read(data: bytes, name: str, optional_sections: Sequence[str] = USUAL_SECTIONS, tag: str = "") -> Plan:
     """Read a plan for the first time. `tag` is Taskmaster's current tag, if it is known."""
     document = parse(data, name, tuple(optional_sections), tag)

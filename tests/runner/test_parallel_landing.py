@@ -54,7 +54,7 @@ def test_a_landed_tasks_own_check_binds_later_tasks(bench):
     bench.plan("a\n  - check: `test ! -f b.lock`", "b")
     clash(bench, WRITE, "touch b.lock", "[ $try = 2 ] || mv b.lock b.txt")
     said = bench.run("--trust")
-    assert said.count("did not land") == 1 and "now `test ! -f b.lock` fails" in bench.prompts("b")[2]
+    assert said.count("did not land") == 1 and "broke a check. `test ! -f b.lock` fails" in bench.prompts("b")[2]
     assert bench.status["verified"]
 
 

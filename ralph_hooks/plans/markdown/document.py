@@ -75,7 +75,7 @@ class Markdown(Document):
         title = item.box.title
         if len(title) > 100:
             return False
-        if placeholders.is_bare(title) or placeholders.is_doubtful(title):
+        if placeholders.may_be_one(title) and (placeholders.is_bare(title) or placeholders.is_doubtful(title)):
             return True
         return boxes.names_a_state(title) and bool(re.search(r"(?i)legend|\bkey\b", self._group_of(item)))
 

@@ -18,6 +18,11 @@ _ALL_DONE = r"(?:all|everything)(?: \w+)?(?: is| are)? (?:done|completed?|finish
 _REMARK_START = r"(?<=\w)\W{0,3}(?:\(| [-–—] )"
 
 
+def may_be_one(title: str) -> bool:
+    """Rule out most titles at little cost, by their first words."""
+    return bool(re.match(_PLACEHOLDER, words_of(title)))
+
+
 def is_bare(title: str) -> bool:
     """Say whether a title says only that there is no task, as "None" and "None (all done)" do."""
     start, remark = _split(title)
