@@ -63,11 +63,19 @@ def split(listing: bytes) -> list[str]:
 
 
 def top_level(folder: Path) -> Path | None:
-    """Return the nearest folder, from this one upwards, that has a .git."""
+    """Return the nearest folder, from this one upwards, that is the top of a work tree."""
     for candidate in (folder, *folder.parents):
-        if (candidate / ".git").exists():
+        dot_git = candidate / ".git"
+        if dot_git.exists() and not _is_empty_folder(dot_git):  # Codex's sandbox leaves empty ones, even in /tmp
             return candidate
     return None
+
+
+def _is_empty_folder(path: Path) -> bool:
+    try:
+        return not os.listdir(path)
+    except OSError:
+        return False
 
 
 def git_folder(top: Path) -> Path:

@@ -167,6 +167,13 @@ def test_a_plain_folders_ignored_files_come_back_with_their_odd_names_and_links(
     assert not (project / "private/env").exists()
 
 
+def test_an_empty_dot_git_above_a_plain_folder_is_no_repository(store, project):
+    (project.parent / ".git").mkdir()
+    put(project, {".gitignore": ".env", ".env": "KEY=1"})
+    rescue.rescue(store, wrecked(store, project, "rm .env"))
+    assert (project / ".env").read_text() == "KEY=1"
+
+
 def test_what_is_over_the_bounds_is_named_at_the_start_and_when_it_is_lost(store, project, monkeypatch):
     monkeypatch.setattr(keeping, "LARGEST_FILE", 10)
     monkeypatch.setattr(keeping, "MOST_BYTES", 15)
