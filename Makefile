@@ -9,11 +9,12 @@ HOST ?= gemini
 test: lint
 	$(OFFLINE) $(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
-# What needs no host and starts few processes: the rules, the plan formats and the store.
+# What needs no host and starts few processes: the rules, the plan formats and the store, without fuzzing.
 quick: setup
 	$(BIN)/ruff check --no-cache .
 	$(BIN)/ruff format --no-cache --check .
-	$(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 tests/core tests/plans tests/store tests/reports $(ARGS)
+	$(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 tests/core tests/plans tests/store tests/reports \
+	  --ignore tests/core/test_fuzz.py --ignore tests/core/test_state_machine.py $(ARGS)
 
 lint: setup-test
 	$(BIN)/ruff check --no-cache .
