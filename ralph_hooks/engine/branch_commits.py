@@ -73,7 +73,7 @@ def commit_the_rest(branch: Branch, loop: Loop) -> list[Event]:
     if loop.plan.current:
         return events + _commit_unfinished(branch, loop, loop.plan.current)
     subject = titles.of_loop(loop)
-    if loop.state == "done" or (loop.pending and loop.pending.grade):  # at most an approval is missing
+    if loop.work_is_finished:
         return events + branch.commit(loop, _message(branch, loop, subject), loop.id)
     return events + branch.commit(loop, _message(branch, loop, f"{one_line(subject, 59)} (unfinished)"), loop.id, False)
 
