@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from ralph_hooks.core.named_tuple import NamedTuple
@@ -13,7 +14,7 @@ from ralph_hooks.hosts.transcripts import Record, Usage
 HAS_USAGE = b'"usage"'
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _WILL_CONTINUE = r"continu\w+ automatically"
-_NOTICE_DELAY = 2  # seconds; the transcript lags, and the notice comes after the error
+_LONGEST_LAG = 2  # seconds; Claude Code writes its transcript in batches, and does not wait for that to run a hook
 
 
 class LastWords(NamedTuple):
@@ -59,12 +60,31 @@ def last_words(transcript: str) -> LastWords:
     return LastWords(_text_of(next(iter(messages.values()), [])), beside_last_call)
 
 
+def wait_for_answer(transcript: str, event: Record) -> None:
+    """Wait until the transcript has the model's answer that an event tells of, and so has that request's tokens."""
+    calls = transcripts.objects_in(event.get("tool_calls"))
+    if calls:
+        _wait_until(lambda: _has_call(transcript, str(calls[-1].get("tool_use_id"))))
+    elif event.get("hook_event_name") == "Stop":
+        said = str(event.get("last_assistant_message") or "").strip()
+        _wait_until(lambda: said in last_words(transcript).last_message)
+
+
 def promised_reset(transcript: str) -> float:
     """Find when the usage limit that was just met resets, if Claude Code says that it will then continue. Else 0."""
-    deadline = time.monotonic() + _NOTICE_DELAY
-    while not (reset_at := _promised_reset(transcript)) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return reset_at
+    _wait_until(lambda: bool(_promised_reset(transcript)))
+    return _promised_reset(transcript)
+
+
+def _wait_until(is_written: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + _LONGEST_LAG
+    while not is_written() and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def _has_call(transcript: str, call_id: str) -> bool:
+    needle = call_id.encode()
+    return any(any(transcripts.backwards(str(path), needle=needle, quick=True)) for path in files(transcript))
 
 
 def _promised_reset(transcript: str) -> float:

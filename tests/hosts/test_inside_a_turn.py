@@ -1,5 +1,6 @@
 """The hooks between a prompt and a turn's end, and the turns that Claude Code starts by itself."""
 
+import threading
 import time
 
 import pytest
@@ -58,6 +59,24 @@ def test_the_time_budget_ends_a_turn_at_its_next_request(claude, store):
     change_loop(store, seconds=3600)
     assert claude.send("PostToolBatch")["continue"] is False
     assert state(store) == "exhausted"
+
+
+@pytest.mark.parametrize(
+    ("event", "fields", "block"),
+    [
+        ("PostToolBatch", {"tool_calls": [{"tool_use_id": "toolu_1"}]}, {"type": "tool_use", "id": "toolu_1"}),
+        ("Stop", {"last_assistant_message": "More."}, {"type": "text", "text": "More.\n"}),
+    ],
+)
+def test_the_token_budget_counts_a_request_that_reaches_the_transcript_late(claude, store, event, fields, block):
+    claude.type(f"{START} --max-tokens 1k")
+    late = assistant("late", block)
+    late["message"]["usage"] = {"input_tokens": 1500}
+    writer = threading.Timer(0.7, claude.record, [late])
+    writer.start()
+    claude.send(event, **fields)
+    writer.join()
+    assert (state(store), store.loops()[0].tokens) == ("exhausted", 1500)
 
 
 def test_after_a_loop_stops_short_only_the_user_wakes_claude(claude):
