@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from ralph_hooks.core.errors import UsageError
@@ -44,6 +44,9 @@ class Json(Document):
         self._remark_on_unrun_checks(found)
 
     def _read_list(self, task_list: TaskList, parent: int | None) -> None:
+        if isinstance(task_list.items, dict):
+            self._mistake(task_list.path, f"this must be a list of tasks. {json_lists.NOT_KEYED}")
+            return
         if not isinstance(task_list.items, list):
             self._mistake(task_list.path, "this must be a list of tasks.")
             return
@@ -114,11 +117,16 @@ class Json(Document):
     def _remark_on_unread_lists(self, found: Found) -> None:
         for tag in found.other_tags:
             self.remarks.append(Remark(Kind.OTHER_TAG, self.source.line((tag,)), tag))
-        for task_list in found.passed_over:
-            if not all(isinstance(item, dict) and JsonTask(item, False, False).is_done for item in task_list.items):
-                self.remarks.append(
-                    Remark(Kind.OTHER_LIST, self.source.line(task_list.path), path_text(task_list.path))
-                )
+        for path, items, *_ in (*found.passed_over, *self._keyed_sub_tasks()):
+            members = items.values() if isinstance(items, dict) else items
+            if not all(isinstance(item, dict) and JsonTask(item, False, False).is_done for item in members):
+                self.remarks.append(Remark(Kind.OTHER_LIST, self.source.line(path), path_text(path)))
+
+    def _keyed_sub_tasks(self) -> Iterator[TaskList]:
+        for path, task in zip(self.paths, self.objects):
+            for key, value in task.value.items():
+                if key in json_lists.TASK_KEYS and json_lists.is_keyed_by_id(key, value):
+                    yield TaskList((*path, key), value)
 
     def _remark_on_unrun_checks(self, found: Found) -> None:
         if self.text.count(f'"{fields.VERIFY.key}"') == sum(bool(task.check) for task in self.tasks):

@@ -20,6 +20,8 @@ _PREFERRED_KEYS = (
     {"user_stories", "stories", "features", "todos", "items"},
     {"phases", "epics", "sprints", "milestones"},
 )
+TASK_KEYS = (fields.SUBTASKS.key, *fields.SUBTASKS.other_keys)
+NOT_KEYED = 'Ralph reads no object of tasks that is keyed by id: write [{"id": "T1", ...}, ...].'
 _FORMATS = {"userStories": "prd", "user_stories": "prd", "stories": "prd", "features": "feature-list"}
 
 
@@ -53,6 +55,8 @@ def find(root: Any, name: str, current_tag: str) -> Found | None:
             f"{name} has several Taskmaster tags ({listed(tags)}), and none is 'master' or the current one. "
             "Choose one with `task-master use-tag`."
         )
+    if not lists and passed_over:
+        raise UsageError(f"{name}: no task list found. {NOT_KEYED}")
     if not lists:
         return None
     if len(tags) == 1 and [found.path for found in lists] == [(tags[0], "tasks")]:
@@ -82,6 +86,18 @@ def is_sub_task_list(key: str, value: Any) -> bool:
     if key not in ("tasks", "todos"):
         return False
     return all(isinstance(item, dict) and fields.TITLE.key_in(item) for item in value)
+
+
+def is_keyed_by_id(key: str | int, value: Any) -> bool:
+    """Say whether a value is an object of tasks, as in {"T1": {...}, "T2": {...}}. Ralph does not read those."""
+    if not isinstance(value, dict) or not all(isinstance(item, dict) for item in value.values()):
+        return False
+    members = list(value.values())
+    if key in ("userStories", "tasks") and any(fields.TITLE.key_in(item) for item in members):
+        return True
+    if key in TASK_KEYS:
+        return any(fields.has_mark(item) for item in members)
+    return len(members) > 1 and all(fields.TITLE.key_in(item) and fields.has_mark(item) for item in members)
 
 
 def objects_with_checks(root: Any, skipped: Container[Path]) -> Iterator[tuple[Path, str]]:
@@ -117,13 +133,20 @@ def _format(path: Path) -> str:
 def _search(place: TaskList, passed_over: list[TaskList]) -> list[TaskList]:
     """Return the task lists at or inside a place in the file. Those that are not chosen go into `passed_over`."""
     value = place.items
+    key = place.path[-1] if place.path else ""
     is_empty_plan = value == [] and place.path in ((), ("tasks",))
-    if place.path == ("userStories",) or is_empty_plan or is_task_list(place.path[-1] if place.path else "", value):
+    if place.path == ("userStories",) or is_empty_plan or is_task_list(key, value):
         return [place]
     if len(place.path) >= _DEEPEST_WRAPPING:
         return []
     if isinstance(value, dict):
-        return _search_object(place, value, passed_over)
+        found = _search_object(place, value, passed_over)
+        groups = {task_list.path[len(place.path)] for task_list in found}
+        if len(groups) < len(value) and is_keyed_by_id(key, value):
+            if key in TASK_KEYS:
+                return [place]  # to be refused, unless another list is preferred
+            passed_over.append(place)
+        return found
     found = []
     if isinstance(value, list):
         for number, item in enumerate(value):

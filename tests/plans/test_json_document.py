@@ -250,3 +250,42 @@ def test_a_check_that_belongs_to_no_task_is_named(phase):
     (notice,) = plan.notices
     assert "belong to no task: 'make' (line 2)" in notice
     assert column(plan, "check") == [""]
+
+
+KEYED = {"T1": story("T1", subtasks=[story("part")]), "T2": story("T2")}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"T1": story("T1"), "T2": story("T2")},
+        {"tasks": KEYED},
+        {"userStories": KEYED},
+        {"features": {"Login": {"passes": False}}},
+        {"tasks": {"T1": {"title": "a"}}, "milestones": [story("M")]},
+        {"phases": [{"name": "p", "tasks": KEYED}, {"name": "q", "tasks": [story("B")]}]},
+    ],
+)
+def test_tasks_keyed_by_id_are_refused(content):
+    with pytest.raises(UsageError, match="keyed by id"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "place"),
+    [
+        (KEYED, "$"),
+        ({**prd(story("A")), "features": KEYED}, "$.features"),
+        (prd(story("A", children=KEYED)), "$.userStories[0].children"),
+        ({"phases": [story("p", tasks=KEYED)]}, "$.phases[0].tasks"),
+    ],
+)
+def test_tasks_keyed_by_id_beside_a_list_are_named_as_unread(content, place):
+    (warning,) = read(content).unread
+    assert f"open items: '{place}'" in warning
+
+
+def test_groups_may_be_keyed_by_id():
+    plan = read({"features": {"p": story("p", tasks=[story("A")]), "q": story("q", tasks=[story("B")])}})
+    assert column(plan, "id") == ["A", "B"]
+    assert plan.unread == ()
