@@ -9,7 +9,7 @@ from __future__ import annotations
 import difflib
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ralph_hooks.core.errors import UsageError
@@ -25,6 +25,13 @@ _REAL_WORDS = {
     *("plain", "clear", "project", "rust", "util", "max-count", "process", "no-verify", "script", "cleanup"),
     *("preview", "reviewer", "result", "targets"),
 }
+# A misspelling of one of these is refused. Words that are like any other option were text in 0.1.0, and stay text.
+_FIRST_OPTIONS = {
+    *("max-iterations", "completion-promise", "prompt", "plan", "verify", "verify-timeout", "protect", "trust"),
+    *("allow-test-changes", "max-time", "until", "max-tokens", "max-cost", "stall-after", "clean"),
+    *("strict", "no-strict", "commit", "no-commit", "progress", "no-progress"),
+}
+_MEASURES = ("--minimize", "--maximize")
 _SLIPS = {"max-iter": "max-iterations", "iterations": "max-iterations", "promise": "completion-promise"}
 
 _Known = dict[str, Setting[Any]]  # by option, such as "--verify"
@@ -42,18 +49,27 @@ class _Option(NamedTuple):
     next: int  # where the text after it starts
 
 
-def parse(typed: str, settings: Iterable[Setting[Any]] | None = None) -> Arguments:
-    """Split what was typed into the task and its options. `settings` are those allowed; by default, a loop's."""
+def parse(
+    typed: str, settings: Iterable[Setting[Any]] | None = None, has_measure: Callable[[], bool] = lambda: False
+) -> Arguments:
+    """Split what was typed into the task and its options. `settings` are those allowed; by default, a loop's.
+
+    `has_measure` says whether the loop has a number to improve though none is typed. Only then is --target ours.
+    """
     if len(typed) > _LONGEST:
         raise UsageError(f"The task is over {_LONGEST // 1000:,} KB. Put it in a file, and name that in a short task.")
     if settings is None:
         settings = [setting for setting in SETTINGS.values() if setting.scope == "loop"]
     known = {name: setting for setting in settings for name in (setting.option, setting.negation) if name}
     typed = typed.strip()
-    found = _without_build_targets(typed, _OptionFinder(typed, known).find_all())
+    candidates = _OptionFinder(typed, known).find_all()
+    found = _without_words_of_the_task(typed, candidates)
+    names = {option.name for option in found.values()}
+    if "--target" in names and names.isdisjoint(_MEASURES) and not has_measure():  # as in `compile with --target 11`
+        found = {position: option for position, option in found.items() if option.name != "--target"}
 
     leading = _chain(found, 0)
-    start = leading[-1].next if leading else 0
+    start = _end_of_leading(found)
     possible_ends = _starts_of_last_chains(found, len(typed))
     closing = _closing_quote(typed, start)
     after_quote = None if closing is None else _skip_space(typed, closing + 1)
@@ -65,10 +81,10 @@ def parse(typed: str, settings: Iterable[Setting[Any]] | None = None) -> Argumen
     else:
         end = min(position for position in possible_ends if position >= start)
         task = typed[start:end].rstrip()
-        _refuse_misspelling(task, known)
+        notices = _check_spelling(task, known)
         if after_quote is not None and after_quote in found:  # after a quoted task, no option is meant as text
             _refuse_stray(_chain(found, after_quote)[-1])
-        notices = _take_as_text([option for position, option in found.items() if start <= position < end])
+        notices += _take_as_text([option for position, option in candidates.items() if start <= position < end])
     return Arguments(task, _values(typed, leading + _chain(found, end), known), notices)
 
 
@@ -113,17 +129,19 @@ class _OptionFinder:
         return _Option(name, slice(start, word.end()), _skip_space(self.typed, word.end()))
 
 
-def _without_build_targets(typed: str, found: dict[int, _Option]) -> dict[int, _Option]:
-    """Take `--target wasm32` for another program's flag. Ours has a number, or stands beside a measure."""
-    if any(option.name in ("--minimize", "--maximize") for option in found.values()):
+def _without_words_of_the_task(typed: str, found: dict[int, _Option]) -> dict[int, _Option]:
+    """Leave out an option that lacks its command or file, as in `add a --results flag`, unless the task is quoted."""
+    closing = _closing_quote(typed, _end_of_leading(found))
+    if closing is not None and _skip_space(typed, closing + 1) in (*found, len(typed)):
         return found
+    plain_word = re.compile(r"[^\W_]+[.,;:!?]?")
 
-    def is_ours(option: _Option) -> bool:
-        if option.name != "--target":
-            return True
-        return bool(option.value and re.compile(r"\W{0,3}\d").match(typed, option.value.start))
+    def is_text(option: _Option) -> bool:
+        if option.name not in (*_MEASURES, "--results"):
+            return False
+        return not option.value or bool(plain_word.fullmatch(typed, option.value.start, option.value.stop))
 
-    return {position: option for position, option in found.items() if is_ours(option)}
+    return {position: option for position, option in found.items() if not is_text(option)}
 
 
 def _skip_space(typed: str, position: int) -> int:
@@ -147,6 +165,12 @@ def _chain(found: dict[int, _Option], position: int) -> list[_Option]:
         options.append(found[position])
         position = found[position].next
     return options
+
+
+def _end_of_leading(found: dict[int, _Option]) -> int:
+    """Return where the text after the first chain of options starts."""
+    leading = _chain(found, 0)
+    return leading[-1].next if leading else 0
 
 
 def _starts_of_last_chains(found: dict[int, _Option], length: int) -> set[int]:
@@ -196,19 +220,24 @@ def _refuse_stray(option: _Option) -> None:
     )
 
 
-def _refuse_misspelling(task: str, known: _Known) -> None:
-    """Refuse a task that starts or ends with something very like one of our options."""
+def _check_spelling(task: str, known: _Known) -> tuple[str, ...]:
+    """Refuse a task that starts or ends with something very like one of our options, or return a notice of it."""
     tail = task[-500:]
     words = task[:100].split()[:1] + tail.split()[-2:]
     quoted_value = rf"[{_DOUBLE_QUOTES}][^{_DOUBLE_QUOTES}]*[{_DOUBLE_QUOTES}]|'[^']*'"
     if before_value := re.search(rf"(?<!\S)(\S+)\s+(?:{quoted_value})$", tail):
         words.append(before_value[1])
+    notices: tuple[str, ...] = ()
     for word in words:
-        if meant := _option_meant_by(word, known):
+        name = word.partition("=")[0]
+        meant = _option_meant_by(word, known)
+        if meant in _FIRST_OPTIONS:
             raise UsageError(
-                f"Unknown option {word.partition('=')[0]}: did you mean --{meant}? "
-                "If it is part of the task, quote the whole task."
+                f"Unknown option {name}: did you mean --{meant}? If it is part of the task, quote the whole task."
             )
+        if meant:
+            notices = (f"{name} is no option, so it is part of the task. Did you mean --{meant}?",)
+    return notices
 
 
 def _option_meant_by(word: str, known: _Known) -> str:

@@ -70,7 +70,11 @@ def run(conversation: Conversation, command: Command, longest_task: int) -> Repl
 def _loop(request: Request) -> Reply:
     conversation = request.conversation
     _require_owner(conversation)
-    arguments = grammar.parse(request.arguments)
+
+    def has_measure() -> bool:
+        return bool(engine.configure(conversation.project, {}, runner=False).settings.measure)
+
+    arguments = grammar.parse(request.arguments, has_measure=has_measure)
     draft = engine.draft(
         conversation.project, arguments.task, arguments.options, conversation.owner.driver, request.longest_task
     )
@@ -82,7 +86,7 @@ def _resume(request: Request) -> Reply:
     conversation = request.conversation
     _require_owner(conversation)
     options = [setting for setting in _loop_options() if setting.resumable]
-    arguments = grammar.parse(request.arguments, options)
+    arguments = grammar.parse(request.arguments, options, has_measure=lambda: True)
     if not re.fullmatch(r"\w*", arguments.task):
         names = ", ".join(setting.option for setting in options)
         raise UsageError(f"/ralph:resume takes only a loop's id and {names}.")

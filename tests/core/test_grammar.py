@@ -53,7 +53,9 @@ def test_case(project, case):
         ("make ls accept --plain", "make ls accept --plain", {}),
         ("build it with --target wasm32 --strict", "build it with --target wasm32", {"strict": True}),
         ("lint it with ruff --preview", "lint it with ruff --preview", {}),
-        ("go --target -1.5", "go", {"target": -1.5}),
+        ("go --target -1.5 --minimize ./m", "go", {"target": -1.5, "minimize": "./m"}),
+        ('"go" --maximize score', "go", {"maximize": "score"}),
+        ("go --results out.xml --review", "go", {"results": ["out.xml"], "review": True}),
         ("pass it --model opus", "pass it --model opus", {}),
     ],
 )
@@ -70,7 +72,7 @@ def test_options(typed, task, options):
         ("go -max-iterations 3", "did you mean --max-iterations"),
         ('go --completion-promise "DONE', "never closed"),
         ("go --verify --strict", "missing its value"),
-        ("go --minimize m --target none", "is not a number"),
+        ("go --minimize ./m --target none", "is not a number"),
         ("go --until 25:00", "not a time of day"),
         ("go --max-time 10", "not a duration"),
     ],
@@ -90,3 +92,23 @@ def test_an_option_inside_the_task_is_pointed_out():
 def test_a_task_comes_through_unchanged(middle):
     task = f"a{middle}z"
     assert grammar.parse(f"--strict {task} --max-iterations 2").task == task
+
+
+@pytest.mark.parametrize(
+    ("task", "word"),
+    [
+        ("Compile with --target 11", "--target"),
+        ("--target=11 must compile", "--target"),
+        ("Run webpack with --minimize", "--minimize"),
+        ("--maximize is broken", "--maximize"),
+        ('"app.py" needs a --results flag.', "--results"),
+        ("Open it with --maximized", "--maximized"),
+        ("Add the option --require-root", "--require-root"),
+    ],
+)
+def test_words_that_were_text_in_the_first_release_stay_text(task, word):
+    arguments = grammar.parse(f"{task} --max-iterations 2")
+    assert arguments.task == task
+    assert arguments.options == {"max_iterations": 2}
+    (notice,) = arguments.notices
+    assert notice.startswith(word)

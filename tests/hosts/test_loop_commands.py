@@ -88,3 +88,16 @@ def test_a_long_diff_is_cut_with_a_way_to_the_rest(host, project):
     text = answer(host, "/ralph:diff")
     assert len(text) < 21_000
     assert text.endswith("name one to see it.")
+
+
+def test_a_target_is_an_option_only_where_there_is_a_number_to_improve(project, store):
+    host = FakeHost("gemini", project)
+    host.type("/ralph:loop Compile with --target 11")
+    assert store.loops(project)[0].task == "Compile with --target 11"
+
+    put(project, {".ralphrc": 'RALPH_MINIMIZE="echo 20"'})
+    host.type("/ralph:loop Shrink it --target 11 --trust")
+    assert store.loops(project)[0].settings.target == 11
+    host.type("/ralph:cancel")
+    host.type("/ralph:resume --target 12")
+    assert store.loops(project)[0].settings.target == 12
