@@ -11,9 +11,8 @@ from ralph_hooks.core import lifecycle
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.text import one_line, plural
-from ralph_hooks.engine import resting, safekeeping
-from ralph_hooks.engine.checkout import Checkout
-from ralph_hooks.engine.control import update
+from ralph_hooks.engine import safekeeping
+from ralph_hooks.engine.control import note_losses
 from ralph_hooks.engine.recovery import end_survivors
 from ralph_hooks.engine.sharing import require_alone
 from ralph_hooks.store import Store
@@ -41,7 +40,7 @@ def preview(store: Store, loop: Loop) -> Report:
     lost = losses.find(kept)
     names = safekeeping.describe(lost, kept, snapshots.project)
     if not names:
-        _update_losses(store, loop)  # a person may have put it back, or a rescue that was killed at its very end
+        note_losses(store, loop)  # a person may have put it back, or a rescue that was killed at its very end
         return Report([f"Nothing that Ralph kept for loop {loop.id} has been lost."], True)
     return Report(_section(f"Lost since loop {loop.id} started:", names), False)
 
@@ -55,7 +54,7 @@ def rescue(store: Store, loop: Loop) -> Report:
             end_survivors(store, loop)
         attempt = _Rescue(snapshots, kept)
         attempt.run()
-    _update_losses(store, loop)
+    note_losses(store, loop)
     count = len(attempt.restored) + len(attempt.restored_tags) + len(attempt.beside)
     store.log(loop, [Event("rescue", f"Rescued {plural(count, 'item')}.")])
     lines = [
@@ -67,11 +66,6 @@ def rescue(store: Store, loop: Loop) -> Report:
         rollback = lifecycle.command(loop, "rollback 0")
         lines.append(f"A rescue leaves the project's other files alone. `{rollback}` restores those.")
     return Report(lines, not attempt.failed)
-
-
-def _update_losses(store: Store, loop: Loop) -> None:
-    still_lost = resting.review(Checkout(store, loop))
-    update(store, loop.id, lambda now: now._replace(losses=still_lost))
 
 
 def _require_inventory(store: Store, loop: Loop, snapshots: Snapshots) -> Inventory:
