@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ralph_hooks import engine
 from ralph_hooks.core import grammar, messages
+from ralph_hooks.core.commands import respelt_for_host
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.settings import SETTINGS, Setting
@@ -127,7 +128,7 @@ def _status(request: Request) -> Reply:
         lines = ["Ralph: no loop has run here. /ralph:help says how."]
     if recovery_note:
         lines.append(recovery_note)
-    return _answer("\n".join(lines))
+    return _answer(respelt_for_host("\n".join(lines)))
 
 
 def _loop_command(name: str, request: Request) -> Reply:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from ralph_hooks.core import messages
+from ralph_hooks.core.commands import respelt_for_host
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import code_span, one_line, visible
@@ -26,7 +27,9 @@ def answer(conversation: Conversation, name: str, typed: str) -> str:
     try:
         text = visible(_FUNCTIONS[name](conversation, _split(typed)))
     except Exception as error:
-        return f"Ralph: {visible(describe(error))}"
+        return respelt_for_host(f"Ralph: {visible(describe(error))}")
+    if name != "diff":  # which shows the user's own files
+        text = respelt_for_host(text)
     if conversation.owner.driver == "gemini":
         return "\n".join(_literal_in_gemini(line) for line in text.split("\n"))
     return text

@@ -101,3 +101,11 @@ def test_a_target_is_an_option_only_where_there_is_a_number_to_improve(project, 
     host.type("/ralph:cancel")
     host.type("/ralph:resume --target 12")
     assert store.loops(project)[0].settings.target == 12
+
+
+def test_a_host_names_its_own_commands_for_a_loop_that_ran_in_a_terminal(project, ralph):
+    ralph("run", "Say so", "--agent-cmd", f"echo '{DONE}'")
+    host = FakeHost("claude", project)
+    assert "`/ralph:rollback` lists" in answer(host, "/ralph:rollback 7")
+    assert "review the work with `/ralph:diff`" in answer(host, "/ralph:report")
+    assert "`ralph " not in answer(host, "/ralph:status")

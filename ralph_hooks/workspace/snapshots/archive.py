@@ -152,4 +152,4 @@ def _line_count(field: str) -> int:
 
 
 def _pruned() -> RalphError:
-    return RalphError("That snapshot has been pruned. `ralph rollback` or /ralph:rollback lists those that are left.")
+    return RalphError("That snapshot has been pruned. `ralph rollback` lists those that are left.")
