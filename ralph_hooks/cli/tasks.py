@@ -143,10 +143,17 @@ def _lines(tasks: Sequence[Task], parked: Mapping[str, str]) -> Iterator[str]:
         depths[task.id] = depths[task.parent] + 1 if task.parent else 0
         indent = "  " * min(depths[task.id], _DEEPEST_INDENT)
         mark = "x" if task.done else " "
-        line = f"{indent}[{mark}] {one_line(task.label)}"
+        line = f"{indent}[{mark}] {_name(task)}"
         if notes := _notes(task, by_id, parked):
             line += f"  ({'; '.join(notes)})"
         yield line
+
+
+def _name(task: Task) -> str:
+    """Set a task's id apart from its title, since other commands take the id."""
+    if task.label == task.id:
+        return one_line(task.id)
+    return one_line(f"{task.id}: {task.title}")
 
 
 def _notes(task: Task, by_id: Mapping[str, Task], parked: Mapping[str, str]) -> list[str]:
@@ -169,7 +176,7 @@ def _notes(task: Task, by_id: Mapping[str, Task], parked: Mapping[str, str]) -> 
 def _summary(tasks: Sequence[Task], first: Task | None) -> str:
     count = f"{sum(task.done for task in tasks):,} of {plural(len(tasks), 'task')} done."
     if first:
-        return f"{count} Next: {one_line(first.label)}"
+        return f"{count} Next: {_name(first)}"
     if required(tasks):
         return f"{count} No task is ready."
     return f"{count} No required task is open."

@@ -81,3 +81,8 @@ def test_drop(ralph, project):
         assert (result.returncode, message in result.stderr, path.read_text()) == (2, True, PLAN)
     assert ralph("tasks", "--plan", "plan.md", "drop", "count d").stdout == "Dropped 'Count down' from plan.md.\n"
     assert path.read_text() == "- [x] Clock\n- [ ] Count up\n- [ ] Chime\n"
+
+
+def test_an_id_is_set_apart_from_its_title(ralph, project):
+    write(project / ".ralph/fix_plan.md", "- [ ] in with a password\n  - id: log\n")
+    assert ralph("tasks").stdout == "[ ] log: in with a password\n\n0 of 1 task done. Next: log: in with a password\n"
