@@ -8,21 +8,22 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ralph_hooks import engine
-from ralph_hooks.core import agents, finishing, grades, messages, metric_text, titles
-from ralph_hooks.core.commands import TERMINAL, typed_in
+from ralph_hooks.core import grades, messages, metric_text, titles
+from ralph_hooks.core.commands import TERMINAL
 from ralph_hooks.core.errors import RalphError
 from ralph_hooks.core.lifecycle import add_time
 from ralph_hooks.core.model import Change, Check, Loop
 from ralph_hooks.core.tasks import Task, required
 from ralph_hooks.core.text import duration, one_line, plural, shorten
 from ralph_hooks.engine import work
-from ralph_hooks.reports import changes, history, labels
+from ralph_hooks.reports import changes, history, labels, next_steps, report_notes
 from ralph_hooks.reports.history import History, Row
+from ralph_hooks.reports.next_steps import NextStep
+from ralph_hooks.reports.report_notes import Note
 from ralph_hooks.store import Store
 
 T = TypeVar("T")
 PROOF_HEADING = "What fails on the old code and passes now"
-_NOTED_EVENTS = {"rollback": "Rollback", "warning": "Warning"}  # kind: label
 
 
 class Size(NamedTuple):
@@ -34,13 +35,6 @@ class Size(NamedTuple):
     diff: int  # bytes of one diff
     output: int  # characters of one check's output, or one reply
     total: int  # characters of all of those
-
-
-class Note(NamedTuple):
-    label: str
-    text: str
-    detail: str = ""
-    is_diff: bool = False  # the detail is
 
 
 class Entry(NamedTuple):
@@ -77,7 +71,7 @@ class Digest(NamedTuple):
     refused: list[Note]
     rows: list[Row]  # every one
     entries: list[Entry]  # the latest
-    commands: list[Pair]
+    commands: list[NextStep]
     left_out: list[str]
 
 
@@ -103,6 +97,7 @@ def gather(store: Store, loop: Loop, size: Size, place: str = TERMINAL) -> Diges
     loop = add_time(past.loop, time.time())
     tasks = engine.known_tasks(store, loop)
     files = _files(store, loop)
+    needs = report_notes.needs(past, tasks, longest_detail=max(size.diff, size.output))
     trim = _Trimmer()
 
     rows = past.rows  # the first may be the checks before the loop
@@ -123,16 +118,16 @@ def gather(store: Store, loop: Loop, size: Size, place: str = TERMINAL) -> Diges
         files_total=changes.total(files),
         totals=_totals(loop),
         proof=[one_line(name.strip("`"), 300) for name in loop.proved_by],
-        needs=trim.first(_needs(past, tasks, size), size.items, "note"),
+        needs=trim.first(needs, size.items, "note"),
         checks=_cut(loop.checks, size),
         done=trim.first([task for task in tasks if task.done], size.items, "finished task"),
         to_do=trim.first(required(tasks), size.items, "open task"),
         workers=trim.last(past.workers, size.rows, "worker"),
-        test_notes=trim.last([Note("", text) for text in _texts(past, "tests")], size.items, "test note"),
-        refused=trim.last(_refusals(past), size.items, "refusal"),
+        test_notes=trim.last(report_notes.about_tests(past), size.items, "test note"),
+        refused=trim.last(report_notes.refusals(past), size.items, "refusal"),
         rows=past.rows,
         entries=entries,
-        commands=_commands(loop, place),
+        commands=next_steps.offer(loop, place),
         left_out=trim.left_out,
     )
 
@@ -179,14 +174,6 @@ def _files(store: Store, loop: Loop) -> list[Change]:
         return []
 
 
-def _refusals(past: History) -> list[Note]:
-    return [
-        Note(past.source(loop, event), one_line(event.text, 300))
-        for loop, event in past.events
-        if event.kind == "refused"
-    ]
-
-
 def _cut(checks: Sequence[Check], size: Size) -> tuple[Check, ...]:
     return tuple(check._replace(output=shorten(check.output.strip("\n"), size.output)) for check in checks)
 
@@ -207,38 +194,6 @@ def _entries(home: Path, rows: Sequence[Row], size: Size) -> list[Entry]:
     return entries[::-1]
 
 
-def _needs(past: History, tasks: Sequence[Task], size: Size) -> list[Note]:
-    """List what needs a person."""
-    loop = past.loop
-    notes = [Note("Warning", sentence) for sentence in (*loop.plan.unread, *loop.losses)]
-    detail = shorten(loop.detail, max(size.diff, size.output))
-    if loop.ending.detail_kind == "parked":
-        detail = ""  # each parked task has its own note
-    is_diff = loop.ending.detail_kind == "diff"
-    if loop.state == "blocked" and (detail or not loop.plan.parked):
-        notes.append(Note("Blocked", labels.reason(loop), detail, is_diff))
-    elif detail and loop.state == "done":
-        notes.append(Note("To review", "The work is done, with these remarks:", detail))
-    elif detail:
-        notes.append(Note("Ending", f"The loop ended as {loop.state}, with this note:", detail, is_diff))
-
-    if loop.expectations and not loop.work_is_finished:  # the ending of finished work lists them itself
-        notes.append(Note("To review", "The agent has changed what tests expect:", finishing.remarks(loop)))
-
-    task_labels = {task.id: task.label for task in tasks}
-    for task_id, why in loop.plan.parked.items():
-        notes.append(Note("Parked", f"{one_line(task_labels.get(task_id, task_id))} ({one_line(why, 600)})"))
-
-    for kind, label in _NOTED_EVENTS.items():
-        notes += [Note(label, text) for text in _texts(past, kind) if text not in detail]
-    return notes
-
-
-def _texts(past: History, kind: str) -> list[str]:
-    """List the texts of one kind of event, without repeats."""
-    return list(dict.fromkeys(one_line(event.text, 600) for _, event in past.events if event.kind == kind))
-
-
 def _totals(loop: Loop) -> list[Pair]:
     totals = [Pair("Iterations", f"{loop.finished:,}")]
     if metric := loop.metric:
@@ -257,35 +212,6 @@ def _totals(loop: Loop) -> list[Pair]:
     if loop.cost_usd is not None:
         totals.append(Pair("Cost", labels.money(loop.cost_usd)))
     return totals
-
-
-def _commands(loop: Loop, place: str) -> list[Pair]:
-    """List what a person may want to do next."""
-    if loop.role == "worker":
-        return [Pair("The whole run", typed_in(place, f"report {loop.parent}"))]
-    commands = []
-    if loop.active and place == TERMINAL:
-        commands.append(Pair("Watch", f"ralph monitor {loop.id}"))
-    if loop.pending and not loop.active:
-        commands.append(Pair("Approve", typed_in(place, f"approve --loop {loop.id}")))
-    if not loop.active and loop.state != "done":
-        commands.append(Pair(_resume_heading(loop, place), labels.resume(loop)))
-    if loop.base:
-        commands.append(Pair("Review", typed_in(place, f"diff --loop {loop.id}")))
-    if loop.branch and not loop.active and place == TERMINAL:
-        commands.append(Pair("Publish", f"ralph pr {loop.id}"))
-    if loop.base and not loop.active:
-        commands.append(Pair("Undo", typed_in(place, f"rollback 0 --loop {loop.id}")))
-    return commands
-
-
-def _resume_heading(loop: Loop, place: str) -> str:
-    """A loop is resumed where it ran, which need not be where its report is read."""
-    if loop.driver == place:
-        return "Resume"
-    if loop.driver == TERMINAL:
-        return "Resume in a terminal"
-    return f"Resume in {agents.title_of(loop.driver)}"
 
 
 def attempts(digest: Digest) -> list[Pair]:

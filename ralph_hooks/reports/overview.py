@@ -9,7 +9,6 @@ from ralph_hooks.reports import changes, labels, lines, metric_chart
 from ralph_hooks.reports.digest import (
     PROOF_HEADING,
     Digest,
-    Note,
     Size,
     attempts,
     effort,
@@ -20,6 +19,7 @@ from ralph_hooks.reports.digest import (
 from ralph_hooks.reports.history import COLUMNS, MARKED, NUMERIC
 from ralph_hooks.reports.labels import COLOURS, Label
 from ralph_hooks.reports.lines import Line, Piece
+from ralph_hooks.reports.report_notes import Note
 from ralph_hooks.store import Store
 
 SIZE = Size(rows=20, items=20, opened=0, diff=0, output=1500, total=0)

@@ -267,3 +267,12 @@ def test_json_keeps_any_text_and_leaves_nothing_out(store, project, ralph):
     assert read_json(ralph)["checks"][0]["command"] == loops.HOSTILE
     loops.add(store, project, "long", iterations=loops.worked(400))
     assert len(read_json(ralph)["iterations"]) == 400
+
+
+def test_a_test_file_that_several_tasks_changed_is_named_once(store, project, report):
+    passes = "The checks were run with the old versions too, and they pass."
+    said = [f"The agent changed {files}. {passes}" for files in ("a.py", "b.py", "a.py, b.py")]
+    events = [Event("tests", text) for text in (*said, "The agent changed c.py.")]
+    loops.add(store, project, state="done", events=events)
+    expected = f"Test files\n  · The agent changed a.py, b.py. {passes}\n  · The agent changed c.py.\n"
+    assert expected in report("terminal")

@@ -7,8 +7,9 @@ import sys
 from pydantic import BaseModel, Field
 
 from ralph_hooks.core.model import Check
-from ralph_hooks.reports.digest import Digest, Note, Size
+from ralph_hooks.reports.digest import Digest, Size
 from ralph_hooks.reports.history import Row
+from ralph_hooks.reports.report_notes import Note
 from ralph_hooks.views.output import LoopStatus, Output
 
 SIZE = Size(rows=sys.maxsize, items=sys.maxsize, opened=0, diff=100_000, output=100_000, total=0)

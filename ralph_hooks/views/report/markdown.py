@@ -12,7 +12,6 @@ from ralph_hooks.reports.digest import (
     PROOF_HEADING,
     Digest,
     Entry,
-    Note,
     Size,
     attempts,
     effort,
@@ -20,6 +19,7 @@ from ralph_hooks.reports.digest import (
     tasks_heading,
 )
 from ralph_hooks.reports.history import COLUMNS, MARKED, Row
+from ralph_hooks.reports.report_notes import Note
 from ralph_hooks.views.report import markup
 
 SIZE = Size(rows=50, items=30, opened=20, diff=6000, output=1500, total=25_000)
