@@ -36,10 +36,11 @@ def describe(store: Store, loops: Sequence[Loop]) -> Description:
     redactor = Redactor([*loops, *workers], os.environ)
     digests = [gather(store, loop, _SIZE) for loop in loops]
     newest = digests[0]
-    blocks = _Writer(newest, redactor).blocks()
-    for digest in digests[1:]:
-        blocks += ["---", "# Earlier on this branch", *_Writer(digest, redactor).blocks()]
-    is_done = newest.loop.state == "done" and not newest.to_do
+    writers = [_Writer(digest, redactor, _was_rolled_back(store, digest.loop)) for digest in digests]
+    blocks = writers[0].blocks()
+    for writer in writers[1:]:
+        blocks += ["---", "# Earlier on this branch", *writer.blocks()]
+    is_done = newest.loop.state == "done" and not newest.to_do and not writers[0].was_rolled_back
     return Description(_inert(_title(digests, redactor)), markup.document(blocks), is_draft=not is_done)
 
 
@@ -51,6 +52,12 @@ def placed_in(old_body: str, body: str) -> str:
     if before.strip() and not found:
         before += "\n\n"
     return f"{before}{_BEGIN}\n\n{body}\n{_END}{after}"
+
+
+def _was_rolled_back(store: Store, loop: Loop) -> bool:
+    """Say whether a done loop's files were rolled back after it ended, which leaves its verdict as it was."""
+    kinds = [event.kind for event in store.events(loop.id).values() if event.kind in ("end", "rollback")]
+    return loop.work_is_finished and kinds[-1:] == ["rollback"]
 
 
 def _title(digests: Sequence[Digest], redactor: Redactor) -> str:
@@ -71,8 +78,9 @@ def _inert(title: str) -> str:
 class _Writer:
     """Writes about one loop."""
 
-    def __init__(self, digest: Digest, redactor: Redactor) -> None:
+    def __init__(self, digest: Digest, redactor: Redactor, was_rolled_back: bool) -> None:
         self.digest = digest
+        self.was_rolled_back = was_rolled_back
         self.loop = digest.loop
         self.clean = redactor.clean
 
@@ -96,14 +104,17 @@ class _Writer:
         # The cause without the advice, which is for the person who ran the loop.
         why = "The loop is still at work" if loop.active else loop.ending.cause
         text = f"**{labels.verdict(loop).text}:** {markup.sentence(self.clean(why))}."
-        return " ".join([text, *messages.task_grades(loop)])
+        sentences = [text, *messages.task_grades(loop)]
+        if self.was_rolled_back:
+            sentences.append("**The files have been rolled back since, so this may not hold for the branch.**")
+        return " ".join(sentences)
 
     def _review(self) -> list[str]:
         review = "\n".join(messages.review(self.loop))
         return [markup.fenced(shorten(self.clean(review), _LONGEST_TEXT))] if review else []
 
     def _remarks(self) -> list[str]:
-        remarks = finishing.remarks(self.loop)
+        remarks = "\n".join([finishing.remarks(self.loop), *self.loop.plan.unread]).strip()
         return [self._quoted(remarks)] if remarks else []
 
     def _parked(self) -> list[str]:
