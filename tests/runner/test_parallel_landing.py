@@ -180,3 +180,10 @@ def test_an_approval_of_the_expectations_that_the_audit_lists_ends_the_run_done(
     ralph("approve", "--yes")
     assert bench.status["state"] == "done"
     assert len(bench.prompts()) == calls
+
+
+def test_parked_work_that_no_commit_has_is_said_to_be_in_its_worktree(bench):
+    bench.plan("a")
+    bench.scripts(f"git init -q lib; echo work >lib/code; {BLOCKED}")
+    said = bench.run(code=5)
+    assert f"its work is in {bench.worktrees[0]}, not committed" in said

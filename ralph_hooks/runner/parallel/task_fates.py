@@ -78,7 +78,12 @@ class TaskFates:
         )
 
     def park(self, job: Job, outcome: Outcome, why: str) -> None:
-        why = f"{why.rstrip('.')}; its work is on branch {self.lead.repository.branch(job.slot.name)}"
+        repository = self.lead.repository
+        if outcome.commit:
+            place = f"on branch {repository.branch(job.slot.name)}"
+        else:
+            place = f"in {repository.folder / job.slot.name}, not committed"
+        why = f"{why.rstrip('.')}; its work is {place}"
         self.lead.save(
             lambda run: parallel.with_parked(run, job.task, outcome.worker, why),
             Event("parked", f"Parked {one_line(job.task.label)}: {why}"),
