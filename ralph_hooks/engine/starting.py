@@ -74,8 +74,7 @@ def resume(
 
     checkout = Checkout(store, loop)
     project = checkout.project
-    if not project.is_dir():
-        raise UsageError(f"The folder {project} has been moved or deleted. Put it back, or start a new loop.")
+    require_folder(loop)
     if loop.role != "worker":
         _require_review_for(loop.settings.updated(**changes), changes)
     if "verify" in changes:
@@ -111,6 +110,11 @@ def _require_checks_for_proof(draft: Draft) -> None:
     parents = {task.parent for task in tasks}
     if not tasks or any(not task.check and task.id not in parents for task in required(tasks)):
         raise UsageError("--require-proof needs a check to prove the work with. Add one, such as --verify auto.")
+
+
+def require_folder(loop: Loop) -> None:
+    if not Path(loop.project).is_dir():
+        raise UsageError(f"The folder {loop.project} has been moved or deleted. Put it back, or start a new loop.")
 
 
 def _require_free_to_resume(store: Store, loop: Loop, owner: Owner) -> None:

@@ -199,9 +199,7 @@ class Driver:
         watch = CallWatch(self.store, loop, self.reporter, self.interrupted)
         result = call.run(agent, request, watch)
         if result.warning:
-            warnings = [Event("warning", result.warning)]
-            self.store.log(loop, warnings)
-            self.reporter.tell(loop, warnings)
+            self.reporter.record(self.store, loop, [Event("warning", result.warning)])
         turn = watch.unrecorded(result.turn)
         if grants := agent.grants(request):
             turn = turn._replace(missing_tools=tuple(allowing.missing(grants, result.refused)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ralph_hooks.core.model import Event, Loop
@@ -30,6 +30,11 @@ class Reporter:
                     self._end_line()
                     self.display.event(loop, event, text)
                 self.files.log(text)
+
+    def record(self, store: Store, loop: Loop, events: Sequence[Event]) -> None:
+        """Tell of events that the engine has not stored, and store them."""
+        store.log(loop, events)
+        self.tell(loop, events)
 
     def activity(self, loop: Loop, kind: str, text: str) -> None:
         """Stream what an agent says, or a tool that it uses."""

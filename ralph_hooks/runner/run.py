@@ -20,7 +20,7 @@ from ralph_hooks.core.model import RUNNER, Breaker, Event, Loop
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.core.step import Step
 from ralph_hooks.core.tasks import Task
-from ralph_hooks.engine import trust
+from ralph_hooks.engine import starting, trust
 from ralph_hooks.engine.branch import Branch
 from ralph_hooks.engine.branch_commits import commit_tasks, commit_the_rest, commit_turn
 from ralph_hooks.engine.checkout import sandbox_of
@@ -82,8 +82,8 @@ def resume(store: Store, loop: Loop, changes: Mapping[str, Any], display: Displa
         return engine.resume(store, loop, changes, owner, ask)
 
     resuming.require_resumable(loop)
-    if not Path(loop.project).is_dir() and not loop.settings.branch:
-        begin(engine.Owner(RUNNER, "", "", True))  # the engine refuses this, and does so before an agent is looked for
+    if not loop.settings.branch:  # whose worktree can be made again
+        starting.require_folder(loop)
     changed = loop._replace(settings=loop.settings.updated(**changes))
     _require_sandbox(changed)
     with _runner(store, loop, display) as runner, ExitStack() as stack:
@@ -154,20 +154,16 @@ class _Runner:
         reporter = Reporter(RunFiles(project, layout.output_root(store.home, step.loop)), self.display)
         try:
             reporter.tell(step.loop, step.events)
-            self._tell(reporter, step.loop, _warnings(crew, loop))
+            reporter.record(self.store, step.loop, _warnings(crew, loop))
             loop = self._drive(step.loop, owner, crew, reporter)
         except Exception as error:
             loop = _fail(store, step.loop, error)
         if self.branch:
-            self._tell(reporter, loop, commit_the_rest(self.branch, loop))
+            reporter.record(self.store, loop, commit_the_rest(self.branch, loop))
         if loop.state in ("done", "stalled", "cancelled"):
             sessions.reset(store, project, f"the loop ended {loop.state}")
         reporter.status(store, loop)
         return loop
-
-    def _tell(self, reporter: Reporter, loop: Loop, events: Sequence[Event]) -> None:
-        self.store.log(loop, events)
-        reporter.tell(loop, events)
 
     def _drive(self, loop: Loop, owner: engine.Owner, crew: Crew, reporter: Reporter) -> Loop:
         if not loop.active:
@@ -177,11 +173,11 @@ class _Runner:
         driver = Driver(self.store, crew[_ANY_TASK], reporter, owner.should_stop, crew.get(reviewer.CREW_KEY))
         if not self.branch:
             return driver.drive(loop)
-        self._tell(reporter, loop, commit_tasks(self.branch, loop))  # one that a crash left uncommitted
+        reporter.record(self.store, loop, commit_tasks(self.branch, loop))  # one that a crash left uncommitted
         while loop.active:
             before = loop
             loop = driver.step(loop)
-            self._tell(reporter, loop, commit_turn(self.branch, before, loop))
+            reporter.record(self.store, loop, commit_turn(self.branch, before, loop))
         return loop
 
 

@@ -208,7 +208,7 @@ class _Attempt:
         if not note or (not is_done and (not self.folder.is_dir() or worktree.is_merging(self.folder))):
             return Outcome(worker)
         if nested := [path for path in worktrees.nested(self.folder, self.slot.base) if path not in note.made]:
-            obstacle = f"a commit cannot carry its changes to the nested repository {listed(nested)} in {self.folder}"
+            obstacle = f"a commit cannot carry its changes to the nested repository {listed(nested)}"
             return Outcome(worker, obstacle=obstacle)
 
         for path in worker.artefacts:
@@ -216,9 +216,7 @@ class _Attempt:
         note.save(self.store, self.run.id, self.slot.name)
         committed = self._commit(note, "" if is_done else " (unfinished)")
         if committed.secrets:
-            events = [Event("warning", messages.secrets_left_out(committed.secrets))]
-            self.store.log(worker, events)
-            self.reporter.tell(worker, events)
+            self.reporter.record(self.store, worker, [Event("warning", messages.secrets_left_out(committed.secrets))])
 
         plan = known_plan.load(self.store, worker)
         return Outcome(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,7 +109,8 @@ class MergeQueue:
                 return Setback(f"It conflicts with other work in {listed(conflicts, 20)}.")
             if marked := [path for path in outcome.conflicts if _has_conflict_markers(self.folder / path)]:
                 return Setback(f"Conflict markers are left in {listed(marked, 20)}.")
-            commit = self._commit(trial, plan, _message(run, task, outcome), outcome.notes)
+            message = _message([run, outcome.worker], task.label, outcome.reply)
+            commit = self._commit(trial, plan, message, outcome.notes)
 
             tasks = parallel.checked_at_landing(plan.tasks, task, self.ledger.landed())
             proof = Proof("landing", trial.take(), tasks=tasks, ticked=(task._replace(done=True),))
@@ -129,7 +130,7 @@ class MergeQueue:
         if self.ledger.plan_name in self.ledger.loose:
             return self.ledger.tip
         with self._trial(run, self.ledger.tip) as trial:
-            return self._commit(trial, plan, commits.message(subject, footer=f"Ralph-Loop: {run.id}"))
+            return self._commit(trial, plan, _message([run], subject))
 
     @contextmanager
     def _trial(self, run: Loop, commit: str) -> Iterator[Checkout]:
@@ -160,10 +161,10 @@ class MergeQueue:
         return commits.create(git, message, [self.ledger.tip])
 
 
-def _message(run: Loop, task: Task, outcome: Outcome) -> str:
-    """Write the message of a task's commit, which `ralph pr` may push."""
-    redactor = Redactor([run, outcome.worker], os.environ)
-    return commits.message(redactor.clean(task.label), redactor.clean(outcome.reply), footer=f"Ralph-Loop: {run.id}")
+def _message(loops: Sequence[Loop], subject: str, body: str = "") -> str:
+    """Write the message of a commit that `ralph pr` may push. The first loop is the run."""
+    redactor = Redactor(loops, os.environ)
+    return commits.message(redactor.clean(subject), redactor.clean(body), footer=f"Ralph-Loop: {loops[0].id}")
 
 
 def _has_checks(run: Loop, plan: plans.Plan) -> bool:

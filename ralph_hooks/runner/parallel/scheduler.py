@@ -94,10 +94,8 @@ class Scheduler:
         self.lead.save()
         ledger.publish()
         self.queue.clear(self.lead.run)
-        for agent in self.crew.values():
-            pacing.lift_shared_limit(
-                self.store, self.lead.run, agent.name
-            )  # a resume tries at once, as any loop's does
+        for agent in self.crew.values():  # a resume tries at once, as any loop's does
+            pacing.lift_shared_limit(self.store, self.lead.run, agent.name)
 
         verdict = self.queue.measure(self.lead.run)
         if ledger.tip == self.repository.head().commit:  # where the engine has just run the loop's checks
