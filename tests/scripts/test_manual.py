@@ -2,6 +2,7 @@
 
 import re
 
+from ralph_hooks.core.settings import SETTINGS
 from tests.rig.box import ROOT
 
 README = ROOT / "README.md"
@@ -51,3 +52,9 @@ def test_the_commands_to_paste_have_only_real_options():
             typed.update(re.findall(r"--[a-z-]+", unquoted))
     assert "--verify" in typed
     assert typed - known == set()
+
+
+def test_every_key_that_needs_approval_is_named():
+    approvals = prose(ROOT / "docs/safety.md").partition("## Approvals")[2]
+    keys = {setting.key for setting in SETTINGS.values() if setting.risky}
+    assert set(re.findall(r"`([A-Z_]+)`", approvals)) == keys
