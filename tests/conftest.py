@@ -1,17 +1,30 @@
 import os
+import shlex
 import subprocess
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from ralph_hooks.store import Store
-from tests.rig.box import RALPH, Box
+from ralph_hooks.workspace.results.environment import prepare
+from tests.rig import forking
+from tests.rig.box import RALPH, Box, write
 from tests.rig.environment import variables, write_tools
+
+# Each run of pytest sets these up anew, and no sample project uses them.
+_IDLE_PLUGINS = (
+    "cacheprovider", "doctest", "faulthandler", "legacypath", "logging", "pastebin", "setuponly", "setupplan",
+    "threadexception", "unraisableexception",
+)  # fmt: skip
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-forks", action="store_true", help="start every `ralph` and `pytest` afresh, as a user does")
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -53,12 +66,47 @@ def store():
         yield opened
 
 
+@pytest.fixture(scope="session")
+def may_fork(pytestconfig):
+    return forking.CAN_FORK and not pytestconfig.getoption("no_forks")
+
+
+@pytest.fixture(scope="session")
+def ralph_command(may_fork, tools, tmp_path_factory):
+    """The words that run `ralph`: in a fork that has loaded it, where that can be done."""
+    if not may_fork:
+        yield [RALPH]
+        return
+    with forking.server("ralph", [RALPH], variables(tmp_path_factory.mktemp("ralph"), tools)) as command:
+        yield command
+
+
+@pytest.fixture(scope="session")
+def quick_tools(may_fork, tools, tmp_path_factory):
+    """A PATH folder whose `pytest` runs in a fork that has loaded it and Ralph's probe, where that can be done."""
+    if not may_fork:
+        yield tools
+        return
+    folder = tmp_path_factory.mktemp("pytest")
+    env = variables(folder, tools) | prepare(folder, folder, "pytest", {})
+    with forking.server("pytest", [tools / "pytest"], env) as command:
+        words = shlex.join([*command, *(f"-pno:{plugin}" for plugin in _IDLE_PLUGINS)])
+        write(folder / "bin/pytest", f'#!/bin/sh\nexec {words} "$@"\n').chmod(0o755)
+        yield folder / "bin"
+
+
 @pytest.fixture
-def ralph(project):
+def quick_pytest(environment, quick_tools, monkeypatch):
+    """For tests that run `pytest` as a check. A fork is no descendant of the check, and is outside any sandbox."""
+    monkeypatch.setenv("PATH", str(quick_tools), prepend=os.pathsep)
+
+
+@pytest.fixture
+def ralph(project, ralph_command):
     """Run the real command in the project."""
 
     def run(*args, stdin="", cwd=None, timeout=120):
-        argv = [RALPH, *map(str, args)]
+        argv = [*ralph_command, *map(str, args)]
         return subprocess.run(argv, input=stdin, cwd=cwd, encoding="utf-8", capture_output=True, timeout=timeout)
 
     return run

@@ -13,9 +13,9 @@ from pathlib import Path
 from ralph_hooks import engine
 from ralph_hooks.engine import history
 from ralph_hooks.store import Store
+from tests.rig import forking
 from tests.rig.box import GITCONFIG, ROOT, write
 from tests.rig.scripted import commit_all, git, put
-from tests.stress import forking
 
 CHECK = "sh tests/test_value.sh"
 PATIENCE = 120  # seconds, after which a process counts as hung
@@ -130,8 +130,8 @@ class World:
         argv = [self.python, "-m", "ralph_hooks", *args]
         if not self.may_fork or self.limits or self.python != sys.executable:
             return self.spawn(argv)
-        forking.load_ralph()
-        return self._popen(argv, None, lambda: forking.become_ralph(list(map(str, args))))
+        main = forking.load_ralph()
+        return self._popen(argv, None, lambda: forking.become(main, ["ralph", *map(str, args)]))
 
     def ralph(self, *args, code=0):
         process = self.start(*args)
