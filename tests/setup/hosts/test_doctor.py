@@ -1,5 +1,6 @@
 """`ralph doctor`, and failing installs, with stand-ins for the hosts. tests/real_hosts has the real ones."""
 
+import compileall
 import json
 import os
 import shutil
@@ -28,7 +29,7 @@ GOOGLES = {"context": {"includeDirectories": ["~/.gemini/extensions/ralph"]}}
 class Machine:
     """Both hosts, each with a sound copy of Ralph."""
 
-    def __init__(self, folder, project):
+    def __init__(self, folder, project, staged):
         self.bin, self.project, self.state = folder, project, Path(os.environ["RALPH_HOME"])
         self.gemini, self.claude = Path.home() / ".gemini", Path.home() / ".claude"
         self.extension, self.plugin = self.gemini / "extensions/ralph", self.claude / "ralph-hooks/claude"
@@ -37,8 +38,8 @@ class Machine:
             write(folder / f"{name}.version", version)
         for name in ("sh", "bash", "cat", "git", "python3"):
             (folder / name).symlink_to(shutil.which(name))
-        copies.write(self.extension, copies.extension())
-        copies.write(self.plugin.parent, copies.marketplace())
+        shutil.copytree(staged / "extension", self.extension)
+        shutil.copytree(staged / "marketplace", self.plugin.parent)
         self.market(self.plugin.parent)
         self.plugins()
 
@@ -60,9 +61,19 @@ class Machine:
         return [f"{head}: {one.text}" for head, findings in report.items() for one in findings if one.level == level]
 
 
+@pytest.fixture(scope="session")
+def staged(tmp_path_factory):
+    """The hosts' copies, compiled. Otherwise each test's first hook would compile them."""
+    folder = tmp_path_factory.mktemp("staged")
+    copies.write(folder / "extension", copies.extension())
+    copies.write(folder / "marketplace", copies.marketplace())
+    compileall.compile_dir(folder, quiet=1)
+    return folder
+
+
 @pytest.fixture
-def machine(tmp_path, project, monkeypatch):
-    made = Machine(tmp_path / "hosts", project)
+def machine(tmp_path, project, monkeypatch, staged):
+    made = Machine(tmp_path / "hosts", project, staged)
     monkeypatch.setenv("PATH", str(made.bin))
     return made
 
