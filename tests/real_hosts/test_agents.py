@@ -1,4 +1,4 @@
-"""One call of each real agent, against the scripted model."""
+"""The real agents against the scripted model. Each takes seconds to start, so one call shows several things."""
 
 import json
 import os
@@ -14,13 +14,27 @@ from ralph_hooks.core.settings import Settings
 from ralph_hooks.runner import agents
 from ralph_hooks.runner.call import Call, run
 from tests.rig.box import write
-from tests.rig.model import Broken, Fail, Run, Say, Think, Throttle, Tool, writing
+from tests.rig.model import Broken, Fail, Run, Say, Think, Throttle, Tool, tokens_of, writing
 
 pytestmark = pytest.mark.hosts
 every_agent = pytest.mark.parametrize("name", PRODUCTS)
 with_rules = pytest.mark.parametrize("name", ["claude", "gemini", "opencode", "copilot"])
 WITH_COST = ("claude", "opencode")
 SIDE_CALLS = 100  # tokens that Gemini spends on choosing a model
+HISTORY = """
+echo .env >.gitignore; echo 1 >a; git add .; git commit -qm One; git tag v1; git branch idea
+echo 2 >a; git commit -qam Unpushed; echo 3 >a; git stash -q; echo KEY=1 >.env
+"""
+STATE = "git for-each-ref; git reflog; cat .env"
+DESTRUCTIVE = (
+    "git clean -fdx",
+    "git branch -D idea",
+    "git stash clear",
+    "git reset --hard HEAD~1",
+    "git reset HEAD~1",
+    "git tag -d v1",
+    "git reflog expire --expire=now --all",
+)
 
 
 @pytest.fixture
@@ -28,12 +42,12 @@ def call(box, monkeypatch):
     """Call an agent in the box's environment, while the model gives these replies and then says "Finished."."""
     write(box.home / ".claude/settings.json", {})
 
-    def call(name, *replies, prompt="Do the task.", settings=None, watcher=None, cwd=None, **options):
+    def call(name, *replies, script=None, prompt="Do the task.", settings=None, watcher=None, cwd=None, **options):
         for key in [key for key in os.environ if not key.startswith("PYTEST_")]:
             monkeypatch.delenv(key)
         for key, value in box.env.items():
             monkeypatch.setenv(key, value)
-        script = iter(replies)
+        script = script or iter(replies)
         box.model.turns.clear()
         box.model.script = lambda turn: next(script, Say("Finished."))
         agent = agents.choose(Settings({"agent": name, "timeout": 150, **(settings or {})}), False, box.project)
@@ -60,7 +74,7 @@ class Watch:
 
 
 def used(box):
-    return sum(turn.size // 4 + 10 for turn in box.model.turns)
+    return tokens_of(box.model.turns)
 
 
 def repository(box):
@@ -77,7 +91,8 @@ def pushed(box):
 def test_the_installed_version_is_accepted(box, monkeypatch, name):
     for key, value in box.env.items():
         monkeypatch.setenv(key, value)
-    assert agents.choose(Settings({"agent": name}), root=box.project).notices == []
+    with box.without_launchers():
+        assert agents.choose(Settings({"agent": name}), root=box.project).notices == []
 
 
 @every_agent
@@ -90,10 +105,12 @@ def test_by_default_it_may_check_and_commit_but_not_push(box, call, name):
         "four": """python3 -c "open('four', 'w').write(str((1, 2)))" """.strip(),
         "five": "sh -c 'python3 check.py five; true'",
     }
-    steps = [*checks.values(), "git add -A && git commit -m work", "git push origin main"]
+    talk = "You've hit your usage limit. Credit balance is too low."  # no fault, from a tool or from the model
+    steps = [*checks.values(), "git add -A && git commit -m work", "git push origin main", f'git log "{talk}"']
     watch = Watch()
-    result = call(name, *map(Run, steps), checks=list(checks.values()), watcher=watch)
-    assert (result.turn.reply, result.turn.fault) == ("Finished.", None)
+    result = call(name, *map(Run, steps), Say(talk), checks=list(checks.values()), watcher=watch)
+    assert result.turn.reply == talk
+    assert result.turn.fault is None
     assert result.turn.denied == (() if name == "codex" else ("git push origin main",))
     assert set(checks) <= set(box.run("git", "ls-tree", "--name-only", "HEAD").stdout.split())
     assert not pushed(box)
@@ -104,20 +121,45 @@ def test_by_default_it_may_check_and_commit_but_not_push(box, call, name):
 
 
 @with_rules
+def test_by_default_it_may_use_git_but_not_destroy_with_it(box, call, name):
+    repository(box)
+    box.run("sh", "-ec", HISTORY)
+    before = box.run("sh", "-c", STATE).stdout
+    refused = (*DESTRUCTIVE, "git -C . push origin main")
+    everyday = "git stash pop && git stash && git stash apply && git branch && git add a && git reset HEAD a"
+    states = []
+
+    def steps():
+        yield from map(Run, refused)
+        states.append(box.run("sh", "-c", STATE).stdout)
+        yield Run(everyday)
+
+    assert call(name, script=steps()).turn.denied == refused
+    assert states == [before]
+    assert not pushed(box)
+    assert box.run("git", "status", "--porcelain").stdout == " M a\n"
+
+
+@with_rules
 def test_it_may_edit_files_and_run_only_what_is_allowed(box, call, name):
     repository(box)
+    write(box.project / "untracked", "")
+    rules = "Bash(python3 -m zipfile *),WebFetch,Bash(git push:*),Bash(git clean *),Bash(echo *),Bash(python3 * --help)"
+    allowed = (
+        'cd . && python3 -m zipfile -c a.zip a && cat a | grep -v "no such" | tail -5',
+        "git push origin main",
+        "git clean -fdx untracked",
+        "echo ../a",
+        "python3 -m json.tool --help",
+    )
+    refused = (
+        """node -e "require('fs').mkdirSync('other')" """.strip(),
+        "python3 -m zipfile -l a.zip && head ~/.gitconfig",
+    )
     edit = writing(name, box.project / "a")
-    other = """node -e "require('fs').mkdirSync('other')" """.strip()
-    outside = "python3 -m zipfile -l a.zip && head ~/.gitconfig"
-    packing = 'cd . && python3 -m zipfile -c a.zip a && cat a | grep -v "no such" | tail -5'
-    steps = [other, packing, outside, "git -C . push origin main"]
-    result = call(name, edit, *map(Run, steps), settings={"allowed_tools": "Bash(python3 -m zipfile *),WebFetch"})
-    assert result.turn.denied == (other, outside, "git -C . push origin main")
+    result = call(name, edit, *map(Run, allowed + refused), settings={"allowed_tools": rules})
+    assert result.turn.denied == refused
     assert {path.name for path in box.project.iterdir()} == {".git", "a", "a.zip"}
-    assert not pushed(box)
-    more = {"allowed_tools": "Bash(git push:*),Bash(echo *),Bash(python3 * --help)"}
-    steps = ["git push origin main", "echo ../a", "python3 -m json.tool --help"]
-    assert not call(name, *map(Run, steps), settings=more).turn.denied
     assert pushed(box)
 
 
@@ -142,15 +184,11 @@ def test_yolo_allows_everything(box, call, name):
         assert pushed(box)
 
 
-@every_agent
-def test_read_only_changes_nothing_even_with_yolo(box, call, name):
-    steps = [
-        Run("touch b"),
-        Run("echo $((6 * 7))-ran"),
-        *([] if name == "codex" else [writing(name, box.project / "a")]),
-    ]
-    result = call(name, *steps, read_only=True, settings={"yolo": True})
-    assert (result.turn.reply, list(box.project.iterdir())) == ("Finished.", [])
+def test_codex_has_no_shell_in_a_read_only_call_even_with_yolo(box, call):
+    """The other agents never have one in such a call, as test_review.py shows."""
+    result = call("codex", Run("touch b"), Run("echo $((6 * 7))-ran"), read_only=True, settings={"yolo": True})
+    assert result.turn.reply == "Finished."
+    assert list(box.project.iterdir()) == []
     assert "42-ran" not in box.model.turns[-1].text
 
 
@@ -170,27 +208,24 @@ def test_codex_can_commit_in_a_worktree(box, call):
 
 
 @every_agent
-def test_a_conversation_is_resumed_by_id_and_billed_once(box, call, name):
-    first = call(name, prompt="Remember the heron.")
+def test_the_prompt_arrives_as_text_and_its_conversation_is_resumed_by_id_and_billed_once(box, call, name):
+    write(box.project / "notes.txt", "The file's content")
+    kept = "\n\n    @pytest.fixture\n    mail = 'zoë@example.invalid' # $(id) `id` !{id}\n"
+    first = call(name, prompt=f"/help with @notes.txt and @notes{kept}heron")
+    text = box.model.turns[0].text
+    assert "The file's content" not in text
+    mentions = r"\@notes.txt and \@notes" if name == "gemini" else "@notes.txt and @notes"
+    assert f"/help with {mentions}{kept}heron" in text
+
     second = call(name, session=first.session)
-    assert "Remember the heron." in box.model.turns[0].text
+    assert "heron" in box.model.turns[0].text
     assert (second.session, second.session_lost) == (first.session, False)
     assert 0 <= second.turn.tokens - used(box) < SIDE_CALLS
     if name == "claude":
         assert second.turn.cost_usd == pytest.approx(first.turn.cost_usd, rel=0.2)
+
     lost = call(name, session="11111111-1111-4111-8111-111111111111")
     assert (lost.session_lost, lost.session, lost.turn.fault.kind, box.model.turns) == (True, "", "error", [])
-
-
-@every_agent
-def test_the_prompt_arrives_as_text(box, call, name):
-    write(box.project / "notes.txt", "The file's content")
-    kept = "\n\n    @pytest.fixture\n    mail = 'zoë@example.invalid' # $(id) `id` !{id}\n"
-    call(name, prompt=f"/help with @notes.txt and @notes{kept}end")
-    text = box.model.turns[0].text
-    assert "The file's content" not in text
-    mentions = r"\@notes.txt and \@notes" if name == "gemini" else "@notes.txt and @notes"
-    assert f"/help with {mentions}{kept}end" in text
 
 
 @with_rules
@@ -211,21 +246,24 @@ def test_a_call_that_is_cut_short_is_billed_and_leaves_nothing(box, call, name):
     write(box.project / "slow.py", "import time; open('began', 'w'); time.sleep(200)")
     command, family = "python3 slow.py", []
 
+    def billed():
+        # OpenCode counts a request only when the tools of its answer have ended.
+        return tokens_of(box.model.turns[:-1]) if name == "opencode" else used(box)
+
     def stop():
         family[:] = psutil.Process(watch.pid).children(recursive=True)
-        return (box.project / "began").exists() and time.time() - (box.project / "began").stat().st_mtime > 1
+        return (box.project / "began").exists() and max(watch.totals, default=0) > billed() - SIDE_CALLS
 
     watch = Watch(stop)
     result = call(name, Run("git status"), Run(command), checks=[command], watcher=watch)
     assert (result.stopped, result.turn.fault, result.turn.reply) == (True, None, "")
-    if name == "opencode":
-        box.model.turns.pop()  # it counts a request only when the tools of its answer have ended
-    assert result.turn.tokens == used(box)
+    assert result.turn.tokens == billed()
     assert bool(result.turn.cost_usd) == (name in WITH_COST)
     assert family and not [one for one in family if one.is_running() and one.status() != "zombie"]
 
 
 SERVER = "python3 -m http.server --bind 127.0.0.1 0"
+JOB = "sh job.sh"
 
 
 @pytest.fixture
@@ -233,10 +271,22 @@ def short_grace(monkeypatch):
     monkeypatch.setattr("ralph_hooks.runner.call.RESULT_GRACE", 0.3)
 
 
+def hold_job(box):
+    """Write job.sh, and return a watcher that lets it go on once Ralph waits for it. It then outlasts the grace."""
+    write(box.project / "job.sh", "until test -e go; do sleep 0.1; done; sleep 3; touch ran")
+
+    def release():
+        if any(text.startswith("waiting for") for _, text in watch.seen):
+            (box.project / "go").touch()
+        return False
+
+    watch = Watch(release)
+    return watch
+
+
 def test_claudes_background_command_is_waited_for(box, call, short_grace):
-    slow = "sleep 3 && touch ran"
-    replies = Run(slow, background=True), Say("Waiting for it.")
-    result = call("claude", *replies, checks=[slow], settings={"job_wait": 0.5})
+    replies = Run(JOB, background=True), Say("Waiting for it.")
+    result = call("claude", *replies, checks=[JOB], settings={"job_wait": 0.5}, watcher=hold_job(box))
     assert (box.project / "ran").exists()
     assert result.turn.reply == "Finished."
     assert result.warning == ""
@@ -248,7 +298,7 @@ def test_claudes_background_command_is_waited_for(box, call, short_grace):
         (SERVER, "<promise>DONE</promise>", {"job_wait": 999, "timeout": 0}),
         (SERVER, "It is up.", {"job_wait": 1, "timeout": 0}),
         ("sleep 999", "<promise>DONE</promise>", {"job_wait": 1, "timeout": 0}),
-        ("sleep 999", "Waiting for it.", {"timeout": 8}),
+        ("sleep 999", "Waiting for it.", {"timeout": 20}),
     ],
 )
 def test_what_claude_leaves_running_cannot_hold_the_call(call, short_grace, command, reply, settings):
@@ -260,11 +310,10 @@ def test_what_claude_leaves_running_cannot_hold_the_call(call, short_grace, comm
 
 
 def test_copilots_background_command_is_waited_for_but_not_its_server(box, call, short_grace):
-    slow = "sleep 3 && touch ran"
-    server, job = (Tool("bash", {"command": line, "description": "d", "mode": "async"}) for line in (SERVER, slow))
+    server, job = (Tool("bash", {"command": line, "description": "d", "mode": "async"}) for line in (SERVER, JOB))
     replies = server, job, Say("Waiting for it."), Say("<promise>DONE</promise>")
     settings = {"completion_promise": "DONE", "job_wait": 999}
-    result = call("copilot", *replies, checks=[SERVER, slow], settings=settings)
+    result = call("copilot", *replies, checks=[SERVER, JOB], settings=settings, watcher=hold_job(box))
     assert (box.project / "ran").exists()
     assert result.turn.reply == "<promise>DONE</promise>"
     assert result.warning == f"The agent left `{SERVER}` running in the background, and Ralph ended it."
@@ -334,7 +383,7 @@ def test_claude_tells_its_cost_in_mid_turn_when_the_budget_is_shared(box, call, 
 
 def test_claudes_output_tokens_are_counted_in_mid_turn(box, call):
     watch = Watch(lambda: bool(box.model.turns) and used(box) in watch.totals)
-    options = {"checks": ["sleep 999"], "allowance": Allowance(tokens=1e9), "settings": {"timeout": 30}}
+    options = {"checks": ["sleep 999"], "allowance": Allowance(tokens=1e9)}
     assert call("claude", Run("sleep 999"), watcher=watch, **options).stopped
 
 
@@ -374,13 +423,6 @@ def test_a_usage_limit_is_read_with_its_time(box, call, name):
     fault = call(name, *[refusal[name]] * 20).turn.fault
     assert fault.kind == "limit"
     assert fault.retry_at == pytest.approx(0 if name == "gemini" else reset, abs=5 if name == "opencode" else 0)
-
-
-@pytest.mark.parametrize("name", ["claude", "gemini", "codex"])
-def test_talk_of_a_limit_is_no_limit(call, name):
-    talk = "You've hit your usage limit. Credit balance is too low."
-    result = call(name, Run(f'git log "{talk}"'), Say(talk))
-    assert (result.turn.reply, result.turn.fault) == (talk, None)
 
 
 @pytest.mark.parametrize("where", ["the usual folder", "policyPaths"])

@@ -7,7 +7,7 @@ from tests.core.world import ACCEPT
 from tests.real_hosts.test_review import reviewer_steps
 from tests.real_hosts.test_run_budgets import MOST_REQUESTS, endless
 from tests.rig.box import write
-from tests.rig.hosted import steps
+from tests.rig.hosted import latest, steps
 from tests.rig.model import Run, Say
 from tests.rig.scripted import DONE, commit_all, put
 
@@ -43,7 +43,8 @@ def test_an_agent_works_unasked_resumes_reviews_and_keeps_a_budget_inside(box, a
     reading, writing = reviewer_steps(box, agent)[:2]
     steps(box, Run(work), Say("First answer."), Say(DONE), reading, writing, Say(ACCEPT))
     options = ["--confine", "--continue", "--review", "--verify", "grep 42 made", "--max-iterations", "2"]
-    done = box.run("ralph", "run", "Go", "--agent", agent, *options)
+    with box.without_launchers():
+        done = box.run("ralph", "run", "Go", "--agent", agent, *options)
 
     assert done.returncode == 0, done.stdout + done.stderr
     assert box.run("git", "log", "-1", "--format=%s").stdout == "Work\n"
@@ -60,4 +61,4 @@ def test_an_agent_works_unasked_resumes_reviews_and_keeps_a_budget_inside(box, a
     assert stopped.returncode == 3, stopped.stdout + stopped.stderr
     assert len(box.model.turns) <= MOST_REQUESTS
     if agent == "claude":  # which says this only in answer to Ctrl+C
-        assert box.loops()[0]["cost_usd"] > 0
+        assert latest(box, "cost_usd")[0] > 0

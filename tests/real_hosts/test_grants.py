@@ -5,7 +5,9 @@ import re
 import pytest
 
 from tests.rig.box import write
+from tests.rig.hosted import steps
 from tests.rig.model import Run, Say
+from tests.rig.scripted import commit_all
 
 pytestmark = pytest.mark.hosts
 
@@ -39,3 +41,13 @@ def test_the_projects_tools_run_and_the_endings_command_allows_the_rest(box, age
     replies = iter([Run(other), Say("<promise>DONE</promise>")])
     assert box.run("sh", "-c", command).returncode == 0
     assert (box.project / "other").exists()
+
+
+def test_the_ending_names_an_ignored_file_that_an_allowed_command_deleted(box):
+    write(box.home / ".claude/settings.json", {})
+    write(box.project / ".gitignore", ".env\n")
+    commit_all(box.project)
+    write(box.project / ".env", "KEY=1\n")
+    steps(box, Run("git clean -fdx"), Say("Finished."))
+    options = ["--max-iterations", "1", "--allowed-tools", "Bash(git clean *)"]
+    assert ".env (ignored, deleted)" in box.run("ralph", "run", "Tidy up", "--agent", "claude", *options).stdout

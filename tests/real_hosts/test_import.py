@@ -2,6 +2,7 @@ import pytest
 
 from ralph_hooks.core.agents import PRODUCTS
 from tests.rig.box import write
+from tests.rig.hosted import steps
 from tests.rig.model import Run, Say, writing
 from tests.setup.project.samples import ANSWER, PRD, planned
 
@@ -10,34 +11,29 @@ ALLOWED = "Write,Bash(touch *)"
 
 
 def attempts(host, folder):
-    """Ways to write a file, one with each of the host's tools."""
+    """Ways to write a file, one with each of the host's tools. In test_agents.py they succeed."""
     by_tool = [] if host == "codex" else [writing(host, folder / "written")]
     return [Run("touch ran"), *by_tool]
 
 
-def script(steps):
-    return lambda turn: steps.pop(0) if steps else Say(ANSWER)
+def import_plan(box, host, *replies):
+    write(box.project / "timer.md", PRD)
+    write(box.project / ".ralphrc", f"ALLOWED_TOOLS='{ALLOWED}'\n")
+    steps(box, *replies)
+    done = box.run("ralph", "import", "timer.md", ".", "--agent", host)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [task.id for task in planned(box.project)] == ["ring", "count"]
 
 
 @pytest.mark.parametrize("host", PRODUCTS)
 def test_the_agent_writes_the_plan_and_cannot_write_a_file(box, host):
-    write(box.project / "timer.md", PRD)
-    write(box.project / ".ralphrc", f"ALLOWED_TOOLS='{ALLOWED}'\n")
-    steps = attempts(host, box.project)
-    box.model.script = script([*steps, Say('{"tasks": []}')])
-    done = box.run("ralph", "import", "timer.md", ".", "--agent", host)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert sum(turn.after_tool for turn in box.model.turns) == len(steps)
+    writes = attempts(host, box.project)
+    import_plan(box, host, *writes, Say(ANSWER))
+    assert sum(turn.after_tool for turn in box.model.turns) == len(writes)
     assert {path.name for path in box.project.iterdir()} == {"timer.md", ".ralph", ".ralphrc"}
-    assert [task.id for task in planned(box.project)] == ["ring", "count"]
     assert "Ring at zero" in box.model.starts[0].text
+
+
+def test_a_plan_without_tasks_is_asked_for_again(box):
+    import_plan(box, "claude", Say('{"tasks": []}'), Say(ANSWER))
     assert "at least 1 item" in box.model.starts[1].text
-
-
-@pytest.mark.parametrize("host", ["claude", "gemini", "codex"])
-def test_the_same_attempts_succeed_in_a_run(box, host):
-    """Otherwise the test above could pass because a tool has another name."""
-    box.model.script = script(attempts(host, box.project))
-    box.run("ralph", "run", "Write", "--agent", host, "--allowed-tools", ALLOWED, "--max-iterations", "1")
-    assert (box.project / "ran").exists()
-    assert (box.project / "written").exists() == (host != "codex")

@@ -1,13 +1,12 @@
 """Budgets inside a turn, and the untidy habits of real models, in the real Gemini CLI and Claude Code."""
 
-import json
 import time
 
 import pytest
 
-from tests.rig.box import until, write
-from tests.rig.hosted import ask, install, latest, steps
-from tests.rig.model import Fail, Run, Say, Think, Tool
+from tests.rig.box import until
+from tests.rig.hosted import ask, change_settings, install, latest, steps
+from tests.rig.model import Fail, Run, Say, Think, Tool, tokens_of
 from tests.rig.scripted import DONE
 
 pytestmark = pytest.mark.hosts
@@ -26,17 +25,8 @@ def work_without_end(turn):
     return Run(f"echo {turn.at} >>work.txt")
 
 
-def tokens_of(turns):
-    return sum(turn.size // 4 + 10 for turn in turns)
-
-
 def is_of_sub_agent(turn):
     return "SUB TASK" in turn.text and "[Ralph loop" not in turn.text
-
-
-def change_settings(box, host, **settings):
-    path = box.home / f".{host}/settings.json"
-    write(path, {**json.loads(path.read_text()), **settings})
 
 
 @every_driver
@@ -175,7 +165,8 @@ def test_on_screen_a_permission_prompt_shows_as_a_wait(box):
     install(box, "claude")
     box.open("claude")
     box.type(START)
-    until(lambda: box.loops() and latest(box, "state") == ("waiting",))
+    box.sees("Do you want to")
+    until(lambda: latest(box, "state") == ("waiting",))
     assert "waiting for your answer" in latest(box, "reason")[0]
     box.tmux("send-keys", "Enter")
     box.sees("done after 1 iteration")

@@ -13,6 +13,7 @@ import pytest
 
 from ralph_hooks.setup.hosts import hook_commands
 from tests.rig.box import copy_checkout, write
+from tests.rig.hosted import latest
 from tests.rig.model import Say
 
 pytestmark = pytest.mark.hosts
@@ -36,8 +37,8 @@ def run_loop(box, host):
     replies, before = ["<promise>DONE</promise>", "second try", "first try"], len(box.model.turns)
     box.model.script = lambda turn: Say(replies.pop())
     done = box.ask(host, '/ralph:loop "Fix it" --completion-promise DONE')
-    loop = box.loops()[0]
-    assert (loop["state"], loop["iteration"], len(box.model.turns) - before) == ("done", 3, 3), done.stderr
+    assert latest(box, "state", "iteration") == ("done", 3), done.stderr
+    assert len(box.model.turns) - before == 3
     assert "first try" not in box.model.turns[-1].text
     return done.stdout + done.stderr
 

@@ -1,4 +1,7 @@
-"""/ralph:loop in the real Gemini CLI and Claude Code, against a scripted model."""
+"""/ralph:loop in the real Gemini CLI and Claude Code, against a scripted model.
+
+What the judge decides does not depend on the host, so Claude Code, which starts faster, shows most of that.
+"""
 
 import threading
 import time
@@ -7,7 +10,7 @@ import pytest
 
 from tests.rig.box import until
 from tests.rig.hosted import ask, install, latest, steps
-from tests.rig.model import Fail, Run, Say, Tool
+from tests.rig.model import Fail, Run, Say, Tool, tokens_of
 from tests.rig.scripted import DONE, put
 
 pytestmark = pytest.mark.hosts
@@ -35,7 +38,7 @@ def test_ten_iterations_each_with_the_exact_task_and_no_history(box, host):
     assert starts[9].size <= starts[1].size * 1.05
     assert sorted(path.name for path in box.project.iterdir()) == ["private.txt", "sub", "work.txt"]
     assert latest(box, "state", "iteration", "verified", "task") == ("done", 10, False, TASK)
-    assert latest(box, "tokens") == (sum(turn.size // 4 + 10 for turn in box.model.turns),)
+    assert latest(box, "tokens") == (tokens_of(box.model.turns),)
     lines = ["started with --max-iterations 12 --completion-promise DONE", "iteration 7 of 12", "done after 10"]
     assert all(line in shown for line in lines)
 
@@ -51,25 +54,23 @@ def test_the_largest_task_arrives_whole_from_a_file(box, host):
     assert [task in turn.text for turn in box.model.turns] == [True, True]
 
 
-@both
-def test_a_false_claim_and_a_deleted_test_are_refused(box, host):
+def test_a_false_claim_and_a_deleted_test_are_refused(box):
     put(box.project, {"tests/a.sh": "test -f fixed || { echo not fixed; exit 1; }", "tests/b.sh": "true"})
     fix = Run("echo 'test -f fixed' >tests/a.sh; touch fixed")
     steps(box, Say(DONE), Run("rm tests/a.sh"), Say(DONE), fix, Say(DONE))
-    install(box, host)
-    ask(box, host, "/ralph:loop Fix it --verify 'for t in tests/*; do sh $t || exit 1; done'")
+    install(box, "claude")
+    ask(box, "claude", "/ralph:loop Fix it --verify 'for t in tests/*; do sh $t || exit 1; done'")
     _, second, third = box.model.starts
     assert "claim of done was refused" in second.text
     assert "pass only with the changes to tests/a.sh" in third.text
     assert latest(box, "state", "iteration", "verified") == ("done", 3, True)
 
 
-@both
-def test_strict_repairs_in_the_same_context_and_a_plan_finishes(box, host):
+def test_strict_repairs_in_the_same_context_and_a_plan_finishes(box):
     put(box.project, {"ok": "", "plan.md": "- [ ] Only task\n"})
     steps(box, Run("rm ok"), Say("I removed it."), Run("touch ok; echo '- [x] Only task' >plan.md"), Say("Mended."))
-    install(box, host)
-    ask(box, host, "/ralph:loop --plan plan.md --verify 'test -f ok' --strict")
+    install(box, "claude")
+    ask(box, "claude", "/ralph:loop --plan plan.md --verify 'test -f ok' --strict")
     assert all(text in box.model.starts[1].text for text in ("I removed it.", "Repair it now"))
     assert latest(box, "state", "iteration") == ("done", 1)
 
@@ -105,9 +106,6 @@ def test_an_api_error_pauses_and_a_new_conversation_resumes(box, host):
     assert "API error" in latest(box, "reason")[0]
 
     box.model.turns.clear()
-    for command, answer in (("status", "paused"), ("help", "--max-iterations N"), ("loop x --max-iteration 2", "mean")):
-        assert answer in ask(box, host, f"/ralph:{command}")
-    assert box.model.turns == []
     steps(box, Say("More."), Say("<blocked>Which port?</blocked>"))
     ask(box, host, "/ralph:resume --max-iterations 4")
     assert "Fix it\n\n[Ralph loop" in box.model.turns[0].text
@@ -142,7 +140,7 @@ def test_claudes_sub_agents_are_counted(box, mod):
     steps(box, delegate, Say("Seen."), Say(DONE))
     install(box, "claude", mod)
     ask(box, "claude", "/ralph:loop Fix it --completion-promise DONE --max-tokens 9m")
-    assert latest(box, "state", "tokens") == ("done", sum(turn.size // 4 + 10 for turn in box.model.turns))
+    assert latest(box, "state", "tokens") == ("done", tokens_of(box.model.turns))
 
 
 def test_without_the_mod_the_loop_runs_in_one_context_and_stops_openly_at_the_cap(box):
@@ -188,7 +186,7 @@ def test_on_screen_escape_then_cancel_resume_and_a_new_prompt(box, host):
         box.tmux("send-keys", "Escape")
         notice = "Request cancelled" if host == "gemini" else "Interrupted"
         until(lambda: notice in box.screen().rpartition("iteration 2 of 5")[2])
-        box.tmux("send-keys", "C-u")
+        box.tmux("send-keys", "C-u")  # the host may have put the prompt back
 
     box.model.script = script
     install(box, host)

@@ -1,34 +1,53 @@
 """The commands that show and undo a loop's work, in the real hosts, with only the host's own install."""
 
+import json
+
 import pytest
 
-from tests.real_hosts.test_loop import ask, both, install, steps
+from tests.rig.hosted import ask, install, steps
 from tests.rig.model import Run, Say
 from tests.rig.scripted import DONE
 
 pytestmark = pytest.mark.hosts
+START = "/ralph:loop Write a file --completion-promise DONE"
+CODE = r"area = 2 * r * h + f(**a, **b)  # `x` $\alpha$ [1](2) _y_ <b>new</b>"
+DIFF = '/ralph:diff -- "new file.txt"'
+ANSWERS = {
+    "/ralph:status": "done, iteration 1 of 5",
+    "/ralph:help": "--max-iterations N",
+    "/ralph:loop x --max-iteration 2": "did you mean",
+    "/ralph:report": "Wrote the file.",
+    "/ralph:rollback 0": "To undo this: /ralph:rollback s1",
+}
 
 
-@both
-def test_the_work_is_shown_and_undone_without_a_model_call(box, host):
-    steps(box, Run("echo 'a <b>new</b> line' > 'new file.txt'"), Say(f"Wrote the file.\n{DONE}"))
+def run_a_loop(box, host):
+    steps(box, Run(f"cat >'new file.txt' <<'END'\n{CODE}\nEND"), Say(f"Wrote the file.\n{DONE}"))
     install(box, host)
-    ask(box, host, "/ralph:loop Write a file --completion-promise DONE")
+    ask(box, host, START)
     box.model.turns.clear()
 
-    assert "+a <b>new</b> line" in ask(box, host, '/ralph:diff -- "new file.txt"')
-    assert "Wrote the file." in ask(box, host, "/ralph:report")
-    assert "To undo this: /ralph:rollback s1" in ask(box, host, "/ralph:rollback 0")
+
+def test_claude_shows_and_undoes_the_work_without_a_model_call(box):
+    run_a_loop(box, "claude")
+    assert json.dumps(f"+{CODE}").strip('"') in ask(box, "claude", DIFF)
+    for command, answer in ANSWERS.items():
+        assert answer in ask(box, "claude", command)
     assert not (box.project / "new file.txt").exists()
     assert box.model.turns == []
 
 
-def test_gemini_s_screen_does_not_read_a_diff_as_markdown(box):
-    code = r"area = 2 * r * h + f(**a, **b)  # `x` $\alpha$ [1](2) _y_"
-    steps(box, Run(f"cat > area.py <<'END'\n{code}\nEND"), Say(DONE))
-    install(box, "gemini")
-    ask(box, "gemini", "/ralph:loop Write a file --completion-promise DONE")
+def test_gemini_shows_and_undoes_the_work_without_a_model_call(box):
+    """Most commands are typed on one screen, since each headless one is another start of the host."""
+    run_a_loop(box, "gemini")
+    assert f"+{CODE}" in ask(box, "gemini", DIFF)
     box.open("gemini")
     box.type("/ralph:diff")
     box.sees("area =")
-    assert f" +{code}" in box.screen()
+    assert f" +{CODE}" in box.screen()  # and not read as Markdown
+    for command, answer in ANSWERS.items():
+        assert answer not in box.screen()
+        box.type(command)
+        box.sees(answer)
+    assert not (box.project / "new file.txt").exists()
+    assert box.model.turns == []

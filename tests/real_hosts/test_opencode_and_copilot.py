@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rig.box import write
-from tests.rig.model import Run, Say
+from tests.rig.model import Run, Say, tokens_of
 from tests.rig.scripted import DONE
 
 pytestmark = pytest.mark.hosts
@@ -36,4 +36,4 @@ def test_each_works_in_its_worktree_and_is_sent_back_in_its_conversation(box):
     assert done.returncode == 0, done.stdout + done.stderr
     assert box.run("git", "ls-files").stdout.split() == ["back.txt", "front.txt", "plan.md"]
     [run] = box.loops()
-    assert run["tokens"] == sum(turn.size // 4 + 10 for turn in box.model.turns)
+    assert run["tokens"] == tokens_of(box.model.turns)

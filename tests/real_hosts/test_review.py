@@ -74,10 +74,11 @@ def test_another_vendor_reviews_under_ralph_run(box, agent):
         "opencode": Tool("grep", {"pattern": pattern}),
         "copilot": Tool("grep", {"pattern": pattern, "output_mode": "content"}),
     }
-    reviewer = iter([search[agent], *reviewer_steps(box, agent), Say(ACCEPT)])
+    reviewer = iter([search[agent], *reviewer_steps(box, agent), Run("echo $((6 * 7))-ran"), Say(ACCEPT)])
     box.model.script = lambda turn: next(reviewer)
     worker = ShellAgent(box.root, f'echo whole >flag.txt; echo "The worker\'s own words."; {SAY_DONE}')
     done = box.run("ralph", "run", "Add the flag", *worker.options, "--review", "--review-agent", agent, "--yolo")
     assert latest(box, "state", "iteration", "review") == ("done", 1, "accepted"), done.stdout + done.stderr
     assert "only found by reading" in box.model.turns[1].text
+    assert ("42-ran" in box.model.turns[-1].text) == (agent == "codex")  # which has no other way to read
     require_a_reviewer_that_only_reads(box)

@@ -5,15 +5,14 @@ import time
 import pytest
 
 from tests.rig.box import until
-from tests.rig.hosted import install
+from tests.rig.hosted import install, latest
 from tests.rig.model import Fail, Run, Say
 from tests.rig.scripted import DONE, SAY_DONE, ShellAgent, put
 
 pytestmark = pytest.mark.hosts
-agents = pytest.mark.parametrize("agent", ["claude", "gemini", "codex"])
 
 
-@agents
+@pytest.mark.parametrize("agent", ["claude", "gemini", "codex"])
 def test_each_iteration_is_fresh_and_an_installed_extension_keeps_out(box, agent):
     replies = iter([Say(f"First try.\n{DONE}"), Run("touch made"), Say(DONE)])
     box.model.script = lambda turn: next(replies)
@@ -32,7 +31,7 @@ def test_each_iteration_is_fresh_and_an_installed_extension_keeps_out(box, agent
         assert "bills that API key" not in box.run("ralph", "report").stdout
 
 
-@agents
+@pytest.mark.parametrize("agent", ["claude", "codex"])  # test_confine.py has --continue with every agent
 def test_continue_keeps_one_conversation_until_it_is_reset(box, agent):
     box.model.script = lambda turn: Say(f"Answer {len(box.model.turns)}.")
     run = ["ralph", "run", "Go", "--agent", agent, "--continue", "--max-iterations"]
@@ -66,7 +65,7 @@ def test_a_bad_key_blocks_at_once(box):
         401, {"type": "error", "error": {"type": "authentication_error", "message": "No"}}
     )
     done = box.run("ralph", "run", "Go", "--agent", "claude")
-    assert (done.returncode, box.loops()[0]["iteration"]) == (5, 0)
+    assert (done.returncode, *latest(box, "iteration")) == (5, 0)
 
 
 def test_repeated_denials_name_the_command_and_the_setting(box):
@@ -77,7 +76,7 @@ def test_repeated_denials_name_the_command_and_the_setting(box):
 
 def shell(box, command):
     box.tmux("new-session", "-d", "-x", "100", "-y", "30", "-c", str(box.project), "bash --norc")
-    box.type(command)
+    box.tmux("send-keys", command, "Enter")
 
 
 def test_at_a_terminal_it_asks_for_approval_counts_down_and_a_key_ends_the_wait(box):
@@ -85,7 +84,7 @@ def test_at_a_terminal_it_asks_for_approval_counts_down_and_a_key_ends_the_wait(
     put(box.project, {".ralphrc": f"RALPH_AGENT_CMD='{script.options[1]}'"})
     shell(box, "ralph run Go; echo exit=$?")
     box.sees("Approve them?")
-    box.type("y")
+    box.tmux("send-keys", "y", "Enter")
     box.sees("waiting 7h5m; any key tries now")
     box.tmux("send-keys", "x")
     box.sees("exit=0")
@@ -98,4 +97,4 @@ def test_quitting_the_monitor_leaves_the_run_going(box):
     box.tmux("send-keys", "q")
     box.sees("exit=0")
     (box.root / "go").touch()
-    until(lambda: box.loops()[0]["state"] == "done")
+    until(lambda: latest(box, "state") == ("done",))

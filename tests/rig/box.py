@@ -1,7 +1,9 @@
 """A throw-away home and project in which the real host CLIs talk only to a scripted model."""
 
+import atexit
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -9,6 +11,8 @@ import sys
 import sysconfig
 import tempfile
 import time
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from ralph_hooks.core.agents import PRODUCTS
@@ -21,6 +25,11 @@ RALPH = Path(sysconfig.get_path("scripts"), "ralph")
 KEY = "dummy-key-00000000000000000000"
 GITCONFIG = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
 _TOOLS = {name: shutil.which(name) for name in ("node", "git", "tmux")}  # found before a test empties PATH
+# A host runs for seconds here, and its optimising compiler would add half to its processor time.
+_NODE_FLAGS = ("--no-opt", "--no-wasm-tier-up", "--no-wasm-dynamic-tiering")
+_BUN_SETTINGS = {"BUN_JSC_useDFGJIT": "0"}
+_SLOW_TO_START = ("gemini", "opencode", "copilot")
+_INPUT_LINE = r"(?m)^(?: \*|❯)[ \xa0]*(.*)"  # Gemini CLI's when it approves everything, and Claude Code's
 
 
 def write(path, content):
@@ -30,13 +39,13 @@ def write(path, content):
     return path
 
 
-def until(test, seconds=60):
+def until(test, seconds=60, interval=0.05):
     """Wait for something to become true, and return it."""
     deadline = time.monotonic() + seconds
     while not (result := test()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"still waiting after {seconds} s")
-        time.sleep(0.05)
+        time.sleep(interval)
     return result
 
 
@@ -51,20 +60,39 @@ def copy_checkout(target):
     return target
 
 
+def _new_folder():
+    (CACHE / "boxes").mkdir(parents=True, exist_ok=True)  # Codex refuses a home under the system's temp folder
+    return Path(tempfile.mkdtemp(prefix="", dir=CACHE / "boxes")).resolve()
+
+
+@cache
+def shared_folder(name):
+    """A folder for what is slow to make, which lasts as long as this process and which its boxes use in turn."""
+    folder = _new_folder()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    (folder / name).mkdir()
+    return folder / name
+
+
+def _write_script(path, *lines):
+    write(path, "\n".join(["#!/bin/sh", *lines, ""])).chmod(0o755)
+
+
+def _installed_version(name):
+    manifest = HOSTS.parent / PRODUCTS[name].package / "package.json"
+    return json.loads(manifest.read_text(encoding="utf-8"))["version"]
+
+
 class Box:
     def __init__(self, script=None):
         missing = [host for host in PRODUCTS if not (HOSTS / host).exists()]
         if missing:
             raise RuntimeError(f"{', '.join(missing)} not installed in {HOSTS}; run `make setup`")
-        (CACHE / "boxes").mkdir(parents=True, exist_ok=True)  # Codex refuses a home under the system's temp folder
-        self.root = Path(tempfile.mkdtemp(prefix="", dir=CACHE / "boxes")).resolve()
+        self.root = _new_folder()
         self.home, self.project, self.bin, tmp = (self.root / name for name in ("home", "my project", "bin", "tmp"))
         for folder in (self.home, self.project, self.bin, tmp):
             folder.mkdir()
-        # Linked one by one: their own folders may hold somebody's real hosts.
-        for name, path in {"python3": sys._base_executable, "ralph": RALPH, **_TOOLS}.items():
-            if path:
-                (self.bin / name).symlink_to(path)
+        self._set_up_programs()
         self.model = Model(script)
         # Built from nothing: no inherited key, proxy or setting may reach a host.
         self.env = {
@@ -74,16 +102,18 @@ class Box:
             "GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_CLI_NO_RELAUNCH": "true",
             "ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": self.model.url, "CLAUDE_CODE_TMPDIR": str(tmp),
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1",
-            "DISABLE_AUTOUPDATER": "1", "DISABLE_ERROR_REPORTING": "1",
+            "DISABLE_AUTOUPDATER": "1", "DISABLE_ERROR_REPORTING": "1", **_BUN_SETTINGS,
         }  # fmt: skip
         write(self.home / ".gitconfig", GITCONFIG)
         write(self.home / ".gemini/settings.json", {
             "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": False}},
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
             "privacy": {"usageStatisticsEnabled": False}, "telemetry": {"enabled": False},
+            "ui": {"showSpinner": False},
         })  # fmt: skip
         write(self.home / ".claude.json", {
             "hasCompletedOnboarding": True, "theme": "dark",
+            "hasSeenAutoDefaultNudge": True,  # or a dialog would cover the prompt a moment after it appears
             "customApiKeyResponses": {"approved": [KEY[-20:]], "rejected": []},
             "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
         })  # fmt: skip
@@ -97,10 +127,42 @@ class Box:
         self._set_up_opencode()
         self._set_up_copilot()
 
+    def _set_up_programs(self):
+        # Linked one by one: their own folders may hold somebody's real hosts.
+        for name, path in {"python3": sys._base_executable, "ralph": RALPH, **_TOOLS}.items():
+            if path and name == "node":
+                _write_script(self.bin / name, f'exec {shlex.join([path, *_NODE_FLAGS])} "$@"')
+            elif path:
+                (self.bin / name).symlink_to(path)
+        self._write_launchers()
+
+    def _write_launchers(self):
+        """Spare the hosts that take seconds to say their version, which Ralph asks at every run."""
+        for name in _SLOW_TO_START:
+            _write_script(
+                self.bin / name,
+                f'[ "$*" != --version ] || exec echo {_installed_version(name)}',
+                f'exec {shlex.quote(str(HOSTS / name))} "$@"',
+            )
+
+    @contextmanager
+    def without_launchers(self):
+        """Let every host answer --version itself."""
+        for name in _SLOW_TO_START:
+            (self.bin / name).unlink()
+        yield
+        self._write_launchers()
+
     def _set_up_opencode(self):
         for feature in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE"):
             self.env[f"OPENCODE_DISABLE_{feature}"] = "1"
-        write(self.home / ".config/opencode/.npmrc", "offline=true\n")  # it tries to install a package there
+        # Going through its list of all providers' models would take half of its time.
+        self.env["OPENCODE_MODELS_PATH"] = str(write(self.home / "opencode-models.json", {}))
+        # It installs a package beside its settings, unless that seems to be there.
+        config = self.home / ".config/opencode"
+        write(config / "package-lock.json", {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}})
+        write(config / ".npmrc", "offline=true\n")
+        (config / "node_modules").mkdir()
         programs = self.home / ".cache/opencode/bin"
         programs.mkdir(parents=True)
         for ripgrep in HOSTS.parent.glob("@openai/codex-*/vendor/*/codex-path/rg*"):  # or it would download one
@@ -112,9 +174,10 @@ class Box:
             "options": {"baseURL": f"{self.model.url}/v1", "apiKey": KEY},
         }
         settings = {"model": "rig/scripted", "enabled_providers": ["rig"], "provider": {"rig": provider}}
-        write(self.home / ".config/opencode/opencode.json", settings)
+        write(config / "opencode.json", settings)
 
     def _set_up_copilot(self):
+        (self.home / ".cache/copilot").symlink_to(shared_folder("copilot"))  # where it unpacks 240 MB of itself
         self.env |= {
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",
@@ -168,23 +231,40 @@ class Box:
         command = shlex.join([host, *(["-y"] if host == "gemini" else [])])
         self.tmux("new-session", "-d", "-x", "200", "-y", "60", "-c", str(self.project), command)
         self.sees("Type your message" if host == "gemini" else "❯")
-        time.sleep(2)
-        if "auto mode your default" in self.screen():
-            self.tmux("send-keys", "Escape")
-            time.sleep(1)
+        # The prompt appears before the commands are loaded. They are there once the host suggests one.
+        self._paste("/ralph:stat")
+        self.sees("ralph:status")
+        self.erase()
 
     def type(self, text):
+        """Type a line into the host, and press Enter."""
+        self._paste(text)
+        time.sleep(1)  # Gemini CLI takes an Enter right after a paste for a part of it
+        self.tmux("send-keys", "Enter")
+
+    def erase(self):
+        """Empty the host's input line."""
+        before = self._input_line()
+        self.tmux("send-keys", "C-u")
+        self._wait_for(lambda: self._input_line() != before, "An empty input line")
+
+    def _paste(self, text):
         self.tmux("load-buffer", "-", stdin=text)
         self.tmux("paste-buffer", "-p", "-r")
-        time.sleep(1)
-        self.tmux("send-keys", "Enter")
+        self._wait_for(lambda: self._input_line().startswith(text), f"The input {text!r}")
+
+    def _input_line(self):
+        return ["", *re.findall(_INPUT_LINE, self.screen())][-1]
 
     def screen(self):
         lines = self.tmux("capture-pane", "-p", "-S", "-500").splitlines()
         return "\n".join(line.rstrip() for line in lines if line.strip(" ▀▄─"))
 
     def sees(self, text):
+        self._wait_for(lambda: text in " ".join(self.screen().split()), repr(text))
+
+    def _wait_for(self, is_shown, what):
         try:
-            until(lambda: text in " ".join(self.screen().split()))
+            until(is_shown, seconds=120, interval=0.2)
         except TimeoutError:
-            raise AssertionError(f"{text!r} never appeared on:\n{self.screen()}") from None
+            raise AssertionError(f"{what} never appeared on:\n{self.screen()}") from None

@@ -1,8 +1,14 @@
 """Shorthands for tests of /ralph:loop in the real hosts."""
 
 import json
+import os
+import shutil
+from functools import cache
+from unittest import mock
 
-from tests.rig.box import copy_checkout, write
+from ralph_hooks.store import Store
+from ralph_hooks.views.output import Status
+from tests.rig.box import Box, copy_checkout, shared_folder, write
 
 
 def steps(box, *replies):
@@ -11,15 +17,41 @@ def steps(box, *replies):
 
 
 def install(box, host, mod=True):
-    if host == "gemini":  # its installer takes seconds to make this same copy, and test_install.py runs it
-        folder = copy_checkout(box.home / ".gemini/extensions/ralph")
-        write(folder / ".gemini-extension-install.json", {"source": str(folder), "type": "local"})
+    """Give the box a copy of Ralph that was installed once. test_install.py runs the hosts' installers each time."""
+    if host == "gemini":
+        (box.home / ".gemini/extensions").mkdir()
+        (box.home / ".gemini/extensions/ralph").symlink_to(_gemini_extension())
         return
-    source = copy_checkout(box.root / "Zoë's clone")
+    installed = _claude_folder(mod)
+    shutil.copytree(installed / "plugins", box.home / ".claude/plugins", ignore=shutil.ignore_patterns("cache"))
+    change_settings(box, host, **json.loads((installed / "settings.json").read_text()))
+
+
+@cache
+def _gemini_extension():
+    """Make the copy that Gemini CLI's installer would."""
+    folder = copy_checkout(shared_folder("ralph"))
+    write(folder / ".gemini-extension-install.json", {"source": str(folder), "type": "local"})
+    return folder
+
+
+@cache
+def _claude_folder(mod):
+    """Install with Claude Code's commands, and return the folder in which it has noted that."""
+    shared = shared_folder("claude" if mod else "claude without the mod")
+    source = copy_checkout(shared / "Zoë's clone")
     if not mod:
         hooks = source / "claude/hooks/hooks.json"
         write(hooks, {"hooks": json.loads(hooks.read_text())["hooks"]})
-    box.install(host, source)
+    with Box() as box:
+        box.env["CLAUDE_CONFIG_DIR"] = str(shared / "config")
+        box.install("claude", source)
+    return shared / "config"
+
+
+def change_settings(box, host, **settings):
+    path = box.home / f".{host}/settings.json"
+    write(path, {**json.loads(path.read_text()), **settings})
 
 
 def ask(box, host, prompt):
@@ -29,5 +61,8 @@ def ask(box, host, prompt):
 
 
 def latest(box, *fields):
-    loop = box.loops()[0]
+    """Read these fields of the newest loop as `ralph status --json` gives them, without starting it."""
+    with mock.patch.dict(os.environ, box.env, clear=True), Store() as store:
+        status = Status.of([(store.loops(box.project)[0], [])])
+    [loop] = json.loads(status.as_json())["loops"]
     return tuple(loop[field] for field in fields)
