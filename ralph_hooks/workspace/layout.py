@@ -21,7 +21,12 @@ IGNORE = ".ralph/.gitignore"
 RESCUED = ".ralph-rescued"  # the ending of a copy that `ralph rescue` puts beside a file
 _RUN_FILES = ("/status.json", "/live.log*", "/logs/")
 
-_NOTES = r"((claude|ralph|agent)[-_])?(progress|activity|scratchpad)\.(txt|md|log)"
+_NOTES = {
+    f"{owner}{stem}.{ending}"
+    for owner in ("", "claude-", "claude_", "ralph-", "ralph_", "agent-", "agent_")
+    for stem in ("progress", "activity", "scratchpad")
+    for ending in ("txt", "md", "log")
+}
 _SECRET = (
     r"\.env(\..*)?|.*\.env|\.envrc|.*\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)|id_(rsa|dsa|ecdsa|ed25519)[^.]*"
     r"|\.netrc|_netrc|\.pypirc|\.npmrc|\.pgpass|\.htpasswd|\.git-credentials|credentials"
@@ -60,7 +65,7 @@ def is_own(path: str) -> bool:
 
 def is_notes(path: str) -> bool:
     """Say whether a file is where an agent keeps notes for itself. Those are not its work."""
-    return path == GUIDES[0] or bool(re.fullmatch(_NOTES, path.rpartition("/")[2].lower()))
+    return path == GUIDES[0] or path.rpartition("/")[2].lower() in _NOTES
 
 
 def is_secret(path: str) -> bool:

@@ -53,8 +53,9 @@ class Scan:
                 fields = split(self.git.finish(comparing))
         if held_count + len(new) > MOST_FILES:
             raise TooManyFiles(f"The folder has more than {MOST_FILES:,} files. List some in a .gitignore.")
-        for path in re.findall(r"could not open directory '(.*)': ", warnings):
-            self.unprotected[path] = _UNREADABLE
+        if warnings:
+            folders = re.findall(r"could not open directory '(.*)': ", warnings)
+            self.unprotected.update(dict.fromkeys(folders, _UNREADABLE))
 
         statuses = dict(zip(fields[1::2], fields[::2]))
         self.gone = [path for path, status in statuses.items() if status == "D"]

@@ -6,21 +6,20 @@ import re
 
 from ralph_hooks.core.text import decode
 
-# The patterns are compiled at their first use, as most hooks never get this far.
-_TEST_FOLDERS = (
-    r"[Tt]ests?",
-    r"__(tests|snapshots|mocks|fixtures)__",
-    r"testdata|fixtures|golden|expected",
-    r"e2e|cypress",
-)
+_TEST_FOLDERS = {
+    *("test", "tests", "Test", "Tests", "e2e", "cypress"),
+    *("__tests__", "__snapshots__", "__mocks__", "__fixtures__"),
+    *("testdata", "fixtures", "golden", "expected"),
+}
+_TEST_ENDINGS = (".snap", ".golden", ".bats", ".feature", ".expected")
+# Compiling a pattern is slow, so each is tried only on a name that has its word.
 _TEST_NAMES = (
-    r"tests?\.\w+",
-    r"test[_-].*",
-    r".*[._-]tests?\.\w+",
-    r".*[._]spec\.([cm]?[jt]sx?|rb|lua)",
-    r".*[a-z](Tests?|Spec)\.(java|kt|cs|swift|php|scala)",
-    r".*\.(snap|golden|bats|feature|expected)",
-    r"expected([._-].*)?\.(txt|out|json|csv)",
+    ("test", r"(.*[._-])?tests?\.\w+"),
+    ("test", r"test[_-].*"),
+    ("Test", r".*[a-z]Tests?\.(java|kt|cs|swift|php|scala)"),
+    ("Spec", r".*[a-z]Spec\.(java|kt|cs|swift|php|scala)"),
+    ("spec", r".*[._]spec\.([cm]?[jt]sx?|rb|lua)"),
+    ("expected", r"expected([._-].*)?\.(txt|out|json|csv)"),
 )
 _CONFIG_NAMES = (
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|(site|user)customize\.py",
@@ -55,9 +54,9 @@ def _looks_like_a_test(path: str) -> bool:
         return False
     if path.startswith("spec/"):
         return True
-    if any(re.fullmatch("|".join(_TEST_FOLDERS), folder) for folder in folders):
+    if _TEST_FOLDERS.intersection(folders) or name.endswith(_TEST_ENDINGS):
         return True
-    return bool(re.fullmatch("|".join(_TEST_NAMES), name))
+    return any(word in name and re.fullmatch(pattern, name) for word, pattern in _TEST_NAMES)
 
 
 def test_names(content: bytes | None) -> set[str]:
