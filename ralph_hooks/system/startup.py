@@ -8,10 +8,11 @@ A host starts the hook afresh at every turn, and most of its time goes on import
 
 from __future__ import annotations
 
+import os
 import sys
 from _thread import RLock
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
@@ -126,12 +127,23 @@ def defer_slow_imports() -> None:
 class _Finder:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        spec = _own_module(name, path[0]) if path and name.startswith("ralph_hooks.") else None
         if name not in DEFERRED:
-            return None
-        spec = PathFinder.find_spec(name, path)
+            return spec
+        spec = spec or PathFinder.find_spec(name, path)
         if spec:
             spec.loader = _Loader(spec.loader)  # type: ignore[assignment]
         return spec
+
+
+def _own_module(name: str, folder: str) -> ModuleSpec | None:
+    """Find one of Ralph's modules where it must be, which is quicker than Python's search."""
+    file = f"{folder}{os.sep}{name.rpartition('.')[2]}.py"
+    if not os.access(file, os.F_OK):
+        return None  # a package
+    spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
+    spec.has_location = True
+    return spec
 
 
 class _Loader:
