@@ -19,7 +19,8 @@ from tests.rig.scripted import SAY_DONE, Hand, commit_all, git, put
 pytestmark = pytest.mark.linux
 
 LEAVE = 'touch "$HOME/outside" 2>/dev/null'
-TEST = "def test_{0}():\n    assert open('{0}.txt').read() == 'made\\n'\n"
+CASE = "import os, unittest\nclass Test(unittest.TestCase):\n"
+TEST = CASE + "    def test_{0}(self):\n        assert open('{0}.txt').read() == 'made\\n'\n"
 # It does the task that its prompt names, with a test, and commits.
 WORKER = f"""
 {LEAVE}
@@ -38,10 +39,10 @@ def has_left():
 @pytest.mark.parametrize("way", [["--commit"], ["--branch", "work"], ["--parallel", "2"]], ids=lambda way: way[0])
 def test_a_plan_is_proved_and_reverted_inside(ralph, project, way):
     put(project, {"plan.md": "- [ ] Make a\n- [ ] Make b\n", "worker.sh": WORKER, ".gitignore": "__pycache__\n"})
-    put(project, {"test_old.py": "def test_old():\n    pass\n", "conftest.py": f"import os\nos.system({LEAVE!r})\n"})
+    put(project, {"test_old.py": CASE + f"    def test_old(self):\n        os.system({LEAVE!r})\n"})
     commit_all(project)
     write(project / ".git/hooks/pre-commit", f"#!/bin/sh\n{LEAVE}\ntrue\n").chmod(0o755)
-    options = ["--plan", "plan.md", "--verify", "pytest -q", "--worktree-setup", f"{LEAVE}; true", *way]
+    options = ["--plan", "plan.md", "--verify", "python3 -m unittest", "--worktree-setup", f"{LEAVE}; true", *way]
     done = ralph("run", "--confine", "--agent-cmd", "sh worker.sh", "--require-proof", *options)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "test_b" in ralph("report").stdout  # which only the probe inside can have told

@@ -15,12 +15,16 @@ bench = parallel_rig.bench
 
 
 @pytest.fixture
-def shim(tmp_path, monkeypatch):
-    def stand_in_for_git(script):
-        write(tmp_path / "shim/git", f"#!/bin/sh\nreal='{shutil.which('git')}'\n{script}").chmod(0o755)
-        monkeypatch.setenv("PATH", f"{tmp_path / 'shim'}:{os.environ['PATH']}")
+def run_until_killed(bench, tmp_path, monkeypatch):
+    def run(command, script):
+        """The script stands in for one of git's commands, and kills the run."""
+        head = f"#!/bin/sh\nreal='{shutil.which('git')}'\n" + f'[ "$1" = {command} ] || exec "$real" "$@"\n'
+        write(tmp_path / "shim/git", head + script).chmod(0o755)
+        with monkeypatch.context() as patched:
+            patched.setenv("PATH", str(tmp_path / "shim"), prepend=":")
+            bench.run(code=-9)
 
-    return stand_in_for_git
+    return run
 
 
 MOMENTS = {
@@ -39,15 +43,15 @@ MOMENTS = {
 
 
 @pytest.mark.parametrize("moment", MOMENTS)
-def test_after_a_kill_every_task_lands_exactly_once(bench, shim, moment):
+def test_after_a_kill_every_task_lands_exactly_once(bench, run_until_killed, moment):
     bench.plan("a", "b", files={"list": "", ".gitignore": ".ralph\n"})
     pattern = MOMENTS[moment].replace(" ", "\\ ")
-    shim(f""""$real" "$@"; code=$?
+    script = f""""$real" "$@"; code=$?
 case "$*$(grep -qx both list 2>/dev/null && [ "$2" = --quit ] && echo concluded)$([ "$1" = commit-tree ] && pwd)" in
   {pattern}) mkdir "{bench.meet}/killed" 2>/dev/null && kill -9 $PPID;;
 esac
 exit $code
-""")
+"""
     note = 'mkdir -p .ralph; echo "Learnt by $task" >>.ralph/progress.md'
     # Not `git branch`, which fails if it meets a worktree that is half made.
     integration = "$(git for-each-ref --format='%(refname)' 'refs/heads/*/integration')"
@@ -56,7 +60,7 @@ exit $code
         a=f"begun b; echo a >list; echo a >a.txt; {note}",
         b=f"if grep -q '^<<<' list; then echo both >list; else {first}; fi",
     )
-    bench.run(code=-9)
+    run_until_killed(MOMENTS[moment].partition("*")[0].split()[0], script)
     bench.resume()
     assert bench.commits() == ["a", "b"] and bench.read("list") == "both\n"
     assert bench.read("plan.md") == "- [x] a\n- [x] b\n"
@@ -84,15 +88,12 @@ def test_the_locks_of_a_git_killed_with_the_run_are_cleared_but_never_the_users(
 
 
 @pytest.fixture
-def half_delivered(bench, shim):
+def half_delivered(bench, run_until_killed):
     """Of the result, one file is written, one is cut short, one is removed, and the rest is still to come."""
     bench.plan("a", files={"old": "old\n", "gone": "gone\n"})
     bench.scripts(a="echo new >new; echo changed >old; rm gone; echo last >last")
     wreck = "touch .git/index.lock .git/ORIG_HEAD.lock; echo new >new; printf cha >old; rm gone; kill -9 $PPID; exit"
-    shim(
-        f"""case "$*" in merge\\ --ff-only*) mkdir "{bench.meet}/killed" && {{ {wreck}; }};; esac; exec "$real" "$@" """
-    )
-    bench.run(code=-9)
+    run_until_killed("merge", f'if [ "$2" = --ff-only ]; then {wreck}; fi; exec "$real" "$@"')
 
 
 def test_half_a_delivery_is_finished(bench, project, half_delivered):

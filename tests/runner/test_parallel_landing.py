@@ -171,7 +171,7 @@ def test_an_approval_lets_a_parked_tasks_test_changes_land(bench, ralph):
 
 
 @pytest.mark.parametrize("options", [(), ("--branch", "night")])
-def test_an_approval_of_the_expectations_that_the_audit_lists_ends_the_run_done(bench, ralph, options):
+def test_an_approval_of_the_expectations_that_the_audit_lists_ends_the_run_done(bench, ralph, quick_pytest, options):
     test = "from answer import N\n\ndef test_it():\n    assert N == 1\n"
     bench.plan("a", files={"answer.py": "N = 1\n", "test_answer.py": test})
     bench.scripts("echo 'N = 22' >answer.py; sed -i 's/== 1/== 22/' test_answer.py")

@@ -55,7 +55,7 @@ def test_a_parked_workers_findings_reach_the_run_and_its_next_attempt(ralph, age
     assert ralph("resume").returncode == 0
 
 
-def test_an_expectation_that_a_workers_reviewer_accepts_passes_the_audit(ralph, project):
+def test_an_expectation_that_a_workers_reviewer_accepts_passes_the_audit(ralph, project, quick_pytest):
     put(project.parent / "work", EXPECTATION)
     put(project, {**START, **FIX, "plan.md": "- [ ] Add one more\n"})
     commit_all(project)
