@@ -21,6 +21,13 @@ def build(loop: Loop, permissions: str = "") -> str:
     return f"{loop.task}\n\n{footer(loop, permissions)}"
 
 
+def unlike_a_command(prompt: str) -> str:
+    """Put a line before a prompt that starts as a host's own commands do."""
+    if prompt.lstrip().startswith(("/", "?")):
+        return f"The task:\n{prompt}"
+    return prompt
+
+
 def task_for_plan(path: str) -> str:
     """Give the task of a loop that has only a plan."""
     return f"Work through the tasks in {path}."

@@ -106,9 +106,7 @@ class ModChannel(Channel):
         text = reply.next_turn.prompt
         if not reply.next_turn.clear:
             return {**output, "block": text}
-        if text.lstrip().startswith("/"):  # a mod may not submit what looks like a command
-            text = f"The task:\n{text}"
-        return {**output, "prompt": text}
+        return {**output, "prompt": prompt.unlike_a_command(text)}  # a mod may not submit a command
 
 
 class PlainChannel(Channel):

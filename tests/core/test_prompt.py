@@ -1,3 +1,5 @@
+import pytest
+
 from ralph_hooks.core import prompt, rules
 from ralph_hooks.core.evidence import Verdict
 from ralph_hooks.core.model import Turn
@@ -28,3 +30,12 @@ def test_the_time_limit_is_given_where_there_is_one():
     assert "This turn is ended after 15m" in prompt.build(new())
     assert "ended after" not in prompt.build(new("claude"))
     assert "The whole loop has 2h" in prompt.build(new("claude", max_time=7200))
+
+
+@pytest.mark.parametrize("task", ["/api/users gives 500", " \n/help is wrong", "?page=2 is ignored"])
+def test_a_task_that_looks_like_a_command_gets_a_line_before_it(task):
+    assert prompt.unlike_a_command(task) == f"The task:\n{task}"
+
+
+def test_any_other_task_goes_as_it_is():
+    assert prompt.unlike_a_command("Why is /api slow?") == "Why is /api slow?"

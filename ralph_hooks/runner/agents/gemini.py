@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_hooks.core.agents import PRODUCTS
+from ralph_hooks.core.prompt import unlike_a_command
 from ralph_hooks.core.settings import Settings
 from ralph_hooks.runner.agents import gemini_policy
 from ralph_hooks.runner.agents.base import Call, Reader
@@ -115,8 +116,8 @@ class Gemini(Host):
         return env
 
     def stdin(self, call: Call) -> str:
-        prompt = _without_mentions(call.prompt, call.cwd)
-        return f" {prompt}" if prompt.startswith("/") else prompt  # or it would be a slash command
+        # Gemini would run a command, and leaves what looks like one out of a resumed conversation.
+        return unlike_a_command(_without_mentions(call.prompt, call.cwd))
 
     def reader(self, call: Call, env: Mapping[str, str]) -> Reader:
         return GeminiReader(call.session, self._user.home / ".gemini/tmp")
