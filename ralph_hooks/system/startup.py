@@ -137,10 +137,11 @@ class _Finder:
 
 
 def _own_module(name: str, folder: str) -> ModuleSpec | None:
-    """Find one of Ralph's modules where it must be, which is quicker than Python's search."""
-    file = f"{folder}{os.sep}{name.rpartition('.')[2]}.py"
-    if not os.access(file, os.F_OK):
-        return None  # a package
+    """Find one of Ralph's plain modules, more quickly than Python's search does. Packages are left to that search."""
+    stem = folder + os.sep + name.rpartition(".")[2]
+    file = f"{stem}.py"
+    if os.access(stem, os.F_OK) or not os.access(file, os.F_OK):
+        return None
     spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
     spec.has_location = True
     return spec
