@@ -50,11 +50,15 @@ class _Option(NamedTuple):
 
 
 def parse(
-    typed: str, settings: Iterable[Setting[Any]] | None = None, has_measure: Callable[[], bool] = lambda: False
+    typed: str,
+    settings: Iterable[Setting[Any]] | None = None,
+    has_measure: Callable[[], bool] = lambda: False,
+    takes_task: bool = True,
 ) -> Arguments:
     """Split what was typed into the task and its options. `settings` are those allowed; by default, a loop's.
 
     `has_measure` says whether the loop has a number to improve though none is typed. Only then is --target ours.
+    A command that takes no task has no words that could be mistaken for options.
     """
     if len(typed) > _LONGEST:
         raise UsageError(f"The task is over {_LONGEST // 1000:,} KB. Put it in a file, and name that in a short task.")
@@ -63,10 +67,10 @@ def parse(
     known = {name: setting for setting in settings for name in (setting.option, setting.negation) if name}
     typed = typed.strip()
     candidates = _OptionFinder(typed, known).find_all()
-    found = _without_words_of_the_task(typed, candidates)
-    names = {option.name for option in found.values()}
-    if "--target" in names and names.isdisjoint(_MEASURES) and not has_measure():  # as in `compile with --target 11`
-        found = {position: option for position, option in found.items() if option.name != "--target"}
+    found = candidates
+    if takes_task:
+        found = _without_words_of_the_task(typed, found)
+        found = _without_build_targets(found, has_measure)
 
     leading = _chain(found, 0)
     start = _end_of_leading(found)
@@ -142,6 +146,14 @@ def _without_words_of_the_task(typed: str, found: dict[int, _Option]) -> dict[in
         return not option.value or bool(plain_word.fullmatch(typed, option.value.start, option.value.stop))
 
     return {position: option for position, option in found.items() if not is_text(option)}
+
+
+def _without_build_targets(found: dict[int, _Option], has_measure: Callable[[], bool]) -> dict[int, _Option]:
+    """Leave out --target where there is no number to improve, as in `compile with --target 11`."""
+    names = {option.name for option in found.values()}
+    if "--target" not in names or names.intersection(_MEASURES) or has_measure():
+        return found
+    return {position: option for position, option in found.items() if option.name != "--target"}
 
 
 def _skip_space(typed: str, position: int) -> int:

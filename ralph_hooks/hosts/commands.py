@@ -87,7 +87,7 @@ def _resume(request: Request) -> Reply:
     conversation = request.conversation
     _require_owner(conversation)
     options = [setting for setting in _loop_options() if setting.resumable]
-    arguments = grammar.parse(request.arguments, options, has_measure=lambda: True)
+    arguments = grammar.parse(request.arguments, options, takes_task=False)
     if not re.fullmatch(r"\w*", arguments.task):
         names = ", ".join(setting.option for setting in options)
         raise UsageError(f"/ralph:resume takes only a loop's id and {names}.")

@@ -109,3 +109,11 @@ def test_a_host_names_its_own_commands_for_a_loop_that_ran_in_a_terminal(project
     assert "`/ralph:rollback` lists" in answer(host, "/ralph:rollback 7")
     assert "review the work with `/ralph:diff`" in answer(host, "/ralph:report")
     assert "`ralph " not in answer(host, "/ralph:status")
+
+
+def test_a_resume_takes_a_plain_word_for_its_results(project, store):
+    host = FakeHost("gemini", project)
+    host.type("/ralph:loop Fix it --verify true")
+    host.type("/ralph:cancel")
+    host.type("/ralph:resume --results reports")
+    assert list(store.loops(project)[0].settings.results) == ["reports"]
