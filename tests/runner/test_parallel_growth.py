@@ -47,6 +47,15 @@ def test_a_task_that_a_later_one_undoes_is_done_again(bench):
     bench.assert_tidy()
 
 
+def test_the_commit_that_reopens_a_task_holds_no_secret(bench, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "opensesame")
+    bench.plan("a logs in with opensesame\n  - check: `test -f a.txt`", *with_checks("b"))
+    bench.scripts(b=f"rm a.txt; {WRITE}")
+    bench.run("--trust", n=1)
+    subject = "a logs in with [redacted]"
+    assert bench.commits() == [subject, "b", f"Reopen {subject}", subject]
+
+
 def test_two_tasks_that_keep_undoing_each_other_are_never_done(bench):
     bench.plan(*with_checks("a", "b"))
     bench.scripts(f"rm -f a.txt b.txt; {WRITE}")
