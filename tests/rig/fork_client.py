@@ -1,4 +1,4 @@
-"""Usage: python -IS fork_client.py SOCKET ARGS...
+"""Usage: python -IS fork_client.py SERVER_FOLDER ARGS...
 
 Has a server of `forking.py` run its program with this process's arguments, streams, folder and variables, and ends as
 that did. Killing this process kills the program. It imports only what is built in or loads at once.
@@ -10,9 +10,10 @@ import posix
 import sys
 
 
-def main(address, *args):
+def main(folder, *args):
     server = _socket.socket(_socket.AF_UNIX)
-    server.connect(address)
+    opened = posix.open(folder, posix.O_PATH)
+    server.connect(f"/proc/self/fd/{opened}/socket")  # its whole path may be too long for an address
     streams = b"".join(number.to_bytes(4, sys.byteorder) for number in (0, 1, 2))
     server.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
     env = {_text(name): _text(value) for name, value in posix.environ.items()}

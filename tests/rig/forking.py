@@ -87,16 +87,17 @@ def server(program, plain_command, env):
     A client whose variables would start Python otherwise than `env` does gets the plain command after all.
     """
     with tempfile.TemporaryDirectory() as folder:
-        address = f"{folder}/socket"
         with socket.socket(socket.AF_UNIX) as listener:
-            listener.bind(address)
+            opened = os.open(folder, os.O_PATH)
+            listener.bind(f"/proc/self/fd/{opened}/socket")  # its whole path may be too long for an address
+            os.close(opened)
             listener.listen()
             command = [sys.executable, __file__, program, str(listener.fileno()), *plain_command]
             process = subprocess.Popen(
                 command, cwd=folder, env=env, stdin=subprocess.PIPE, pass_fds=[listener.fileno()]
             )
         with process:
-            yield [sys.executable, "-IS", str(Path(__file__).with_name("fork_client.py")), address]
+            yield [sys.executable, "-IS", str(Path(__file__).with_name("fork_client.py")), folder]
 
 
 def _serve(program, descriptor, *plain_command):
