@@ -232,21 +232,17 @@ class Box:
         self.tmux("new-session", "-d", "-x", "200", "-y", "60", "-c", str(self.project), command)
         self.sees("Type your message" if host == "gemini" else "❯")
         # The prompt appears before the commands are loaded. They are there once the host suggests one.
-        self._paste("/ralph:stat")
+        beginning = "/ralph:stat"
+        self._paste(beginning)
         self.sees("ralph:status")
-        self.erase()
+        self.tmux("send-keys", "C-u")
+        self._wait_for(lambda: not self._input_line().startswith(beginning), "An empty input line")
 
     def type(self, text):
         """Type a line into the host, and press Enter."""
         self._paste(text)
         time.sleep(1)  # Gemini CLI takes an Enter right after a paste for a part of it
         self.tmux("send-keys", "Enter")
-
-    def erase(self):
-        """Empty the host's input line."""
-        before = self._input_line()
-        self.tmux("send-keys", "C-u")
-        self._wait_for(lambda: self._input_line() != before, "An empty input line")
 
     def _paste(self, text):
         self.tmux("load-buffer", "-", stdin=text)
