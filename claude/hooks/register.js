@@ -258,6 +258,10 @@ async function countCost($) {
   }
 }
 
-function show($, line) {
-  $.ui.log(line.replace(/^Ralph: /, "")); // Claude Code puts the plugin's name first
+// One line at a time, since Claude Code draws a line break in a log entry as a replacement character.
+function show($, text) {
+  for (const line of text.split("\n")) {
+    if (!line.trim()) continue;
+    $.ui.log(line.replace(/^Ralph: /, "")); // Claude Code puts the plugin's name first
+  }
 }

@@ -37,6 +37,16 @@ def test_claude_shows_and_undoes_the_work_without_a_model_call(box):
     assert box.model.turns == []
 
 
+def test_claude_shows_an_ending_on_lines_of_its_own(box):
+    steps(box, Run("touch new"), Say(DONE))
+    install(box, "claude")
+    box.open("claude")
+    box.type(START)
+    box.sees("done after 1 iteration")
+    assert "\N{REPLACEMENT CHARACTER}" not in box.screen()
+    assert "ralph: done after 1 iteration." in box.screen()
+
+
 def test_gemini_shows_and_undoes_the_work_without_a_model_call(box):
     """Most commands are typed on one screen, since each headless one is another start of the host."""
     run_a_loop(box, "gemini")
