@@ -138,7 +138,7 @@ def _attempt_commit(checkout: Checkout, work: Work, checks: Sequence[Check]) -> 
             return commits.Attempt("", [])
         subject = f"Revert: {subject}"
     elif loop.settings.progress and list(commits.pending(checkout.project).paths) == [layout.PROGRESS_FILE]:
-        subject = "Note an iteration that changed nothing"
+        subject = "Update the progress file"  # the agent may have committed its work itself
     footer = f"Ralph loop {loop.id}, iteration {loop.finished + 1}: {one_line(loop.task, 100)}"
     exposed = _exposed_files(checkout)
     attempt = commits.commit(checkout.shell, commits.message(subject, work.reply, checks, footer), [*theirs, *exposed])

@@ -25,7 +25,17 @@ def test_every_iteration_is_committed_but_never_a_secret(store, project):
     assert git("status", "--porcelain") == "?? .env"
     assert ".env" in hand.events("warning")[0]
     hand.turn("Add the printer.")
-    assert git("log", "-1", "--format=%s") == "Note an iteration that changed nothing"
+    assert git("log", "-1", "--format=%s") == "Update the progress file"
+
+
+def test_an_iteration_that_the_agent_committed_is_not_said_to_have_changed_nothing(store, project):
+    put(project, {"code": "1"})
+    commit_all(project)
+    hand = Hand(store, project, commit=True, progress=True)
+    put(project, {"code": "2"})
+    git("commit", "-qam", "The agent's own")
+    hand.turn("Changed the code.")
+    assert git("log", "-2", "--format=%s").splitlines() == ["Update the progress file", "The agent's own"]
 
 
 def test_commit_needs_a_repository_and_a_clean_tree(store, project):
