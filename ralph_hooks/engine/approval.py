@@ -20,7 +20,8 @@ def describe(loop: Loop) -> str:
         lines.append(f"Old tests that no longer run, or no longer pass: {listed(changes.tests, 20)}.")
     if changes.files:
         lines += [f"Changed files: {listed(list(changes.files), 20)}.", changes.diff]
-        lines.append(f"The whole files are approved. `{lifecycle.command(loop, 'diff')}` shows the changes in full.")
+        diff = lifecycle.command(loop, "diff")
+        lines.append(f"An approval covers the whole of each file. `{diff}` shows the changes in full.")
     return visible("\n".join(lines).rstrip())
 
 

@@ -67,6 +67,17 @@ def test_the_approval_that_an_ending_offers_works(host, project, store):
     assert store.loops(project)[0].state == "done"
 
 
+def test_nothing_is_called_approved_before_the_user_has_answered(host, project, ralph):
+    put(project, {"tests/want": "old\n", "got": "old\n"})
+    host.type('/ralph:loop Change it --verify "cmp got tests/want"')
+    put(project, {"tests/want": "new\n", "got": "new\n"})
+    host.reply(DONE)
+    host.reply(DONE)
+    shown = ralph("approve").stdout
+    assert "An approval covers the whole of each file." in shown
+    assert "are approved" not in shown
+
+
 def test_every_command_has_its_files_and_its_line_of_help():
     names = set(re.findall(r"^  /ralph:(\w+)", commands.help_text(), re.MULTILINE)) | {"help"}
     assert {path.stem for path in (ROOT / "commands/ralph").iterdir()} == names
