@@ -12,11 +12,12 @@ from ralph_hooks.core.metric_state import Metric
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.tasks import Task
 from ralph_hooks.core.text import one_line
-from ralph_hooks.engine import known_plan
+from ralph_hooks.engine import known_plan, work
 from ralph_hooks.engine.branch import Branch, BranchBusy
 from ralph_hooks.engine.control import settle
 from ralph_hooks.store import Store
 from ralph_hooks.workspace import commits
+from ralph_hooks.workspace.git import GitError
 from ralph_hooks.workspace.redaction import Redactor
 
 
@@ -65,6 +66,7 @@ def _commit_unfinished(branch: Branch, loop: Loop, task: Task) -> list[Event]:
 def commit_the_rest(branch: Branch, loop: Loop) -> list[Event]:
     """Commit whatever a stopped loop leaves, so that the branch has all of its work."""
     if loop.role == "lead":  # whose tasks reach the branch as they land
+        _publish_last_landing(branch, loop)
         branch.remember(tip=branch.worktree.tip(), ticked=branch.ticked_now(loop))
         return []
     if loop.metric and not loop.settled:
@@ -78,6 +80,15 @@ def commit_the_rest(branch: Branch, loop: Loop) -> list[Event]:
     return events + branch.commit(loop, _message(branch, loop, f"{one_line(subject, 59)} (unfinished)"), loop.id, False)
 
 
+def _publish_last_landing(branch: Branch, run: Loop) -> None:
+    """Give a parallel run's branch a task that landed just before a crash. Or a new commit there would leave it out."""
+    if commit := work.UNPUBLISHED.read(branch.store, run.id):
+        with suppress(UsageError, GitError):  # somebody's files are in the way, which a resume will say
+            branch.worktree.remove_locks()
+            branch.worktree.fast_forward(commit)
+            work.UNPUBLISHED.write(branch.store, run.id, "")
+
+
 def _message(branch: Branch, loop: Loop, subject: str) -> str:
     reply = "".join(last.reply for last in branch.store.iterations(loop.id, loop.finished, 1))
     redactor = Redactor([loop], os.environ)  # `ralph pr` pushes these messages
@@ -86,7 +97,11 @@ def _message(branch: Branch, loop: Loop, subject: str) -> str:
 
 def catch_up(store: Store, loop: Loop) -> None:
     """If a stopped loop's runner was killed before it had committed everything and let go of the branch, do that."""
-    if not loop.settings.branch or loop.active or loop.parent:
+    if loop.active or loop.parent:
+        return
+    if not loop.settings.branch:
+        if loop.role == "lead" and loop.branch:
+            _publish_last_landing(Branch(store, loop), loop)
         return
     branch = Branch(store, loop)
     if branch.note.in_use_by != loop.id or not branch.worktree.exists():

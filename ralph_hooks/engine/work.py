@@ -38,6 +38,8 @@ def _parse_landings(stored: list[dict[str, Any]] | None) -> list[Landing]:
 
 # A parallel run's landings, oldest first. The user's folder cannot stand in for them: it may never get the work.
 LANDINGS = Note("landings", _parse_landings, lambda landings: [pack(landing) for landing in landings])
+# The commit that a parallel run has landed, until its branch has it too. A crash between the two leaves it set.
+UNPUBLISHED: Note[str] = Note("unpublished", lambda stored: stored or "")
 
 
 def of_loop(store: Store, loop: Loop) -> Span:

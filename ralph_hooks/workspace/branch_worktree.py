@@ -127,6 +127,17 @@ class BranchWorktree:
         self.git("symbolic-ref", "HEAD", self.ref)  # the agent may have left it
         self.git("merge", "--quit")
 
+    def fast_forward(self, commit: str) -> None:
+        """Move the branch up to a commit, if that follows its tip."""
+        tip = self.tip()
+        if not tip or not contains(self.checkout, commit, tip):
+            return
+        self.require_free()
+        if self.is_attached():
+            self.git("merge", "--ff-only", "--no-overwrite-ignore", "--quiet", commit)
+        else:
+            self.users_git("update-ref", "-m", "Ralph", self.ref, commit, tip)
+
     def is_only_here(self, commit: str) -> bool:
         """Say if no other branch, tag or remote is known to have a commit, so that it may be rewritten."""
         holders = self.users_git.text("for-each-ref", "--format=%(refname)", "--contains", commit)

@@ -16,13 +16,13 @@ bench = parallel_rig.bench
 
 @pytest.fixture
 def run_until_killed(bench, tmp_path, monkeypatch):
-    def run(command, script):
+    def run(command, script, *options, n=2):
         """The script stands in for one of git's commands, and kills the run."""
         head = f"#!/bin/sh\nreal='{shutil.which('git')}'\n" + f'[ "$1" = {command} ] || exec "$real" "$@"\n'
         write(tmp_path / "shim/git", head + script).chmod(0o755)
         with monkeypatch.context() as patched:
             patched.setenv("PATH", str(tmp_path / "shim"), prepend=":")
-            bench.run(code=-9)
+            bench.run(*options, n=n, code=-9)
 
     return run
 
@@ -67,6 +67,30 @@ exit $code
     assert bench.read(".ralph/progress.md").count("Learnt by a") == 1
     assert bench.status["iteration"] == 3
     bench.assert_tidy()
+
+
+@pytest.mark.parametrize("task", ["a", "b"])
+@pytest.mark.parametrize(("command", "options"), [("update-ref", ()), ("merge", ("--branch", "night"))])
+def test_a_rollback_takes_in_a_task_that_landed_just_before_a_kill(
+    bench, ralph, run_until_killed, task, command, options
+):
+    bench.plan("a", "b")
+    script = f"""case "$*" in
+  update-ref*/integration\\ *) commit=$3 lock=$2;;
+  merge\\ --ff-only*) commit=$5 lock=refs/heads/night;;
+  *) exec "$real" "$@";;
+esac
+"$real" cat-file -e "$commit:{task}.txt" 2>/dev/null || exec "$real" "$@"
+touch "{bench.project}/.git/$lock.lock"
+kill -9 $PPID
+"""
+    run_until_killed(command, script, *options, n=1)
+    assert f"{task}.txt" in ralph("rollback", "0", "--yes").stdout
+    assert ralph("rollback", "s1", "--yes").returncode == 0
+    bench.resume()
+    branch = options[1] if options else "HEAD"
+    assert [subject for subject in bench.commits(branch) if not subject.startswith("Roll back")] == ["a", "b"]
+    assert git("ls-tree", "--name-only", branch).split() == ["a.txt", "b.txt", "plan.md"]
 
 
 def test_the_locks_of_a_git_killed_with_the_run_are_cleared_but_never_the_users(bench, project):

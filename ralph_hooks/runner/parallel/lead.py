@@ -9,7 +9,7 @@ from ralph_hooks.core import lifecycle, parallel, planning
 from ralph_hooks.core.evidence import Verdict
 from ralph_hooks.core.model import Event, Loop
 from ralph_hooks.core.step import Step
-from ralph_hooks.engine import known_plan
+from ralph_hooks.engine import known_plan, work
 from ralph_hooks.engine.branch import Branch
 from ralph_hooks.runner.parallel import delivery
 from ralph_hooks.runner.parallel.ledger import Ledger
@@ -71,4 +71,5 @@ class Lead:
         self.ledger.publish()
         if self.branch:  # which nobody else is using, so it need not wait for the end
             delivery.fast_forward(self.ledger, self.run, self.branch)
+        work.UNPUBLISHED.write(self.store, self.run.id, "")
         self.reporter.status(self.store, self.run)

@@ -33,6 +33,7 @@ class Ledger:
         self._stored_plan = self.plan
         self.landings = work.LANDINGS.read(store, run.id)
         self._note = LedgerNote.load(store, run.id) or self._first_note()
+        self._stored_tip = self.tip
 
     def _first_note(self) -> LedgerNote:
         project = self.repository.project
@@ -70,7 +71,10 @@ class Ledger:
             if self.plan is not self._stored_plan:
                 work.LANDINGS.write(self.store, self.repository.run_id, self.landings)
                 known_plan.save(self.store, self.repository.run_id, self.plan)
+            if self.tip != self._stored_tip:
+                work.UNPUBLISHED.write(self.store, self.repository.run_id, self.tip)
         self._stored_plan = self.plan
+        self._stored_tip = self.tip
 
     def slot_for(self, task_id: str) -> Slot:
         """Return a task's slot, and open one if it has none."""
