@@ -1,5 +1,7 @@
 """Aiming `kill -9` at a random moment of a phase, and counting where it really landed."""
 
+import os
+import signal
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -9,6 +11,7 @@ import psutil
 from tests.stress.world import PATIENCE, new_world, output_of, require
 
 _POLL = 0.004
+_FASTEST_POLL = 0.0002  # on a fast machine and disk, some phases last only a millisecond or two
 _FIRST_GUESS = 0.03  # seconds that a phase lasts
 
 
@@ -80,8 +83,14 @@ def _signal(processes, how):
             how(process)
 
 
+def _signal_group(process, number):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, number)
+
+
 def _strike(trial, process):
     """Returns the phase that was hit."""
+    _signal_group(process, signal.SIGSTOP)  # at once, since a phase can be over before the descendants are found
     family = _frozen(psutil.Process(process.pid)) if process.poll() is None else []
     trial.family = family
     trial.world.cleanup.callback(_signal, family, psutil.Process.kill)
@@ -89,23 +98,24 @@ def _strike(trial, process):
     phase = trial.phase() if ralph else None
     _signal(family if trial.with_descendants else ralph, psutil.Process.kill)
     _signal(family, psutil.Process.resume)
+    _signal_group(process, signal.SIGCONT)
     return phase
 
 
-def _watch(trial, process):
+def _watch(trial, process, interval):
     """The time and the phase, again and again until the process ends."""
     give_up = time.monotonic() + PATIENCE
     while process.poll() is None:
         require(time.monotonic() < give_up, "it hangs")
         yield time.monotonic(), trial.phase()
-        time.sleep(_POLL)
+        time.sleep(interval)
 
 
 def _attempt(trial, process, delay):
     """Kill once `delay` seconds have been spent in the phase. Returns the phase hit, and the time that was spent."""
     spent = 0
     last = None
-    for now, phase in _watch(trial, process):
+    for now, phase in _watch(trial, process, min(_POLL, max(delay / 4, _FASTEST_POLL))):
         if last:
             spent += now - last
         last = now if phase == trial.aim else None
@@ -125,7 +135,7 @@ class _Span:
         self.seconds *= 1.02 if self.is_measured else 3  # a measured one creeps up too, so that its end is reached
 
     def after_miss(self, spent):
-        self.seconds = max(spent, _POLL)
+        self.seconds = max(spent, _FASTEST_POLL)
         self.is_measured = True
 
 

@@ -122,6 +122,7 @@ class World:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             preexec_fn=in_child,  # noqa: PLW1509
+            start_new_session=True,  # so that one signal can freeze a hook and its shells
         )
         self.cleanup.callback(_end, process)
         return process
