@@ -71,6 +71,7 @@ def parse(
     if takes_task:
         found = _without_words_of_the_task(typed, found)
         found = _without_build_targets(found, has_measure)
+        found |= _after_a_first_option(candidates)
 
     leading = _chain(found, 0)
     start = _end_of_leading(found)
@@ -154,6 +155,18 @@ def _without_build_targets(found: dict[int, _Option], has_measure: Callable[[], 
     if "--target" not in names or names.intersection(_MEASURES) or has_measure():
         return found
     return {position: option for position, option in found.items() if option.name != "--target"}
+
+
+def _after_a_first_option(found: dict[int, _Option]) -> dict[int, _Option]:
+    """Return the options that follow one such as --max-cost after the task. As text, they would make that text too."""
+    task_start = _end_of_leading(found)
+    following: dict[int, _Option] = {}
+    expected = set()
+    for position, option in sorted(found.items()):
+        if position in expected or (position >= task_start and option.name[2:] in _FIRST_OPTIONS):
+            following[position] = option
+            expected.add(option.next)
+    return following
 
 
 def _skip_space(typed: str, position: int) -> int:

@@ -112,3 +112,10 @@ def test_words_that_were_text_in_the_first_release_stay_text(task, word):
     assert arguments.options == {"max_iterations": 2}
     (notice,) = arguments.notices
     assert notice.startswith(word)
+
+
+def test_a_word_that_could_be_text_does_not_make_text_of_the_limit_before_it():
+    arguments = grammar.parse("Speed it up --max-cost 5 --review --minimize bench")
+    assert arguments.task == "Speed it up"
+    assert arguments.options == {"max_cost": 5, "review": True, "minimize": "bench"}
+    assert grammar.parse("--max-cost 5 --maximize is broken").task == "--maximize is broken"
