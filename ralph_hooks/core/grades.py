@@ -19,7 +19,7 @@ from ralph_hooks.core.text import listed, plural
 
 LABELS: dict[Grade, str] = {"proved": "Proved", "unbroken": "Nothing broke", "claimed": "Only claimed"}  # best first
 _OF_TASKS: dict[Grade, str] = {"proved": "proved", "unbroken": "with nothing broken", "claimed": "only claimed"}
-_MOST_PROOFS_KEPT = 20
+MOST_PROOFS_KEPT = 20
 
 
 class Graded(NamedTuple):
@@ -49,7 +49,7 @@ def with_task(loop: Loop, task_id: str, grade: Grade, proved_by: tuple[str, ...]
 
 
 def _with_proof(loop: Loop, proved_by: tuple[str, ...]) -> Loop:
-    return loop._replace(proved_by=tuple(dict.fromkeys([*loop.proved_by, *proved_by]))[:_MOST_PROOFS_KEPT])
+    return loop._replace(proved_by=tuple(dict.fromkeys([*loop.proved_by, *proved_by]))[:MOST_PROOFS_KEPT])
 
 
 def with_claim(loop: Loop, verdict: Verdict) -> Loop:

@@ -108,6 +108,8 @@ def gather(store: Store, loop: Loop, size: Size, place: str = TERMINAL) -> Diges
     closed = sum(not entry.opened for entry in entries)
     if size.opened and closed:
         trim.left_out.append(f"the diffs and output of {plural(closed, 'listed iteration')}")
+    if len(loop.proved_by) == grades.MOST_PROOFS_KEPT:
+        trim.left_out.append(f"any proof after the first {grades.MOST_PROOFS_KEPT} tests")
 
     return Digest(
         loop=loop,

@@ -276,3 +276,9 @@ def test_a_test_file_that_several_tasks_changed_is_named_once(store, project, re
     loops.add(store, project, state="done", events=events)
     expected = f"Test files\n  · The agent changed a.py, b.py. {passes}\n  · The agent changed c.py.\n"
     assert expected in report("terminal")
+
+
+@pytest.mark.parametrize("count", [19, 20])
+def test_a_list_of_proofs_that_may_have_been_cut_says_so(store, project, ralph, count):
+    loops.add(store, project, state="done", proof="proved", proved_by=tuple(f"test_{n}" for n in range(count)))
+    assert ("any proof after the first 20 tests" in ralph("report").stdout) == (count == 20)
