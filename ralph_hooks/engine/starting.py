@@ -18,7 +18,7 @@ from ralph_hooks.core.tasks import required
 from ralph_hooks.core.text import listed
 from ralph_hooks.engine import earlier_release, history, known_plan, new_loop, sharing, trust
 from ralph_hooks.engine.checkout import Checkout
-from ralph_hooks.engine.control import Owner, update
+from ralph_hooks.engine.control import Owner, stop, update
 from ralph_hooks.engine.new_loop import Draft
 from ralph_hooks.engine.recovery import end_survivors, recover
 from ralph_hooks.engine.survey import survey
@@ -53,9 +53,25 @@ def start(store: Store, draft: Draft, owner: Owner, ask: trust.Ask | None = None
     checkout.events += [Event("warning", notice) for notice in draft.config.notices]
     try:
         return survey(checkout, owner.show)
-    except UsageError:
-        store.delete(loop.id)  # a mistake starts no loop
-        raise
+    except UsageError as error:
+        rewritten = _rewritten_since_start(checkout)
+        if not rewritten:
+            store.delete(loop.id)  # a mistake starts no loop
+            raise
+        stop(store, loop.id, "failed", str(error))  # it stays, for the sake of its snapshot
+        rollback = typed_in(owner.driver, f"rollback 0 --loop {loop.id}")
+        raise UsageError(
+            f"{error}\nWhile your commands ran, {listed(rewritten)} changed. `{rollback}` undoes that."
+        ) from None
+
+
+def _rewritten_since_start(checkout: Checkout) -> list[str]:
+    """List the user's files that have changed since the first snapshot, as by a linter that fixes what it finds."""
+    loop = checkout.loop
+    if not loop.base or loop.origin:
+        return []
+    differences = checkout.snapshots.differences(loop.base, checkout.take())
+    return [path for path, status in differences.items() if status != "A"]
 
 
 def resume(

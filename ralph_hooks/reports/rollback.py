@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+from pathlib import Path
 
 from ralph_hooks.core.commands import typed_in
 from ralph_hooks.core.errors import RalphError
@@ -11,6 +13,7 @@ from ralph_hooks.core.text import listed, plural
 from ralph_hooks.engine import history, workplace
 from ralph_hooks.reports.labels import moment
 from ralph_hooks.store import Store
+from ralph_hooks.workspace.git import Git, top_level
 
 
 def loop_named_by(snapshot: str) -> str:
@@ -43,6 +46,8 @@ def carry_out(store: Store, loop: Loop, target: history.Snapshot, place: str) ->
         lines[0] += f" That is a new commit on branch {loop.branch}; your checkout is as it was."
     if restored.changed:
         lines.append(f"  {listed(restored.changed, 10)}")
+    if restored.changed and not on_branch:
+        lines += _about_commits(loop, target)
     if restored.left:
         lines.append(f"Unprotected, so left as they are: {listed(restored.left, 20)}")
     if restored.spared:
@@ -52,3 +57,15 @@ def carry_out(store: Store, loop: Loop, target: history.Snapshot, place: str) ->
     if failure:
         raise RalphError("\n".join([failure, *lines]))
     return "\n".join(lines)
+
+
+def _about_commits(loop: Loop, target: history.Snapshot) -> list[str]:
+    """Point out the commits since a snapshot, since a push would still publish the work that was undone."""
+    project = Path(loop.project)
+    if not top_level(project):
+        return []
+    since = f"--max-age={math.ceil(target.at)}"
+    count = int(Git(project).run("rev-list", "--count", since, "HEAD", "--", ".").output or 0)
+    if not count:
+        return []
+    return [f"A rollback restores only files, so your branch still has the {plural(count, 'commit')} made since then."]
