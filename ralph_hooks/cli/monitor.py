@@ -9,7 +9,8 @@ from pathlib import Path
 import click
 
 from ralph_hooks.cli.common import at_terminal, chosen_loop, loop_argument, project_store, say
-from ralph_hooks.core import lifecycle, messages
+from ralph_hooks.core import lifecycle
+from ralph_hooks.reports import status
 from ralph_hooks.views import monitor
 
 
@@ -23,7 +24,7 @@ def command(loop_id: str) -> None:
     if not at_terminal() or os.environ.get("TERM") == "dumb":
         with chosen_loop(loop_id) as (store, loop):
             for each in (loop, *store.workers(loop.id)):
-                say(messages.status(lifecycle.add_time(each, time.time())))
+                say(status.summary(store, lifecycle.add_time(each, time.time())))
         return
     if loop_id:
         with chosen_loop(loop_id) as (store, loop):

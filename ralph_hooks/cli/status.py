@@ -8,8 +8,8 @@ import click
 
 from ralph_hooks import engine
 from ralph_hooks.cli.common import json_option, project_store, say
-from ralph_hooks.core import messages
 from ralph_hooks.engine import branch_commits
+from ralph_hooks.reports.status import summary
 from ralph_hooks.store import Store, lookup
 from ralph_hooks.views import output, status
 
@@ -32,7 +32,7 @@ def command(everywhere: bool, as_json: bool) -> None:
         if as_json:
             click.echo(output.Status.of(found).as_json())
             return
-        _print_loops(found, everywhere)
+        _print_loops(store, found, everywhere)
         for line in status.conversation(store, project):
             say(line)
 
@@ -51,12 +51,12 @@ def _find_loops(project: Path | None, limit: int) -> list[status.LoopAndWorkers]
     return found
 
 
-def _print_loops(found: list[status.LoopAndWorkers], everywhere: bool) -> None:
+def _print_loops(store: Store, found: list[status.LoopAndWorkers], everywhere: bool) -> None:
     if not found:
         say("No loop has run here. Start one with `ralph run` or /ralph:loop.")
     shown = found if everywhere else found[:_SHOWN]
     for loop, workers in shown:
-        say(messages.status(loop))
+        say(summary(store, loop))
         if everywhere:
             say(f"  in {loop.user_folder}")
         if loop.branch:

@@ -16,6 +16,7 @@ from ralph_hooks.core.settings import SETTINGS, Setting
 from ralph_hooks.core.step import Step
 from ralph_hooks.hosts import loop_commands
 from ralph_hooks.hosts.conversation import Conversation, Reply
+from ralph_hooks.reports import status
 from ralph_hooks.store import lookup
 
 _LOOPS_IN_STATUS = 5
@@ -123,7 +124,7 @@ def _status(request: Request) -> Reply:
     recovery_note = engine.recover(conversation.store, conversation.project)
     loops = conversation.store.loops(conversation.project, _LOOPS_IN_STATUS)
     if loops:
-        lines = ["Ralph's loops here, newest first:", *map(messages.status, loops)]
+        lines = ["Ralph's loops here, newest first:", *(status.summary(conversation.store, loop) for loop in loops)]
     else:
         lines = ["Ralph: no loop has run here. /ralph:help says how."]
     if recovery_note:

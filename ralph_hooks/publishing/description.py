@@ -12,6 +12,7 @@ from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import code_span, one_line, plural, shorten
 from ralph_hooks.reports import labels
 from ralph_hooks.reports.digest import PROOF_HEADING, Digest, Size, gather
+from ralph_hooks.reports.status import rollback_since_verdict
 from ralph_hooks.store import Store
 from ralph_hooks.views.report import markdown, markup
 from ralph_hooks.workspace import commits
@@ -36,7 +37,7 @@ def describe(store: Store, loops: Sequence[Loop]) -> Description:
     redactor = Redactor([*loops, *workers], os.environ)
     digests = [gather(store, loop, _SIZE) for loop in loops]
     newest = digests[0]
-    writers = [_Writer(digest, redactor, _was_rolled_back(store, digest.loop)) for digest in digests]
+    writers = [_Writer(digest, redactor, bool(rollback_since_verdict(store, digest.loop))) for digest in digests]
     blocks = writers[0].blocks()
     for writer in writers[1:]:
         blocks += ["---", "# Earlier on this branch", *writer.blocks()]
@@ -52,12 +53,6 @@ def placed_in(old_body: str, body: str) -> str:
     if before.strip() and not found:
         before += "\n\n"
     return f"{before}{_BEGIN}\n\n{body}\n{_END}{after}"
-
-
-def _was_rolled_back(store: Store, loop: Loop) -> bool:
-    """Say whether a done loop's files were rolled back after it ended, which leaves its verdict as it was."""
-    kinds = [event.kind for event in store.events(loop.id).values() if event.kind in ("end", "rollback")]
-    return loop.work_is_finished and kinds[-1:] == ["rollback"]
 
 
 def _title(digests: Sequence[Digest], redactor: Redactor) -> str:

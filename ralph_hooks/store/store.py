@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -175,6 +175,13 @@ class Store:
         """Return events, oldest first, by a rising number that can be passed as `after` to read on from there."""
         sql = "SELECT seq, kind, text, iteration, at FROM events WHERE loop = ? AND seq > ? ORDER BY seq"
         return {seq: Event(*fields) for seq, *fields in self._run(sql, loop_id, after)}
+
+    def last_event(self, loop_id: str, kinds: Sequence[str]) -> Event | None:
+        """Return a loop's latest event of one of these kinds."""
+        marks = ", ".join("?" for _ in kinds)
+        sql = f"SELECT kind, text, iteration, at FROM events WHERE loop = ? AND kind IN ({marks}) ORDER BY seq DESC"
+        rows = self._run(f"{sql} LIMIT 1", loop_id, *kinds)
+        return Event(*rows[0]) if rows else None
 
     # Agent calls, for the hourly limits
 

@@ -23,3 +23,10 @@ def test_an_unfinished_plan_has_its_counts_and_changed_expectations(store, proje
 def test_a_loop_of_the_first_release_is_not_called_verified(store, project, ralph):
     loops.add(store, project, state="done", verified=True, reason="Verified: every check passes.")
     assert ralph("status").stdout.splitlines()[-1] == "  Nothing broke: every check passes."
+
+
+def test_a_verdict_is_followed_by_the_rollback_that_undid_its_work(ralph):
+    ralph("run", "Add tax", "--verify", "test -f tax.py", "--agent-cmd", f"touch tax.py; {SAY_DONE}")
+    ralph("rollback", "0", "--yes")
+    last_line = ralph("status").stdout.splitlines()[-1]
+    assert last_line == "  Since then: Rolled back to snapshot 0; snapshot s1 undoes that."
