@@ -36,7 +36,9 @@ def test_each_kind_of_result_is_given_for_each_crate_of_a_workspace(run):
     }
     found = run("cd rust && cargo test --no-fail-fast --color always", files)
     assert found.runners == ("cargo test",)
-    assert found.outcomes == {
+    # An older cargo, such as Debian 12's, gives a doc test's path from its crate and not from the workspace.
+    outcomes = {name.replace("a::src/", "a::a/src/"): outcome for name, outcome in found.outcomes.items()}
+    assert outcomes == {
         "rust/a/src/lib.rs::part::tests::passes": "passed",
         "rust/a/src/lib.rs::part::tests::fails": "failed",
         "rust/a/src/lib.rs::part::tests::skipped": "skipped",
