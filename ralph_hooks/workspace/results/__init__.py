@@ -27,7 +27,7 @@ def run(shell: Shell, command: str, junit_globs: Sequence[str]) -> tuple[Check, 
     tally = Tally(shell.project)
     go = GoReader(tally)
     cargo = CargoReader(tally)
-    lines = Lines([go.read, cargo.read])
+    lines = Lines([go.read, cargo.read], go.FIRST_SIGNS + cargo.FIRST_SIGNS)
     patterns = junit_globs or junit.usual_patterns(command)
     old_reports = junit.find(shell.project, patterns)
 

@@ -63,6 +63,8 @@ class _Run:
 
 
 class CargoReader:
+    FIRST_SIGNS = (b"Running", b"running", b"Doc-tests", b"error")  # no line means anything before one of these
+
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self._target = ""  # its source file, or the crate's name for doc tests; "" under `cargo test -q`

@@ -50,6 +50,8 @@ class _Package:
 
 
 class GoReader:
+    FIRST_SIGNS = (b"=== ", b"\t", b"# ", b'{"')  # no line means anything before one that has one of these
+
     def __init__(self, tally: Tally) -> None:
         self._tally = tally
         self._open: dict[str, _Package] = {}  # `-json` mixes packages, and names them; otherwise the key is ""
