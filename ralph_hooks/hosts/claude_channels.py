@@ -119,7 +119,7 @@ class PlainChannel(Channel):
             return loop
         # With no budget a later event can make up the count, but after a Stop there may be none.
         if loop.settings.max_tokens or self.event.get("hook_event_name") == "Stop":
-            claude_transcript.wait_for_answer(self.transcript, self.event)
+            claude_transcript.wait_for_answer(self.transcript, self.event, loop.scratch.cursors)
         return self.conversation.charge_transcripts(
             loop, claude_transcript.files(self.transcript), claude_transcript.HAS_USAGE, claude_transcript.usage_in
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ralph_hooks.core.named_tuple import NamedTuple
 from ralph_hooks.hosts import transcripts
-from ralph_hooks.hosts.transcripts import Record, Usage
+from ralph_hooks.hosts.transcripts import Cursors, Record, Usage
 
 HAS_USAGE = b'"usage"'
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -60,14 +60,15 @@ def last_words(transcript: str) -> LastWords:
     return LastWords(_text_of(next(iter(messages.values()), [])), beside_last_call)
 
 
-def wait_for_answer(transcript: str, event: Record) -> None:
+def wait_for_answer(transcript: str, event: Record, cursors: Cursors) -> None:
     """Wait until the transcript has the model's answer that an event tells of, and so has that request's tokens."""
     calls = transcripts.objects_in(event.get("tool_calls"))
     if calls:
         _wait_until(lambda: _has_call(transcript, str(calls[-1].get("tool_use_id"))))
     elif event.get("hook_event_name") == "Stop":
         said = str(event.get("last_assistant_message") or "").strip()
-        _wait_until(lambda: said in last_words(transcript).last_message)
+        # The words alone do not tell, since a reply may be empty or the same as the one before.
+        _wait_until(lambda: _has_new_answer(transcript, cursors) and said in last_words(transcript).last_message)
 
 
 def promised_reset(transcript: str) -> float:
@@ -83,8 +84,18 @@ def _wait_until(is_written: Callable[[], bool]) -> None:
 
 
 def _has_call(transcript: str, call_id: str) -> bool:
-    needle = call_id.encode()
-    return any(any(transcripts.backwards(str(path), needle=needle, quick=True)) for path in files(transcript))
+    """Look for the answer that made a call. A `call-started` line has the same id, comes sooner and has no tokens."""
+    return any(
+        record.get("type") == "assistant"
+        for path in files(transcript)
+        for record in transcripts.backwards(str(path), needle=call_id.encode(), quick=True)
+    )
+
+
+def _has_new_answer(transcript: str, cursors: Cursors) -> bool:
+    counted_up_to, _ = cursors.get(str(Path(transcript)), (0, ""))
+    new_records = transcripts.backwards(transcript, counted_up_to, quick=True)
+    return any(record.get("type") == "assistant" for record in new_records)
 
 
 def _promised_reset(transcript: str) -> float:

@@ -61,22 +61,30 @@ def test_the_time_budget_ends_a_turn_at_its_next_request(claude, store):
     assert state(store) == "exhausted"
 
 
-@pytest.mark.parametrize(
-    ("event", "fields", "block"),
-    [
-        ("PostToolBatch", {"tool_calls": [{"tool_use_id": "toolu_1"}]}, {"type": "tool_use", "id": "toolu_1"}),
-        ("Stop", {"last_assistant_message": "More."}, {"type": "text", "text": "More.\n"}),
-    ],
-)
-def test_the_token_budget_counts_a_request_that_reaches_the_transcript_late(claude, store, event, fields, block):
-    claude.type(f"{START} --max-tokens 1k")
+def send_before_the_transcript_has(claude, block, event, **fields):
+    """Send an event about an answer that costs 1,500 tokens, and record that answer a moment later."""
     late = assistant("late", block)
     late["message"]["usage"] = {"input_tokens": 1500}
     writer = threading.Timer(0.7, claude.record, [late])
     writer.start()
     claude.send(event, **fields)
     writer.join()
+
+
+def test_the_token_budget_counts_a_call_whose_start_is_recorded_before_its_request(claude, store):
+    claude.type(f"{START} --max-tokens 1k")
+    claude.record({"type": "call-started", "toolUseId": "toolu_1"})
+    call = {"type": "tool_use", "id": "toolu_1"}
+    send_before_the_transcript_has(claude, call, "PostToolBatch", tool_calls=[{"tool_use_id": "toolu_1"}])
     assert (state(store), store.loops()[0].tokens) == ("exhausted", 1500)
+
+
+@pytest.mark.parametrize("said", ["Something new.", "More.", ""])
+def test_the_token_budget_counts_a_reply_that_is_recorded_late_even_if_it_is_repeated_or_empty(claude, store, said):
+    claude.type(f"{START} --max-tokens 1k")
+    claude.reply("More.", tokens=100)
+    send_before_the_transcript_has(claude, {"type": "text", "text": f"{said}\n"}, "Stop", last_assistant_message=said)
+    assert store.loops()[0].tokens == 1600
 
 
 def test_after_a_loop_stops_short_only_the_user_wakes_claude(claude):
