@@ -89,6 +89,5 @@ def chosen_loop(loop_id: str = "", active: bool = False) -> Iterator[tuple[Store
         if active and not loop_id:
             running = [loop for loop in store.active() if loop.user_folder == str(project) and not loop.parent]
         loop = running[0] if running else lookup.choose(store, project, loop_id)
-        if loop.role == "lead" or loop.state == "done":  # its runner may have been killed before the last commit
-            branch_commits.catch_up(store, loop)
+        branch_commits.catch_up_on_judged_work(store, loop)
         yield store, loop

@@ -112,6 +112,12 @@ def catch_up(store: Store, loop: Loop) -> None:
                 store.log(loop, commit_the_rest(branch, loop))
 
 
+def catch_up_on_judged_work(store: Store, loop: Loop) -> None:
+    """Catch up before a command looks at a loop. Half a task waits for its resume, which makes it one commit."""
+    if loop.role == "lead" or loop.state == "done":
+        catch_up(store, loop)
+
+
 def remove_worktree(store: Store, loop: Loop) -> Path | None:
     """Remove the worktree of a loop's branch, once what it holds is on the branch. Returns it, if it has to stay."""
     catch_up(store, loop)

@@ -13,7 +13,7 @@ from ralph_hooks.core.commands import respelt_for_host
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.model import Loop
 from ralph_hooks.core.text import code_span, one_line, visible
-from ralph_hooks.engine import approval, history, rescue
+from ralph_hooks.engine import approval, branch_commits, history, rescue
 from ralph_hooks.hosts.conversation import Conversation
 from ralph_hooks.reports import changes, lines, overview, rollback
 from ralph_hooks.store import lookup
@@ -131,4 +131,6 @@ def _split(typed: str) -> list[str]:
 
 
 def _loop(conversation: Conversation, loop_id: str) -> Loop:
-    return lookup.choose(conversation.store, conversation.project, loop_id)
+    loop = lookup.choose(conversation.store, conversation.project, loop_id)
+    branch_commits.catch_up_on_judged_work(conversation.store, loop)
+    return loop

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.rig.box import until, write
-from tests.rig.scripted import git
+from tests.rig.scripted import FakeHost, git
 from tests.runner import parallel_rig
 
 bench = parallel_rig.bench
@@ -69,13 +69,9 @@ exit $code
     bench.assert_tidy()
 
 
-@pytest.mark.parametrize("task", ["a", "b"])
-@pytest.mark.parametrize(("command", "options"), [("update-ref", ()), ("merge", ("--branch", "night"))])
-def test_a_rollback_takes_in_a_task_that_landed_just_before_a_kill(
-    bench, ralph, run_until_killed, task, command, options
-):
-    bench.plan("a", "b")
-    script = f"""case "$*" in
+def kill_before_publishing(bench, task):
+    """Return a script that kills the run when a task has landed, and git is about to give it to the branch."""
+    return f"""case "$*" in
   update-ref*/integration\\ *) commit=$3 lock=$2;;
   merge\\ --ff-only*) commit=$5 lock=refs/heads/night;;
   *) exec "$real" "$@";;
@@ -84,13 +80,31 @@ esac
 touch "{bench.project}/.git/$lock.lock"
 kill -9 $PPID
 """
-    run_until_killed(command, script, *options, n=1)
+
+
+@pytest.mark.parametrize("task", ["a", "b"])
+@pytest.mark.parametrize(("command", "options"), [("update-ref", ()), ("merge", ("--branch", "night"))])
+def test_a_rollback_takes_in_a_task_that_landed_just_before_a_kill(
+    bench, ralph, run_until_killed, task, command, options
+):
+    bench.plan("a", "b")
+    run_until_killed(command, kill_before_publishing(bench, task), *options, n=1)
     assert f"{task}.txt" in ralph("rollback", "0", "--yes").stdout
     assert ralph("rollback", "s1", "--yes").returncode == 0
     bench.resume()
     branch = options[1] if options else "HEAD"
     assert [subject for subject in bench.commits(branch) if not subject.startswith("Roll back")] == ["a", "b"]
     assert git("ls-tree", "--name-only", branch).split() == ["a.txt", "b.txt", "plan.md"]
+
+
+def test_a_rollback_in_a_host_goes_to_the_branch_after_a_kill_at_the_first_landing(bench, project, run_until_killed):
+    bench.plan("a", "b")
+    run_until_killed("update-ref", kill_before_publishing(bench, "a"), n=1)
+    mine = write(project / "mine.txt", "written since")
+    answer = FakeHost("claude", project).type("/ralph:rollback 0")["stopReason"]
+    assert "a.txt" in answer
+    assert "That is a new commit on branch" in answer
+    assert mine.read_text() == "written since"
 
 
 def test_the_locks_of_a_git_killed_with_the_run_are_cleared_but_never_the_users(bench, project):
