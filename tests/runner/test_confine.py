@@ -53,6 +53,14 @@ def test_a_plan_is_proved_and_reverted_inside(ralph, project, way):
     assert not has_left()
 
 
+def test_pytest_tells_each_tests_result_from_inside(ralph, project):
+    put(project, {"tax.py": "RATE = 0\n", "test_old.py": "def test_old():\n    import tax\n"})
+    commit_all(project)
+    agent = f"echo 'RATE = 20.0' >tax.py; echo 'def test_rate(): import tax; assert tax.RATE' >test_new.py; {SAY_DONE}"
+    done = ralph("run", "Add tax", "--confine", "--agent-cmd", agent, "--verify", "pytest -q")
+    assert "Proved: test_new.py::test_rate fails on the old code" in done.stdout.replace("`", "")
+
+
 def test_a_measure_stays_inside_on_resume_until_that_is_lifted(ralph, project):
     put(project, {"size": "9"})
     agent = "grep 'in a sandbox' && echo $(($(cat size) - 1)) >size; touch .ralphrc"
