@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from ralph_hooks.core import messages
 from ralph_hooks.core.model import Loop
@@ -14,11 +13,6 @@ from ralph_hooks.runner import sessions
 from ralph_hooks.store import Store
 
 _SHOWN = 10
-
-
-class LoopAndWorkers(NamedTuple):
-    loop: Loop
-    workers: Sequence[Loop]
 
 
 def workers(loops: Sequence[Loop]) -> Iterator[str]:

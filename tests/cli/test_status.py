@@ -1,4 +1,6 @@
-from ralph_hooks.core.model import Expectation, PlanState
+from ralph_hooks.core.model import Event, Expectation, PlanState
+from ralph_hooks.store import Store
+from ralph_hooks.system import home
 from tests.rig.scripted import SAY_DONE
 from tests.views import loops
 
@@ -30,3 +32,16 @@ def test_a_verdict_is_followed_by_the_rollback_that_undid_its_work(ralph):
     ralph("rollback", "0", "--yes")
     last_line = ralph("status").stdout.splitlines()[-1]
     assert last_line == "  Since then: Rolled back to snapshot 0; snapshot s1 undoes that."
+
+
+def test_a_rollback_is_shown_whichever_store_has_the_loop(project, ralph, monkeypatch, tmp_path):
+    monkeypatch.delenv("RALPH_HOME")
+    for name in ("TMPDIR", "TEMP"):
+        monkeypatch.setenv(name, str(tmp_path))
+    fallback = home.candidates()[1]
+    fallback.mkdir(parents=True)
+    with Store(fallback) as other:
+        loops.add(other, project, "older", state="done", events=[Event("rollback", "Rolled back to snapshot 0.")])
+    with Store() as usual:
+        loops.add(usual, project, "newer", state="done", created=2e9)
+    assert ralph("status").stdout.splitlines()[-1] == "  Since then: Rolled back to snapshot 0."
