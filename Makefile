@@ -7,7 +7,7 @@ HOST ?= gemini
 .PHONY: test quick lint demo stress bench replay docs pictures setup setup-test
 
 test: lint
-	$(OFFLINE) $(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(OFFLINE) $(BIN)/python -m pytest -p no:cacheprovider -q -n auto --maxprocesses 4 --dist load --maxschedchunk 1 $(ARGS)
 
 # What needs no host and starts few processes: the rules, the plan formats and the store, without fuzzing.
 quick: setup

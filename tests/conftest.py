@@ -33,6 +33,11 @@ def pytest_xdist_auto_num_workers():
     return os.cpu_count() + 1
 
 
+def pytest_collection_modifyitems(items):
+    """Start with the slow tests, so that no worker is left with them at the end while the others are idle."""
+    items.sort(key=lambda item: not (item.get_closest_marker("hosts") or item.path.parent.name == "stress"))
+
+
 @pytest.fixture(scope="session")
 def tools(tmp_path_factory):
     """A PATH folder with this environment's Python and commands."""

@@ -310,6 +310,7 @@ def test_what_claude_leaves_running_cannot_hold_the_call(call, short_grace, comm
 
 
 def test_copilots_background_command_is_waited_for_but_not_its_server(box, call, short_grace):
+    """This takes a minute, which is how long Copilot lets pass before it tells the model that the job has ended."""
     server, job = (Tool("bash", {"command": line, "description": "d", "mode": "async"}) for line in (SERVER, JOB))
     replies = server, job, Say("Waiting for it."), Say("<promise>DONE</promise>")
     settings = {"completion_promise": "DONE", "job_wait": 999}
