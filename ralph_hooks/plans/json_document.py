@@ -75,6 +75,8 @@ class Json(Document):
             self.remarks.append(Remark(Kind.UNKNOWN_PRIORITY, task.line, f"priority: {source.text(fields.PRIORITY)}"))
         if source.is_marked_by_status and source.status not in fields.STATUS_WORDS:
             self.remarks.append(Remark(Kind.UNKNOWN_STATUS, task.line, source.text(fields.STATUS)))
+        if key := source.mark_against_done:
+            self.remarks.append(Remark(Kind.MARKS_DISAGREE, task.line, f"{key}: {fields.as_text(source.value[key])}"))
         self.entries.append(Entry(task, parent, priority, task_list.group[:200]))
         self.paths.append(path)
         self.objects.append(source)

@@ -46,6 +46,17 @@ class JsonTask:
             return self.status in fields.DONE_WORDS
         return bool(self.get(fields.DONE))
 
+    @property
+    def mark_against_done(self) -> str:
+        """The key of a second mark that calls a done task open, if there is one."""
+        if not self.is_done:
+            return ""
+        if self.get(fields.DONE) is False:
+            return self.key(fields.DONE)
+        if self.status and self.status not in fields.DONE_WORDS:
+            return self.key(fields.STATUS)
+        return ""
+
     @cached_property
     def references(self) -> list[str]:
         return [as_text(name) for name in self.get(fields.DEPENDS) or ()]

@@ -19,6 +19,10 @@ class Kind(Enum):
         "Not worked on: boxes in {file} that are indented like an example: {places}. "
         "Remove the indentation to make one a task."
     )
+    NESTED_FENCE = (
+        "Perhaps not worked on: tasks in {file} after a code fence that opens inside another, since text that follows "
+        "it is taken for code: {places}. Give the outer fence one more backtick at each end."
+    )
     PLACEHOLDER = (
         "Not worked on: boxes in {file} that begin by saying there is no task: {places}. Reword one to make it a task."
     )
@@ -39,6 +43,7 @@ class Kind(Enum):
         "Put `verify` in a task that has a title and a done mark."
     )
     UNKNOWN_STATUS = "Read as open in {file}, since the status is not one that Ralph knows: {places}."
+    MARKS_DISAGREE = "Read as done in {file}, though a second mark does not say so: {places}."
     UNKNOWN_PRIORITY = "Ignored in {file}, since it is not a number or critical, high, medium or low: {places}."
     UNKNOWN_DEPENDENCY = "Ignored in {file}, since no task has that id: {places}."
 
@@ -46,6 +51,7 @@ class Kind(Enum):
 _UNREAD_WORK = (
     Kind.STRAY_BOX,
     Kind.INDENTED_BOX,
+    Kind.NESTED_FENCE,
     Kind.PLACEHOLDER,
     Kind.BOXLESS_SECTION,
     Kind.OTHER_TAG,

@@ -289,3 +289,20 @@ def test_groups_may_be_keyed_by_id():
     plan = read({"features": {"p": story("p", tasks=[story("A")]), "q": story("q", tasks=[story("B")])}})
     assert column(plan, "id") == ["A", "B"]
     assert plan.unread == ()
+
+
+@pytest.mark.parametrize(
+    ("content", "subject"),
+    [
+        (prd(story("a", passes=True, status="not_started")), "'status: not_started'"),
+        ({"master": {"tasks": [{"id": 1, "title": "Sow", "status": "done", "passes": False}]}}, "'passes: false'"),
+    ],
+)
+def test_a_done_task_whose_second_mark_disagrees_is_named(content, subject):
+    (notice,) = read(content).notices
+    assert f"though a second mark does not say so: {subject} (line" in notice
+
+
+@pytest.mark.parametrize(("passes", "status"), [(True, "Completed"), (False, "done"), (False, "pending")])
+def test_marks_that_hide_no_open_work_are_not_named(passes, status):
+    assert read(prd(story("a", passes=passes, status=status))).notices == ()

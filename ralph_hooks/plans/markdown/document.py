@@ -43,6 +43,7 @@ class Markdown(Document):
         self.mistakes += [mistake for fields in self._fields for mistake in fields.mistakes]
         self.remarks += unread.stray_boxes(scanner.other_lines)
         self.remarks += unread.indented_boxes(scanner.indented_lines)
+        self.remarks += unread.nested_fences(scanner.nested_fences)
         self.remarks += unread.boxless_sections(self.headings, self._sections, scanner.items)
         self.remarks += self._unrun_checks(scanner.other_lines)
 

@@ -41,6 +41,7 @@ class Scanner:
         self.items: list[Item] = []
         self.other_lines: list[Line] = []  # visible lines that are no task, wherever they stand
         self.indented_lines: list[Line] = []  # those that were taken for an indented example
+        self.nested_fences: list[Line] = []  # those that open inside a fence of as many backticks or tildes
         self.unclosed_line: int | None = None  # where a fence or comment starts that hides boxes to the end
 
         self._open: list[_OpenBullet] = []
@@ -79,6 +80,8 @@ class Scanner:
         else:
             is_last = _closes_fence(raw, hidden)
             kind = "fence" if is_last else "code"
+            if raw.fence == hidden.closer and raw.indent < hidden.indent + 4 and not is_last:
+                self.nested_fences.append(self._line(raw, kind))
         if raw.bullet and boxes.in_bullet(raw.text, 0):
             self._hides_box = True
         if is_last:

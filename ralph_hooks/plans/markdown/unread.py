@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import zip_longest
 
-from ralph_hooks.plans.markdown import boxes, fields
+from ralph_hooks.plans.markdown import boxes, fields, placeholders
 from ralph_hooks.plans.markdown.parts import Heading, Item, Line, as_text
 from ralph_hooks.plans.markdown.sections import Section, words_of
 from ralph_hooks.plans.remarks import Kind, Remark
@@ -23,7 +23,13 @@ _BOX_AFTER_LABEL = rf"^(?:{_SHORT_LABEL}\s+|<li>\s*)?(?:\\?\[ \\?\]|\[\]\s|\uff3
 # Some editors put each box in backticks. So does a legend, which goes on to say what the box means.
 _QUOTED_BOX = r"`\[ \]`\s+(?![-\u2013\u2014=:\u2192]|(?:is|means|for|marks|indicates)\b)"
 _NUMBERED_PHASE = r"(?:\d+ )*((?:phase|stage|step|milestone|sprint|task|story|epic|week|iteration) \d+)"
-_OPEN_WORK = r"(?:\d+ )*(?:to ?dos?|next steps|remaining(?: work| tasks)?|backlog|open tasks|pending(?: tasks)?)"
+_OPEN_STATE = r"to ?do|pending|not (?:yet )?(?:started|done)|in progress"
+_OPEN_WORK = (
+    rf"(?:\d+ )*(?:{_OPEN_STATE}|to ?dos|next steps|remaining(?: work| tasks)?|backlog|pending tasks"
+    r"|(?:open|known) (?:tasks|issues|bugs))"
+)
+_OPEN_SYMBOL = r"[☐⬜🔲🔄🚧⏳]"  # in a heading, they mean the same in any language
+_OPEN_STATUS = rf"status (?:{_OPEN_STATE})\b"
 _PARTLY_DONE = r"(?i)(?:\b(?:not|not yet|partly|partially|mostly|almost)|\b\d?\d ?%) (?:completed?|done)\b"
 _MARKED_DONE = r"[✅✓✔☑]|~~|\b(?:COMPLETED?|DONE)\b|(?i:[-–—(\[:] ?(?:completed?|done)\W{0,9}$)"
 _CHECK_KEY = r"(?:verif(?:y|ication|ied)|validat(?:e|ion)|checks?)(?:[ _-](?:with|by|using|command|cmd))?"
@@ -52,6 +58,11 @@ def indented_boxes(lines: Sequence[Line]) -> Iterator[Remark]:
         is_open = box and not boxes.is_done(line.text[box.start : box.end])
         if is_open or _has_stray_box(line):
             yield Remark(Kind.INDENTED_BOX, line.number, line.text)
+
+
+def nested_fences(lines: Sequence[Line]) -> Iterator[Remark]:
+    """Name the fences that open inside a like one. The outer one's end then begins a fence that nobody meant."""
+    return (Remark(Kind.NESTED_FENCE, line.number, line.text) for line in lines)
 
 
 def _has_stray_box(line: Line) -> bool:
@@ -129,10 +140,15 @@ def _phase_name(heading: Heading) -> str:
 
 def _is_named_like_work(heading: Heading, phases_with_boxes: Mapping[str, int]) -> bool:
     if phase := _phase_name(heading):
-        # At another level, a heading such as "Phase 1 in detail" only describes a phase that is listed elsewhere.
-        return phases_with_boxes.get(phase, heading.level) == heading.level
-    has_list = any(line.kind == "bullet" for line in heading.intro)
-    return has_list and bool(re.fullmatch(_OPEN_WORK, words_of(heading.text[:200])))
+        # At a deeper level, a heading such as "Phase 1 in detail" only describes a phase that is listed elsewhere.
+        return heading.level <= phases_with_boxes.get(phase, heading.level)
+    said = [line.text[:200] for line in heading.intro if line.kind in ("bullet", "text", "row")]
+    if all(placeholders.is_bare(text) for text in said):
+        return False
+    title = heading.text[:200]
+    if re.fullmatch(_OPEN_WORK, words_of(title)) or re.search(_OPEN_SYMBOL, title):
+        return True
+    return any(re.match(_OPEN_STATUS, words_of(text)) for text in said)
 
 
 def _text_of(index: int, headings: Sequence[Heading]) -> str:

@@ -157,3 +157,41 @@ def test_a_check_in_another_form_is_named_once_and_not_run(text, line):
 )
 def test_what_is_no_dropped_check_gets_no_notice(text):
     assert read(f"- [ ] {text}\n").notices == ()
+
+
+@pytest.mark.parametrize(
+    "section",
+    [
+        "## 2. Migrate\n**Status:** Not started\n",
+        "## Migrate\n- Status: 🚧 in progress (half)\n",
+        "## Not started\n- Migrate\n",
+        "## Known issues\n- The import is slow\n",
+        "## Next steps\nMigrate the data.\n",
+        "## ⬜ 未开始\n- 迁移\n",
+    ],
+)
+def test_a_section_that_says_it_is_open_is_named(section):
+    (sentence,) = read(f"- [x] a\n{section}").unread
+    assert "(line 2)" in sentence
+
+
+@pytest.mark.parametrize(
+    "section", ["## Migrate\n**Status:** Done\n", "## Known issues\n- None\n", "## In progress\n<!-- later -->\n"]
+)
+def test_a_section_that_has_nothing_open_is_not(section):
+    assert read(f"- [x] a\n{section}").unread == ()
+
+
+def test_a_phase_is_named_even_if_its_criteria_have_boxes_elsewhere():
+    (sentence,) = read("## Phase 2: Edit\n- Add a tool\n## Criteria\n### Phase 2 success\n- [x] Can edit\n").unread
+    assert "'Phase 2: Edit' (line 1)" in sentence
+
+
+def test_a_fence_inside_a_fence_is_named_unless_the_outer_one_is_longer():
+    text = "- [x] a\n\n{0}markdown\n```sh\nmake\n```\n{0}\n- [ ] Sow\n\n```\n"
+    (sentence,) = read(text.format("```")).unread
+    assert "opens inside another" in sentence
+    assert "'```sh' (line 4)" in sentence
+
+    plan = read(text.format("````"))
+    assert (plan.tasks[-1].title, plan.unread) == ("Sow", ())
