@@ -94,8 +94,12 @@ def _rescue(conversation: Conversation, words: list[str]) -> str:
 
 
 def _approve(conversation: Conversation, words: list[str]) -> str:
-    """The loop's ending has shown the changes, and typing the command is the yes."""
-    loop = _loop(conversation, _Parser("approve").read(words).loop)
+    """Where the loop's ending has shown the changes, typing the command is the yes. Otherwise they are shown first."""
+    given = _Parser("approve").read(words)
+    loop = _loop(conversation, given.loop)
+    if loop.ending.detail_kind != "diff" and not given.yes:
+        command = f"/ralph:approve --loop {loop.id} --yes"
+        return f"{approval.describe(loop)}\nNothing is approved yet. To approve these changes, type `{command}`."
     return messages.ending(approval.approve(conversation.store, loop))
 
 
@@ -114,7 +118,7 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, name: str) -> None:
         super().__init__(prog=f"/ralph:{name}", add_help=False, allow_abbrev=False)
         self.add_argument("--loop", default="")
-        self.add_argument("-y", "--yes", action="store_true")  # as in a terminal, though nothing is asked here
+        self.add_argument("-y", "--yes", action="store_true")  # as in a terminal, though only an approval needs it
 
     def read(self, words: list[str]) -> argparse.Namespace:
         return self.parse_intermixed_args(words)

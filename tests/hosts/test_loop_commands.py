@@ -67,6 +67,18 @@ def test_the_approval_that_an_ending_offers_works(host, project, store):
     assert store.loops(project)[0].state == "done"
 
 
+def test_changes_that_no_ending_has_shown_are_shown_before_they_are_approved(host, project, store):
+    put(project, {"tests/want": "old\n", "got": "old\n", "plan.md": "- [ ] Change it\n"})
+    host.type('/ralph:loop --plan plan.md --verify "cmp got tests/want" --max-iterations 1')
+    put(project, {"tests/want": "new\n", "got": "new\n", "plan.md": "- [x] Change it\n- [ ] And more\n"})
+    assert "+new" not in str(host.reply("Changed."))
+    shown = answer(host, "/ralph:approve")
+    assert "+new" in shown
+    assert not store.loops(project)[0].approved.files
+    answer(host, shown.rpartition("type `")[2].rstrip("`."))
+    assert list(store.loops(project)[0].approved.files) == ["tests/want"]
+
+
 def test_nothing_is_called_approved_before_the_user_has_answered(host, project, ralph):
     put(project, {"tests/want": "old\n", "got": "old\n"})
     host.type('/ralph:loop Change it --verify "cmp got tests/want"')
