@@ -160,7 +160,7 @@ def _reopen(store: Store, loop: Loop, task: Task, reopened: Sequence[Task], undo
         was_finished = now.state == "done" or now.pending is not None
         now = _without_grades(now._replace(plan=planning.positioned(now.plan, plan.tasks)), reopened)
         if was_finished:
-            ending = lifecycle.resumable(now, f"'{label}' was reverted, and is open again")
+            ending = lifecycle.resumable(now, f"'{label}' was reverted")
             now = lifecycle.with_ending(now, ending)._replace(state="paused", detail="")
         return Step(now, (Event("rollback", f"Reverted {label}; snapshot {undo} undoes that."),))
 

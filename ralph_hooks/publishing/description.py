@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ralph_hooks.core import finishing, messages, titles
-from ralph_hooks.core.model import Loop
+from ralph_hooks.core.model import Change, Loop
 from ralph_hooks.core.text import code_span, one_line, plural, shorten
 from ralph_hooks.reports import labels
 from ralph_hooks.reports.digest import PROOF_HEADING, Digest, Size, gather
@@ -16,6 +17,7 @@ from ralph_hooks.reports.status import rollback_since_verdict
 from ralph_hooks.store import Store
 from ralph_hooks.views.report import markdown, markup
 from ralph_hooks.workspace import commits
+from ralph_hooks.workspace.git import Git, split
 from ralph_hooks.workspace.redaction import Redactor
 
 # Texts are cut only after they are redacted, since half a secret would not be recognised.
@@ -35,7 +37,7 @@ def describe(store: Store, loops: Sequence[Loop]) -> Description:
     """Describe the loops of one branch, newest first."""
     workers = [worker for loop in loops for worker in store.workers(loop.id)]  # each had a folder of its own
     redactor = Redactor([*loops, *workers], os.environ)
-    digests = [gather(store, loop, _SIZE) for loop in loops]
+    digests = [gather(store, loop, _SIZE, is_listed=_is_on_branch(loop)) for loop in loops]
     newest = digests[0]
     writers = [_Writer(digest, redactor, bool(rollback_since_verdict(store, digest.loop))) for digest in digests]
     blocks = writers[0].blocks()
@@ -43,6 +45,13 @@ def describe(store: Store, loops: Sequence[Loop]) -> Description:
         blocks += ["---", "# Earlier on this branch", *writer.blocks()]
     is_done = newest.loop.state == "done" and not newest.to_do and not writers[0].was_rolled_back
     return Description(_inert(_title(digests, redactor)), markup.document(blocks), is_draft=not is_done)
+
+
+def _is_on_branch(loop: Loop) -> Callable[[Change], bool]:
+    """Return a test for the changes that a reviewer gets. A plan that git does not track is not among them."""
+    git = Git(Path(loop.user_folder))
+    held = set(split(git("ls-tree", "-r", "-z", "--name-only", f"refs/heads/{loop.branch}", ok=(0, 128))))
+    return lambda change: change.status == "D" or change.path in held
 
 
 def placed_in(old_body: str, body: str) -> str:

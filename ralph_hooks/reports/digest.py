@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -92,11 +92,13 @@ class _Trimmer:
         return list(items[-limit:])
 
 
-def gather(store: Store, loop: Loop, size: Size, place: str = TERMINAL) -> Digest:
+def gather(
+    store: Store, loop: Loop, size: Size, place: str = TERMINAL, is_listed: Callable[[Change], bool] = lambda _: True
+) -> Digest:
     past = History(store, loop)
     loop = add_time(past.loop, time.time())
     tasks = engine.known_tasks(store, loop)
-    files = _files(store, loop)
+    files = [change for change in _files(store, loop) if is_listed(change)]
     needs = report_notes.needs(past, tasks, longest_detail=max(size.diff, size.output))
     trim = _Trimmer()
 
@@ -144,12 +146,12 @@ def _about(loop: Loop) -> str:
 
 def _summary(past: History, tasks: Sequence[Task], room: int) -> str:
     """Return what the agent last said about its work. In a plan, each task has had its own last word."""
-    to_do = [task for task in tasks if not task.done]
+    done = [task for task in tasks if task.done]
     by_task: dict[str, str] = {}
     for row in past.rows:
         if row.iteration.attempt and not row.iteration.attempt.kept:
             continue
-        if _was_taken_out(row, to_do):
+        if _was_taken_out(row, done):
             by_task.pop(row.task, None)
         elif said := titles.summary(row.iteration.reply):
             by_task[row.task] = said
@@ -159,11 +161,11 @@ def _summary(past: History, tasks: Sequence[Task], room: int) -> str:
     return "\n".join(f"{task or 'At the end'}: {one_line(said, share)}" for task, said in by_task.items())
 
 
-def _was_taken_out(row: Row, to_do: Sequence[Task]) -> bool:
-    """Say if a row finished a task that is open now, as after a revert. Its words are then not about the result."""
+def _was_taken_out(row: Row, done: Sequence[Task]) -> bool:
+    """Say if what a row finished is open or dropped now, as after a revert. Its words are then not about the result."""
     if row.loop.role == "worker":
-        return row.loop.state == "done" and any(task.id == row.loop.plan.focus for task in to_do)
-    return any(task.label in row.iteration.ticked for task in to_do)
+        return row.loop.state == "done" and not any(task.id == row.loop.plan.focus for task in done)
+    return bool(row.iteration.ticked) and not any(task.label in row.iteration.ticked for task in done)
 
 
 def _files(store: Store, loop: Loop) -> list[Change]:

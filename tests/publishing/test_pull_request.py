@@ -53,6 +53,21 @@ def test_unfinished_work_is_a_draft_that_a_later_run_completes(forge, ralph, tmp
     assert git("rev-parse", "night", cwd=forge.bare) == git("rev-parse", "night")
 
 
+@pytest.mark.parametrize("way", [[], ["--parallel", "2"]])
+def test_the_body_has_only_the_work_and_the_files_that_are_on_the_branch(forge, ralph, way):
+    git("rm", "-q", "--cached", "plan.md")
+    git("commit", "-qm", "Keep the plan to myself")
+    agent = f'case $(grep -A1 "Do only this task") in *tax*) {TAX};; *) {TOTALS}; echo Summed.;; esac'
+    ralph("run", "--plan", "plan.md", "--branch", "night", "--agent-cmd", agent, *way)
+    assert "Summed." in ralph("pr", "--dry-run").stdout
+    assert ralph("revert", "2", "--yes").returncode == 0
+    assert ralph("tasks", "drop", "2").returncode == 0
+    body = ralph("pr", "--dry-run").stdout
+    assert "Added tax." in body
+    assert "Summed." not in body
+    assert "1 file +1 -0:\n\n- `tax.py`" in body
+
+
 def test_nothing_but_pr_pushes(forge, ralph, tmp_path):
     ralph("run", "Add tax", "--branch", "night", *ShellAgent(tmp_path, f"{TAX}; {SAY_DONE}").options)
     assert ralph("pr", "--dry-run").stdout.startswith("Add tax\n\n**Only claimed")
