@@ -38,9 +38,14 @@ def fenced(output: str, limit: int) -> str:
     return f"\n````\n{output}\n````"
 
 
+def test_messages(check: Check) -> str:
+    """Give each failing test's name and message, where those are known."""
+    return "\n\n".join(f"{test.name}\n{test.message}".rstrip() for test in check.failed_tests if test.message)
+
+
 def failure(check: Check, limit: int = OUTPUT_SHOWN) -> str:
     """Say how a check ended. The failing tests' own messages come before the runner's output."""
-    messages = "\n\n".join(f"{test.name}\n{test.message}".rstrip() for test in check.failed_tests if test.message)
+    messages = test_messages(check)
     if not messages:
         return f"{result(check)}.{fenced(check.output, limit)}"
     messages = messages[: limit * 3 // 4]

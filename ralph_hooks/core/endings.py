@@ -61,9 +61,9 @@ def no_task_ready(loop: Loop, tasks: Sequence[Task]) -> Loop | None:
 
 
 def with_known_failures(loop: Loop) -> Loop:
-    """Where a loop ran out only because of tests that failed before it began, say so, and name the way out."""
+    """Where only tests that failed before a loop began keep it from being done, say so, and name the way out."""
     failing = [check for check in loop.checks if not check.passed]
-    if loop.state not in ("stalled", "exhausted") or not failing or loop.settings.allow_known_failures:
+    if not failing or loop.settings.allow_known_failures:
         return loop
     names = [test.name for check in failing for test in check.failed_tests]
     if not all(check.failed_tests for check in failing) or not set(names) <= set(loop.failing_at_start):

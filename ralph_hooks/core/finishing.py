@@ -9,9 +9,10 @@ from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.evidence import Finding, Verdict
 from ralph_hooks.core.gates import old_tests
 from ralph_hooks.core.model import Breaker, Ending, Expectation, Grade, Loop, Pending, TestChanges
-from ralph_hooks.core.text import listed, one_line, plural
+from ralph_hooks.core.text import listed, one_line, plural, shorten
 
 _MOST_EXPECTATIONS_SHOWN = 20
+_LONGEST_DIFF = 12_000  # characters, of several tasks' diffs together
 
 
 def finish(loop: Loop, verdict: Verdict) -> Loop:
@@ -120,6 +121,17 @@ def record_expectations(loop: Loop, verdict: Verdict, reason: str) -> Loop:
     found = [test for guard in guards for test in guard.tests]
     new = [Expectation(test, one_line(reason, 500)) for test in dict.fromkeys(found) if test not in known]
     return loop._replace(expectations=(*loop.expectations, *new))
+
+
+def with_later_changes(pending: Pending, verdict: Verdict) -> Pending:
+    """Add a finished task's edits to the files that await approval, which would otherwise not hold for them."""
+    waiting = pending.test_changes
+    later = next((finding.to_approve for finding in verdict.findings if finding.gate == old_tests.NAME), TestChanges())
+    edited = {path: digest for path, digest in later.files.items() if waiting.files.get(path, digest) != digest}
+    if not edited or not verdict.finished_a_task:
+        return pending
+    diff = shorten(f"{waiting.diff.rstrip()}\n{later.diff}", _LONGEST_DIFF)
+    return pending._replace(test_changes=waiting._replace(files={**waiting.files, **edited}, diff=diff))
 
 
 def require_pending(loop: Loop) -> Pending:

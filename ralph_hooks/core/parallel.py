@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ralph_hooks.core import denials, endings, finishing, grades, lifecycle, limits, planning
+from ralph_hooks.core import check_text, denials, endings, finishing, grades, lifecycle, limits, planning
 from ralph_hooks.core.evidence import TASK_CHECKS, Finding, Verdict
 from ralph_hooks.core.gates import checks, old_tests
 from ralph_hooks.core.model import Ending, Loop, Pending, State
@@ -105,7 +105,11 @@ def _after_audit(run: Loop, audit: Verdict) -> Loop:
     if failure.gate == old_tests.NAME:
         return finishing.refuse_test_changes(run, audit, failure)
     cause = f"Every task has landed, but {failure.summary}, so fix that and commit it"
-    return lifecycle.stop(run, "blocked", cause, failure.check.output if failure.check else "", "output")
+    detail = ""
+    if failure.check:
+        detail = check_text.test_messages(failure.check) or failure.check.output
+    run = lifecycle.stop(run._replace(checks=audit.checks), "blocked", cause, detail, "output")
+    return endings.with_known_failures(run)
 
 
 def undelivered(run: Loop, branch: str, why: str) -> Loop:

@@ -126,6 +126,8 @@ def _take_in_findings(loop: Loop, verdict: Verdict, reason: str = "") -> Loop:
     guard = verdict.failure_of(OLD_TESTS)
     if guard and not verdict.claimed:  # it has taken back a tick, and may get the task parked
         loop = loop._replace(pending=Pending(guard.to_approve))
+    elif loop.pending:
+        loop = loop._replace(pending=finishing.with_later_changes(loop.pending, verdict))
     return finishing.record_expectations(loop, verdict, reason)
 
 
@@ -186,7 +188,9 @@ def _after_iteration(loop: Loop, judged: JudgedTurn) -> Loop:
         loop = attempts.conclude(loop)
     if loop.missing_tools:  # so whatever fails, the agent was kept from fixing it
         return denials.with_way_out(loop, judged.now)
-    return endings.with_known_failures(loop)
+    if loop.state in ("stalled", "exhausted"):
+        return endings.with_known_failures(loop)
+    return loop
 
 
 def _after_unfinished(loop: Loop, judged: JudgedTurn) -> Loop:

@@ -106,12 +106,22 @@ def _count_families(tests: Iterable[str]) -> Counter[str]:
     return Counter(family(test) for test in tests)
 
 
-def failing_on_old_code(old_tests: Iterable[str], now: Run, on_old_code: Run) -> set[str]:
+def failing_on_old_code(old_tests: Iterable[str], before: Run, now: Run, on_old_code: Run) -> set[str]:
     """Pick the old tests whose present version fails on the old code, and so expects something else."""
     present = now.results.outcomes
     failing = {test for test in present if on_old_code.fails(test, now.results.files.get(test, ""))}
-    families = {family(test) for test in failing}
+    # One row of a table may feed several tests, of which only some tell the old code from the new.
+    added = present.keys() - before.results.outcomes.keys()
+    new_rows = {test: _row(test, now) for test in added if test != family(test)}
+    failing_rows = {row for test, row in new_rows.items() if test in failing}
+    with_failing_row = [test for test, row in new_rows.items() if row in failing_rows]
+    families = {family(test) for test in (*failing, *with_failing_row)}
     return {test for test in old_tests if test in failing or (test not in present and family(test) in families)}
+
+
+def _row(test: str, run: Run) -> tuple[str, str]:
+    """Return a test's file and its parameters."""
+    return run.results.files.get(test, ""), test.removeprefix(family(test))
 
 
 def gone(before: Run, now: Run) -> list[str]:

@@ -48,6 +48,13 @@ def test_the_audit_can_refuse_what_has_landed(world):
     assert audited(landed(), world).state == "blocked"
 
 
+@pytest.mark.parametrize(("at_start", "is_offered"), [(("a",), True), ((), False)])
+def test_the_audit_shows_what_fails_and_offers_the_way_past_an_old_failure(at_start, is_offered):
+    run = audited(landed()._replace(failing_at_start=at_start), World("-a +b", "-a +b" if at_start else "+a +b"))
+    assert (run.state, run.detail) == ("blocked", "a\na went wrong")
+    assert ("`ralph resume --allow-known-failures`" in run.reason) == is_offered
+
+
 def test_a_workers_changed_expectation_waits_for_approval_at_the_end():
     run = audited(landed(expectations=(Expectation("a", "On purpose."),)), World("+a", "+a", "-a"))
     assert run.state == "blocked"

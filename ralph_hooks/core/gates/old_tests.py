@@ -111,7 +111,7 @@ class _Guard:
         self.old_tests_passed |= old is not now and old.check.passed
 
         fates = self._fates(before, now, old)
-        expectations = self._changed_expectations(fates.rewritten, now)
+        expectations = self._changed_expectations(fates.rewritten, before, now)
         self.expectations = list(dict.fromkeys([*self.expectations, *expectations]))  # two checks may share a test
         weakened = set(fates.rewritten).difference(expectations)
         self.lost = list(dict.fromkeys([*self.lost, *fates.lost, *sorted(weakened)]))
@@ -152,12 +152,12 @@ class _Guard:
             old = now  # it did not get as far as the old tests, and they are as they were
         return test_changes.fates(before, now, old, self.changes.changed, excused)
 
-    def _changed_expectations(self, rewritten: list[str], now: Run) -> list[str]:
+    def _changed_expectations(self, rewritten: list[str], before: Run, now: Run) -> list[str]:
         """Pick the rewritten tests that expect something else. The others have only been weakened."""
         if all(test in self.known for test in rewritten):
             return rewritten
         on_old_code = self.proof.run(now.check.command, "old code", self.base)
-        changed = test_changes.failing_on_old_code(rewritten, now, on_old_code)
+        changed = test_changes.failing_on_old_code(rewritten, before, now, on_old_code)
         return [test for test in rewritten if test in self.known or test in changed]
 
     def _finding(self, status: Status, summary: str) -> Finding:
@@ -184,17 +184,19 @@ class _Guard:
             notice = f"The checks were not run without the new {listed(changes.added)}, as the folder is shared."
             return self._waived("the folder is shared")._replace(notice=notice)
         if self.old_tests_passed:
-            return self._finding("passed", "the old tests pass too")._replace(notice=self._changed("and they pass"))
-        return self._waived("no check passes with the old tests")._replace(notice=self._changed(""))
+            return self._finding("passed", "the old tests pass too")._replace(notice=self._changed(old_ones_pass=True))
+        return self._waived("no check passes with the old tests")._replace(notice=self._changed())
 
-    def _changed(self, outcome: str) -> str:
+    def _changed(self, old_ones_pass: bool = False) -> str:
         """Tell a person of changed tests. Added ones are no news."""
         if not self.changes.changed:
             return ""
         files = listed(self.changes.changed, 20)
-        if outcome:
-            return f"The agent changed {files}. The checks were run with the old versions too, {outcome}."
-        return f"The agent changed {files}."
+        if not old_ones_pass:
+            return f"The agent changed {files}."
+        # An earlier task, even a parked one, may have changed the user's versions.
+        versions = "old versions" if self.base == self.loop.old_tree else "versions from before this task"
+        return f"The agent changed {files}. The checks were run with the {versions} too, and they pass."
 
     def _allowed(self) -> Finding:
         finding = self._waived("--allow-test-changes is given")
@@ -218,7 +220,7 @@ class _Guard:
         cancel = lifecycle.command(self.loop, f"cancel {other}")
         return self._finding("failed", summary)._replace(
             obstacle=f"loop {other} shares the folder, so run `{cancel}` or wait",
-            notice=self._changed(""),
+            notice=self._changed(),
             feedback=f"{summary}.",
         )
 
@@ -240,7 +242,7 @@ class _Guard:
         if not self.failure:
             summary = f"tests that ran before are not seen to pass: {listed(self.lost)}"
             feedback = f"These {summary}.\nThey must run and pass; leaving early or skipping them does not count."
-            finding = self._finding("failed", summary)._replace(notice=self._changed(""))
+            finding = self._finding("failed", summary)._replace(notice=self._changed())
             return finding._replace(feedback=f"{feedback} {_IF_THEY_MUST_CHANGE}", tests=tuple(self.expectations))
         files = self.changes.files
         feedback = (

@@ -2,10 +2,10 @@
 
 import pytest
 
-from ralph_hooks.core import finishing, prompt
+from ralph_hooks.core import finishing, model, planning, prompt
 from ralph_hooks.core.errors import UsageError
 from ralph_hooks.core.evidence import Commit
-from ralph_hooks.core.model import Check, Expectation
+from ralph_hooks.core.model import Check, Expectation, Pending
 from ralph_hooks.core.runs import Run
 from ralph_hooks.core.tasks import Task
 from tests.core.world import DONE, World, after, new, proof_of, step, suite
@@ -50,6 +50,12 @@ REFUSED = {
     "a shadowed runner": World(0, "+a -b"),
     "an exit code that lies": World(suite("+a -b", code=0), "+a +b"),
     "one parameter fewer": World("+a[1]", "+a[1] +a[2]"),
+    "a row fewer beside another test's new row": World(
+        "+a[2] +b[3]", "+a[1] +b[1] +b[3]", old_tests="-a[1] -b[1] +b[3]", old_code="-a[2] +b[3]"
+    ),
+    "a row fewer where the other row is not new": World(
+        "+a[2] +b[2]", "+a[1] +b[1] +b[2]", old_tests="-a[1] -b[1] +b[2]", old_code="-a[2] +b[2]"
+    ),
     "by exit code": World(0, 0, old_tests=1),
     "a later step of the check": World("+a", "+a", old_tests=suite("+a", code=1)),
     "a linter's settings": World(0, 1, old_tests=Run(skipped=True, lint_failure=Check("lint", 1))),
@@ -71,6 +77,10 @@ ACCEPTED = {
 EXPECTATIONS = {
     "a new value": (expectation(), ("a",)),
     "new parameters": (World("+a[2]", "+a[1]", old_tests="-a[1]", old_code="-a[2]"), ("a[1]",)),
+    "a row that feeds two tests": (
+        World("+a[2] +b[2]", "+a[1] +b[1]", old_tests="-a[1] -b[1]", old_code="-a[2] +b[2]"),
+        ("a[1]", "b[1]"),
+    ),
     "a renamed import": (World("+a +x.py::b", "+a +x.py::b", old_tests="!test.py", old_code="!test.py"), ("a",)),
 }
 
@@ -109,6 +119,14 @@ def test_a_changed_expectation_does_not_cover_a_deletion_beside_it():
 )
 def test_the_old_tests_are_said_to_pass_only_when_they_ran_and_did(old_tests, notice):
     assert guard(World(old_tests=old_tests)).notice == notice
+
+
+def test_a_later_task_is_not_said_to_pass_the_users_own_versions():
+    tasks = (*A_AND_B, Task("c", "c"))
+    loop = new(tasks=tasks, verify=["t"])._replace(task_base="after a was parked")
+    verdict = World(old_tests=0).prove(loop, proof_of(loop, "", tasks, ticked="b"))
+    (notice,) = [finding.notice for finding in verdict.findings if finding.notice]
+    assert "run with the versions from before this task too" in notice
 
 
 def test_added_tests_are_no_news():
@@ -212,6 +230,15 @@ def test_a_tick_that_rests_on_a_deletion_is_taken_back_and_at_last_parked_for_ap
         loop = after(loop, world=deletion(), tasks=tasks, ticked="a")
     assert "`ralph approve`" in loop.reason
     assert finishing.approve(loop, files_are_as_judged=True).state == "paused"
+
+
+def test_an_approval_shows_and_covers_a_later_tasks_edit_of_the_same_file():
+    waiting = Pending(model.TestChanges({"test.py": "as parked"}, ("a",), "the deletion"))
+    parked = planning.positioned(model.PlanState(parked={"a": "refused"}), A_AND_B)
+    loop = new(tasks=A_AND_B, verify=["t"])._replace(pending=waiting, plan=parked)
+    world = World("+b +n", "+b", "+b", "+b -n", changed=("other.py", "test.py"), diff="the later edit")
+    changes = after(loop, world=world, tasks=A_AND_B, ticked="b").pending.test_changes
+    assert changes == ({"test.py": "digest"}, ("a",), "the deletion\nthe later edit")
 
 
 def test_a_changed_expectation_may_not_be_weakened_later():
