@@ -37,7 +37,8 @@ def describe(store: Store, loops: Sequence[Loop]) -> Description:
     """Describe the loops of one branch, newest first."""
     workers = [worker for loop in loops for worker in store.workers(loop.id)]  # each had a folder of its own
     redactor = Redactor([*loops, *workers], os.environ)
-    digests = [gather(store, loop, _SIZE, is_listed=_is_on_branch(loop)) for loop in loops]
+    is_pushed = _test_for_pushed_changes(loops[0])
+    digests = [gather(store, loop, _SIZE, is_listed=is_pushed) for loop in loops]
     newest = digests[0]
     writers = [_Writer(digest, redactor, bool(rollback_since_verdict(store, digest.loop))) for digest in digests]
     blocks = writers[0].blocks()
@@ -47,7 +48,7 @@ def describe(store: Store, loops: Sequence[Loop]) -> Description:
     return Description(_inert(_title(digests, redactor)), markup.document(blocks), is_draft=not is_done)
 
 
-def _is_on_branch(loop: Loop) -> Callable[[Change], bool]:
+def _test_for_pushed_changes(loop: Loop) -> Callable[[Change], bool]:
     """Return a test for the changes that a reviewer gets. A plan that git does not track is not among them."""
     git = Git(Path(loop.user_folder))
     held = set(split(git("ls-tree", "-r", "-z", "--name-only", f"refs/heads/{loop.branch}", ok=(0, 128))))
