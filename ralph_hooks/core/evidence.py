@@ -246,6 +246,9 @@ class Verdict(NamedTuple):
         """Whether there is a claim, and nothing has been found against it so far."""
         return self.claimed and not self.failures and not self.open_tasks
 
+    def findings_of(self, gate: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.gate == gate]
+
     def failure_of(self, gate: str) -> Finding | None:
         return next((finding for finding in self.failures if finding.gate == gate), None)
 

@@ -17,7 +17,7 @@ _LONGEST_DIFF = 12_000  # characters, of several tasks' diffs together
 
 def finish(loop: Loop, verdict: Verdict) -> Loop:
     """End a loop whose claim holds."""
-    guard = [finding for finding in verdict.findings if finding.gate == old_tests.NAME][-1]
+    guard = verdict.findings_of(old_tests.NAME)[-1]
     loop = grades.with_claim(loop, verdict)
     if loop.role != "worker":  # a test that the loop itself wrote, and then changed, is nobody else's concern
         changed = set(guard.tests)
@@ -117,7 +117,7 @@ def record_expectations(loop: Loop, verdict: Verdict, reason: str) -> Loop:
     """Remember the changed expectations that are new, with what the agent said when it was asked about them."""
     known = {expectation.test for expectation in loop.expectations}
     # Beside a refusal the agent is not asked about them, so they stay new until it is.
-    guards = [finding for finding in verdict.findings if finding.gate == old_tests.NAME and not finding.failed]
+    guards = [finding for finding in verdict.findings_of(old_tests.NAME) if not finding.failed]
     found = [test for guard in guards for test in guard.tests]
     new = [Expectation(test, one_line(reason, 500)) for test in dict.fromkeys(found) if test not in known]
     return loop._replace(expectations=(*loop.expectations, *new))
@@ -125,10 +125,14 @@ def record_expectations(loop: Loop, verdict: Verdict, reason: str) -> Loop:
 
 def with_later_changes(pending: Pending, verdict: Verdict) -> Pending:
     """Add a finished task's edits to the files that await approval, which would otherwise not hold for them."""
+    guards = verdict.findings_of(old_tests.NAME)
+    if not guards or not verdict.finished_a_task:
+        return pending
     waiting = pending.test_changes
-    later = next((finding.to_approve for finding in verdict.findings if finding.gate == old_tests.NAME), TestChanges())
-    edited = {path: digest for path, digest in later.files.items() if waiting.files.get(path, digest) != digest}
-    if not edited or not verdict.finished_a_task:
+    later = guards[0].to_approve
+    in_both = [path for path in later.files if path in waiting.files]
+    edited = {path: later.files[path] for path in in_both if later.files[path] != waiting.files[path]}
+    if not edited:
         return pending
     diff = shorten(f"{waiting.diff.rstrip()}\n{later.diff}", _LONGEST_DIFF)
     return pending._replace(test_changes=waiting._replace(files={**waiting.files, **edited}, diff=diff))

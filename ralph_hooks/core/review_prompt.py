@@ -124,7 +124,7 @@ def _expectations(loop: Loop, verdict: Verdict, tests: Sequence[str]) -> str:
     )
     if earlier := [test for test in tests if test in loop.reviewing.accepted_tests]:
         text += f" An earlier review has accepted {listed(earlier, len(earlier))}, so judge only new changes to those."
-    guard = [finding for finding in verdict.findings if finding.gate == old_tests.NAME][-1]
+    guard = verdict.findings_of(old_tests.NAME)[-1]
     return f"{text}\n{_fenced(guard.to_approve.diff)}"
 
 

@@ -49,9 +49,7 @@ _HANDED_DOWN: Note[Any] = Note("handed down", lambda stored: stored or ())
 
 def update(store: Store, loop_id: str, verdict: Verdict, start: str = "", latest: str = "") -> None:
     """Remember which tests pass. If the verdict's files are the loop's start or a task's, name that snapshot."""
-    runs = {
-        finding.run.check.command: finding.run for finding in verdict.findings if finding.run and finding.gate == CHECKS
-    }
+    runs = {finding.run.check.command: finding.run for finding in verdict.findings_of(CHECKS) if finding.run}
     if not runs or verdict.reverted:
         return
     before = RECORD.read(store, loop_id)

@@ -54,7 +54,7 @@ def needs_approval(loop: Loop, verdict: Verdict) -> bool:
     """Whether there are changed expectations that a person must accept. A worker leaves that to the end of its run."""
     if loop.settings.flag_test_changes or loop.role == "worker":
         return False
-    changed = {test for finding in verdict.findings if finding.gate == NAME for test in finding.tests}
+    changed = {test for finding in verdict.findings_of(NAME) for test in finding.tests}
     if loop.settings.review:
         changed -= set(loop.reviewing.accepted_tests)
     return bool(changed)

@@ -93,7 +93,7 @@ def _request(loop: Loop, proof: Proof, verdict: Verdict, tasks: Sequence[Task], 
         return finding
     task_ids = tuple(task.id for task in tasks)
     earlier = reviews.rejections_of(loop, task_ids)
-    changed = [test for each in verdict.findings if each.gate == old_tests.NAME for test in each.tests]
+    changed = [test for each in verdict.findings_of(old_tests.NAME) for test in each.tests]
     question = Review(
         key,
         task_ids,
